@@ -1,0 +1,52 @@
+"""Which features belong in a discriminant function? Exact subset search by external criteria."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import BackendError, InputError
+
+if TYPE_CHECKING:
+    from .planning import Plan
+    from .result import Candidate, SearchResult
+    from .rule import Rule
+    from .scoring import score
+    from .searching import plan, run, search
+    from .strategies.run import Progress
+
+__version__ = "0.1.0"
+__all__ = [
+    "BackendError",
+    "Candidate",
+    "InputError",
+    "Plan",
+    "Progress",
+    "Rule",
+    "SearchResult",
+    "plan",
+    "run",
+    "score",
+    "search",
+]
+
+# Imported on first use, so that the command line starts quickly.
+_HOMES = {
+    "Candidate": "result",
+    "Plan": "planning",
+    "Progress": "strategies.run",
+    "Rule": "rule",
+    "SearchResult": "result",
+    "plan": "searching",
+    "run": "searching",
+    "score": "scoring",
+    "search": "searching",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,35 @@
+"""Array types, and the few helpers that the array API lacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = Any
+"""An array of any array-API library, on the host or on a device."""
+Namespace = Any
+"""The array-API module that goes with an `Array`."""
+
+Reals = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+def flat(xp: Namespace, array: Array) -> Array:
+    """The elements in row-major order, contiguous in memory."""
+    return xp.reshape(array, (-1,), copy=True)
+
+
+def ordered_sum(array: Array) -> Array:
+    """Sum over the first axis strictly in order, so that the other axes cannot alter rounding."""
+    total = array[0, ...]
+    for index in range(1, array.shape[0]):
+        total = total + array[index, ...]
+    return total
+
+
+def padded(lists: Any, padding: int) -> Integers:
+    """Lists of unequal length as the rows of one array."""
+    width = max(map(len, lists), default=0)
+    rows = [[*items, *[padding] * (width - len(items))] for items in lists]
+    return np.array(rows, dtype=np.int64).reshape(len(rows), width)

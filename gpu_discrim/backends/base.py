@@ -1,0 +1,87 @@
+"""What a backend must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Integers, Namespace
+from ..criteria.base import HOST_BATCH_BYTES
+from ..kernels.catalogue import Kernel
+from ..kernels.machine import RECORD_WIDTH
+
+Arguments = Mapping[str, Any]
+
+
+class Survivors(NamedTuple):
+    rows: Integers
+    complete: bool
+    """False if the work stopped early and must be repeated in smaller pieces."""
+
+
+class Backend(ABC):
+    """Runs kernels and array code for one thread, within `memory` bytes."""
+
+    name: ClassVar[str]
+    chunk_seconds: ClassVar[float] = 0.05
+    """Long enough to hide Python's share, short enough for Ctrl-C."""
+    capacity: ClassVar[int] = 512
+    """Survivor records in one launch. When more turn up, raising the thresholds is the better use
+    of time."""
+    mixes_depths: ClassVar[bool] = True
+    """Whether one launch may hold roots of very different shapes at no cost."""
+
+    xp: Namespace = np
+
+    def __init__(self, memory: int) -> None:
+        self.memory = memory
+
+    @property
+    def batch_bytes(self) -> int:
+        return min(self.memory, HOST_BATCH_BYTES)
+
+    def active(self) -> AbstractContextManager[object]:
+        """All use of `xp` happens inside this."""
+        return nullcontext()
+
+    def download(self, array: Array) -> Any:
+        return array
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A plain Python function of scalars and host arrays, made as fast as the backend can."""
+        return function
+
+    def shrink(self) -> None:
+        """Use less memory from now on."""
+        self.memory //= 2
+
+    def unrolled(self, kernel_default: int) -> int:
+        return kernel_default
+
+    @abstractmethod
+    def team_width(self, shared_rows: int | None) -> int:
+        """Slots in a team; `shared_rows` is the number of rows if the slots divide those."""
+
+    @abstractmethod
+    def teams_wanted(self, shared_rows: int | None) -> int:
+        """How many teams a launch needs to keep the hardware busy."""
+
+    @abstractmethod
+    def teams_resident(self, shared_rows: int | None) -> int:
+        """How many teams should be able to hold their stacks at once."""
+
+    @abstractmethod
+    def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
+        """Arguments are integers, or flat arrays of float64 or int32 that `xp` made."""
+
+    def _survivor_buffer(self) -> Array:
+        """A count, then room for one record more than the capacity."""
+        return self.xp.zeros(1 + RECORD_WIDTH * (self.capacity + 1), dtype=self.xp.int32)
+
+    def _read_survivors(self, buffer: Array) -> Survivors:
+        words = self.download(buffer)
+        count = int(words[0])
+        records = words[1:].reshape(-1, RECORD_WIDTH)[:count]
+        return Survivors(records.astype(np.int64), count <= self.capacity)

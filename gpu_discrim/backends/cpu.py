@@ -1,0 +1,51 @@
+"""The walks as vector code, compiled and cached by Numba."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..kernels.catalogue import Kernel
+from .base import Arguments, Backend, Survivors
+
+_ALIGNMENT = 64
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+
+    def __init__(self, memory: int) -> None:
+        super().__init__(memory)
+        self._stack = np.empty(0, dtype=np.uint8)
+
+    def team_width(self, shared_rows: int | None) -> int:
+        # One AVX-512 register. LLVM splits it for narrower hardware.
+        return 8
+
+    def teams_wanted(self, shared_rows: int | None) -> int:
+        return 16
+
+    def teams_resident(self, shared_rows: int | None) -> int:
+        return 1
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        from ..kernels.numba_route import compile_function
+
+        return compile_function(function)
+
+    def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
+        from ..kernels.numba_route import compile_kernel
+
+        compiled = compile_kernel(kernel, width)
+        if len(self._stack) < (needed := 8 * width * stack_size + _ALIGNMENT):
+            self._stack = np.empty(needed, dtype=np.uint8)
+        survivors = self._survivor_buffer()
+        words = [
+            *(arguments[name] for name in compiled.scalars),
+            *(arguments[name].ctypes.data for name in compiled.arrays),
+            -(-self._stack.ctypes.data // _ALIGNMENT) * _ALIGNMENT,
+            survivors.ctypes.data,
+            self.capacity,
+        ]
+        compiled.run(np.array(words, dtype=np.int64))
+        return self._read_survivors(survivors)

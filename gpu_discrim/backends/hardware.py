@@ -1,0 +1,124 @@
+"""Which backend runs a job, on how many workers and with how much memory."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+
+from ..errors import BackendError
+from . import cuda
+from .base import Backend
+from .cpu import CpuBackend
+from .numpy_backend import NumpyBackend
+
+BACKENDS: dict[str, type[Backend]] = {
+    backend.name: backend for backend in (cuda.CudaBackend, CpuBackend, NumpyBackend)
+}
+HOST_WORKER_MEMORY = 128 << 20
+# One confirms survivors while the other's kernel runs.
+_THREADS_FOR_A_DEVICE = 2
+_NUMPY_SPEED = 1 / 25
+# A GPU takes about this long to start, so `auto` keeps shorter jobs on the host.
+_GPU_START_SECONDS = 0.5
+CUDA_REMEDY = (
+    "It needs an NVIDIA driver and CuPy: run pip install '.[cuda13]' in the gpu_discrim folder, "
+    "or '.[cuda12]' for a driver before 580."
+)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    backend: str
+    n_workers: int
+    worker_memory: int
+    speed: float
+    """Of all workers together, in CPU cores."""
+    devices: tuple[cuda.Device, ...] = ()
+
+    @property
+    def chunk_nanoseconds(self) -> float:
+        """The work in a chunk, as the time that one CPU core would take."""
+        # The slowest card sets it, so that no launch runs long.
+        speed = min((device.speed for device in self.devices), default=self.speed / self.n_workers)
+        return 1e9 * BACKENDS[self.backend].chunk_seconds * speed
+
+    def open(self, worker: int) -> Backend:
+        if self.devices:
+            device = self.devices[worker % len(self.devices)]
+            return cuda.CudaBackend(self.worker_memory, device.index)
+        return BACKENDS[self.backend](self.worker_memory)
+
+    def __str__(self) -> str:
+        if self.devices:
+            return f"cuda on {', '.join(device.name for device in self.devices)}"
+        return f"{self.backend} on {self.n_workers} thread{'s' * (self.n_workers > 1)}"
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def choose_hardware(
+    backend: str,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    devices: Sequence[int] | None = None,
+    core_seconds: float = float("inf"),
+    compiles: bool = True,
+) -> Hardware:
+    """`core_seconds` is how long the job would take one CPU core; `compiles`, if it runs kernels."""
+    if backend == "cuda" or devices is not None:
+        return _gpu_hardware(devices, memory_limit)
+    if backend != "auto":
+        return _host_hardware(backend, threads, memory_limit, compiles)
+    try:
+        host = _host_hardware("cpu", threads, memory_limit, compiles)
+    except BackendError:
+        host = _host_hardware("numpy", threads, memory_limit, compiles)
+    if core_seconds / host.speed < _GPU_START_SECONDS:
+        return host
+    try:
+        gpu = _gpu_hardware(None, memory_limit)
+    except BackendError:
+        return host
+    return gpu if gpu.speed > host.speed else host
+
+
+def _host_hardware(backend: str, threads: int | None, memory_limit: int | None, compiles: bool) -> Hardware:
+    if backend == "cpu" and compiles:
+        try:
+            if import_module("numba").config.DISABLE_JIT:
+                raise ImportError("NUMBA_DISABLE_JIT is set")
+        except (ImportError, OSError) as error:
+            raise BackendError(
+                f"The cpu backend cannot run: {error}. It needs Numba (pip install numba). "
+                "The numpy backend works without it."
+            ) from error
+    # NumPy's short calls spend their time holding the interpreter lock, so threads gain nothing.
+    n_workers = threads or (available_cores() if backend == "cpu" else 1)
+    memory = HOST_WORKER_MEMORY if memory_limit is None else memory_limit // n_workers
+    return Hardware(backend, n_workers, memory, n_workers if backend == "cpu" else _NUMPY_SPEED)
+
+
+def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Hardware:
+    try:
+        found = cuda.find_devices()
+        if not found:
+            raise RuntimeError("no CUDA device was found")
+        chosen = tuple(device for device in found if indices is None or device.index in indices)
+        for device in chosen:
+            cuda.check_device(device.index)
+    except (ImportError, OSError, RuntimeError, MemoryError) as error:
+        reason = "CuPy is not installed" if getattr(error, "name", "") == "cupy" else str(error)
+        raise BackendError(
+            f"The cuda backend cannot run: {' '.join(reason.split()).rstrip('.')}. {CUDA_REMEDY} "
+            "The cpu backend gives the same results."
+        ) from error
+    if missing := set(indices or ()) - {device.index for device in found}:
+        raise BackendError(
+            f"There is no CUDA device {min(missing)}: this machine has 0 to {len(found) - 1}."
+        )
+    memory = int(cuda.MEMORY_SHARE * min(device.free_memory for device in chosen))
+    memory = min(memory, memory_limit or memory) // _THREADS_FOR_A_DEVICE
+    speed = sum(device.speed for device in chosen)
+    return Hardware("cuda", _THREADS_FOR_A_DEVICE * len(chosen), memory, speed, chosen)

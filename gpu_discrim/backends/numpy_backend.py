@@ -1,0 +1,43 @@
+"""The walks on NumPy arrays, for machines where no compiler works."""
+
+import numpy as np
+
+from ..kernels.array_machine import ArrayMachine, SurvivorOverflowError
+from ..kernels.catalogue import Kernel
+from ..kernels.machine import RECORD_WIDTH
+from .base import Arguments, Backend, Survivors
+
+# Arrays this long hide the cost of a NumPy call and still stay in cache.
+_ARRAY_LENGTH = 8192
+
+
+class NumpyBackend(Backend):
+    name = "numpy"
+    chunk_seconds = 1.0
+    capacity = 4096
+    mixes_depths = False
+
+    def unrolled(self, kernel_default: int) -> int:
+        # Beyond two, a walk relies on a compiler to merge repeated arithmetic.
+        return min(kernel_default, 2)
+
+    def team_width(self, shared_rows: int | None) -> int:
+        return shared_rows or 1
+
+    def teams_wanted(self, shared_rows: int | None) -> int:
+        return _ARRAY_LENGTH if shared_rows is None else max(1, 4 * _ARRAY_LENGTH // shared_rows)
+
+    teams_resident = teams_wanted
+
+    def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
+        wanted = self.teams_wanted(width if kernel.shares_rows else None)
+        together = max(1, min(wanted, self.memory // (8 * width * (stack_size + 64))))
+        machine = ArrayMachine(self.xp, arguments, width, together, self.capacity)
+        complete = True
+        try:
+            with np.errstate(all="ignore"):
+                kernel.run(machine)
+        except SurvivorOverflowError:
+            complete = False
+        records = np.concatenate([np.zeros((0, RECORD_WIDTH), dtype=np.int64), *machine.records])
+        return Survivors(records[: self.capacity], complete)

@@ -1,0 +1,99 @@
+"""Launch the tile walk, and turn its records into subsets."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Integers, flat
+from ..criteria.base import Criterion
+from ..criteria.elimination import Elimination
+from ..criteria.left_out import LeftOut
+from ..kernels.catalogue import Kernel
+from .base import Backend, Survivors
+
+
+class TileFeatures(NamedTuple):
+    """The subsets fixed + stem + outer[k] + inner[j], for k < outer_limit[stem], j < k + overlap."""
+
+    fixed: list[int]
+    inner: Integers
+    outer: Integers
+    overlap: int
+    stems: Integers
+    """(stems, stem size)."""
+    outer_limit: Integers
+
+
+def screen_tile(
+    criterion: Criterion, backend: Backend, tile: TileFeatures, threshold: float
+) -> Survivors:
+    """The subsets that might beat `threshold`. `criterion` is on the backend's array library."""
+    xp, dataset = backend.xp, criterion.dataset
+    width = backend.team_width(None)
+    n_panels = -(-len(tile.outer) // width)
+    n_inner, n_outer = len(tile.inner), n_panels * width
+    stem_features, stems = np.unique(tile.stems, return_inverse=True)
+    outer = np.append(tile.outer, np.full(n_outer - len(tile.outer), dataset.n_features))
+    local = np.concatenate([tile.inner, outer, stem_features])
+    n_local = len(local)
+    fixed = dataset.columns(tile.fixed)
+    columns = np.append(dataset.columns_of(local[None, :], keep_places=True), fixed)
+
+    state = Elimination(criterion, 1, xp.asarray(columns))
+    for place in range(n_local, len(columns)):
+        state.take(xp.asarray([place]))
+    pairs = state.pairs(slice(0, n_inner), slice(n_inner, n_inner + n_outer))
+    panels = xp.empty((len(pairs), n_panels, n_inner, width), dtype=xp.float64)
+    for index, pair in enumerate(pairs):
+        panels[index, ...] = xp.permute_dims(xp.reshape(pair, (n_inner, n_panels, width)), (1, 0, 2))
+    del pairs, pair
+    arguments: dict[str, Any] = {
+        "n_teams": n_panels * len(tile.stems),
+        "n_stems": len(tile.stems),
+        "n_inner": n_inner,
+        "n_outer": n_outer,
+        "n_local": n_local,
+        "n_panels": n_panels,
+        "n_stem_features": len(stem_features),
+        "overlap": tile.overlap,
+        "node": flat(xp, xp.stack(state.node)),
+        "features": flat(xp, xp.stack(state.features)[:, 0, :n_local]),
+        "panels": xp.reshape(panels, (-1,)),
+        "stems": xp.asarray(stems.ravel().astype(np.int32)),
+        "outer_limit": xp.asarray(tile.outer_limit.astype(np.int32)),
+        "threshold": xp.asarray([threshold], dtype=xp.float64),
+    }
+    if len(stem_features):
+        stem_pairs = state.pairs(slice(n_inner + n_outer, n_local), slice(0, n_local))
+        arguments["stem_pairs"] = flat(xp, xp.stack(stem_pairs))
+    if isinstance(criterion, LeftOut):
+        arguments |= _row_arguments(criterion, state, n_local)
+
+    kernel = Kernel("tile", criterion.recurrence, tile.stems.shape[1])
+    records, complete = backend.launch(kernel, arguments, width, 0)
+    members = [
+        np.broadcast_to(np.array(tile.fixed, dtype=np.int64), (len(records), len(tile.fixed))),
+        tile.stems[records[:, 0]],
+        tile.outer[records[:, 1:2]],
+        tile.inner[records[:, 2:3]],
+    ]
+    return Survivors(np.sort(np.hstack(members)), complete)
+
+
+def _row_arguments(criterion: LeftOut, state: Elimination, n_local: int) -> dict[str, Any]:
+    """The rows' state after the fixed columns, which follow the local ones."""
+    xp, recurrence = criterion.xp, criterion.recurrence
+    deviations: Array = criterion.deviations(state.columns).T
+    sums: tuple[Array, ...] = (xp.zeros((deviations.shape[0], 1)),) * 2
+    for step, pivot in enumerate(state.pivots):
+        taken = deviations[:, n_local + step : n_local + step + 1]
+        sums = recurrence.row_pivot(sums, pivot, taken)
+        link = tuple(value[step, ...] for value in state.links)
+        deviations = recurrence.row_feature(deviations, link, taken)
+    return {
+        "n_row_steps": deviations.shape[0],
+        "deviations": flat(xp, deviations[:, :n_local]),
+        "sums": flat(xp, xp.stack(sums)),
+        "constants": flat(xp, criterion.constants),
+        "counts": xp.asarray(criterion.counts),
+    }

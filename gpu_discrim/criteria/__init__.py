@@ -1,0 +1,23 @@
+"""The criteria. docs/criteria.md defines them."""
+
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..wording import list_text
+from .base import Criterion, Sampling
+from .in_sample import Bic, Mahalanobis, Wilks
+from .left_out import Loo, LooError, Sliding
+from .split import Split
+
+_ALL: tuple[type[Criterion], ...] = (Bic, Split, Sliding, Loo, LooError, Mahalanobis, Wilks)
+CRITERIA = {criterion.name: criterion for criterion in _ALL}
+
+
+def make_criterion(name: str, dataset: Dataset, sampling: Sampling) -> Criterion:
+    n_classes = len(dataset.classes)
+    if n_classes > 2 and not CRITERIA[name].many_classes:
+        raise InputError(
+            f"{name!r} compares two classes, and there are {n_classes}: "
+            f"{list_text(dataset.classes)}. Choose two with --classes A,B (classes=), set one "
+            "against the rest with --positive A (positive=), or use 'bic' or 'wilks'."
+        )
+    return CRITERIA[name].build(dataset, sampling)

@@ -1,0 +1,144 @@
+"""What the engine needs to know about a criterion."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from copy import copy
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Array, Integers, Mask, Namespace, Reals
+from ..data.dataset import Dataset
+from ..data.moments import Moments
+from ..kernels.recurrences import Distance, Recurrence
+
+# Larger batches of solves fall out of a CPU's cache.
+HOST_BATCH_BYTES = 8 << 20
+
+
+class Scores(NamedTuple):
+    values: Array
+    """Higher is better, and an invalid subset has −inf."""
+    tiebreaks: Array
+    """Decides among equal values of one size; higher is better."""
+
+
+class Sampling(NamedTuple):
+    """How the rows become moments."""
+
+    shrinkage: float = 0.0
+    check: Mask | None = None
+    random_state: int = 0
+
+
+def slackened(quality: Reals) -> Reals:
+    """A threshold low enough that a kernel's rounding cannot lose a subset of this quality."""
+    root = np.sign(quality) * np.sqrt(np.abs(quality))
+    lowered: Reals = root - 1e-5 * (1.0 + np.abs(root))
+    return lowered * np.abs(lowered)
+
+
+class Criterion(ABC):
+    """A criterion on one dataset: its score by batched solves, and its kernels' starting state."""
+
+    name: ClassVar[str]
+    many_classes: ClassVar[bool] = False
+    chooses_size: ClassVar[bool] = True
+    """False if the score tends to rise with every feature, useful or not."""
+    perfect_score: ClassVar[float] = np.inf
+
+    recurrence: Recurrence = Distance()
+    nanoseconds: float = 0.3
+    """Roughly what a subset costs one CPU core. Plans use this, never a clock."""
+
+    def __init__(self, dataset: Dataset, moments: Moments) -> None:
+        self.xp: Namespace = np
+        self.dataset = dataset
+        self.moments = moments
+        """Of the rows that the direction is fitted on."""
+
+    @classmethod
+    def build(cls, dataset: Dataset, sampling: Sampling) -> Self:
+        return cls(dataset, Moments(dataset, shrinkage=sampling.shrinkage))
+
+    def on(self, xp: Namespace) -> Self:
+        """A copy that computes with another array library."""
+        if xp is np:
+            return self
+        moved = copy(self)
+        moved.xp = xp
+        for name, value in vars(self).items():
+            if isinstance(value, Moments):
+                setattr(moved, name, value.on(xp))
+            elif isinstance(value, np.ndarray):
+                setattr(moved, name, xp.asarray(value))
+        return moved
+
+    @property
+    def rank(self) -> int:
+        """No subset with more columns than this is valid."""
+        return self.dataset.n_columns if self.moments.shrinkage else self.moments.freedom
+
+    def size_cap(self) -> int | None:
+        """The largest size to search unless the user names one."""
+        return None
+
+    def features(self, columns: Array) -> tuple[Array, ...]:
+        """The recurrence's values for each feature, before any is chosen."""
+        return self.moments.variances[columns], self.moments.differences[columns]
+
+    def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
+        """The recurrence's values for each pair, before any feature is chosen."""
+        return (self.moments.block(rows, columns),)
+
+    @abstractmethod
+    def solve(self, columns: Array, sizes: Array) -> Scores:
+        """Score (places, batch) ascending, padded columns; `sizes` counts features."""
+
+    def quality(self, scores: Scores, sizes: Array) -> Array:
+        """Scores on the scale of the recurrence's `quality`."""
+        return scores.values
+
+    def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
+        """What a kernel must exceed for a subset that might equal or beat these scores."""
+        return slackened(self.quality(scores, sizes))
+
+    @property
+    def reads_rows(self) -> bool:
+        """Whether scoring multiplies data matrices, whose rounding depends on their shape."""
+        return self.moments.dense is None
+
+    def batch_length(self, n_columns: int, n_bytes: int) -> int:
+        rows = (2 * n_columns + 12) * self.moments.n_rows if self.reads_rows else 0
+        n_sides = self.recurrence.feature_width
+        return max(1, n_bytes // (8 * (6 * n_columns * (n_columns + n_sides) + rows + 8)))
+
+    def score(self, subsets: Array, n_bytes: int = HOST_BATCH_BYTES) -> Scores:
+        """Score padded, ascending lists of features, one a row.
+
+        A subset's score does not depend on the rest of the batch, to the last bit.
+        """
+        xp, dataset = self.xp, self.dataset
+        sizes = xp.count_nonzero(subsets < dataset.n_features, axis=1)
+        columns = dataset.columns_of(subsets, xp)
+        widths = xp.count_nonzero(columns < dataset.n_columns, axis=1)
+        order = xp.argsort(-widths)
+        parts = []
+        with np.errstate(all="ignore"):
+            for start, stop, width in self._batches(widths[order], n_bytes):
+                chosen = order[start:stop]
+                batch = xp.take(columns[:, :width].T, chosen, axis=1)
+                parts.append(self.solve(batch, sizes[chosen]))
+        values, tiebreaks = (xp.concat(part)[xp.argsort(order)] for part in zip(*parts, strict=True))
+        valid = (widths <= self.rank) & ~xp.isnan(values)
+        return Scores(xp.where(valid, values, -xp.inf), xp.where(valid, tiebreaks, 0.0))
+
+    def _batches(self, descending_widths: Array, n_bytes: int) -> Iterator[tuple[int, int, int]]:
+        start, end = 0, descending_widths.shape[0]
+        while start < end:
+            width = int(descending_widths[start])
+            stop = min(end, start + self.batch_length(width, n_bytes))
+            if self.reads_rows:
+                stop = start + int(self.xp.count_nonzero(descending_widths[start:stop] == width))
+            yield start, stop, width
+            start = stop

@@ -1,0 +1,53 @@
+"""Batched Cholesky solves on the array API.
+
+The libraries' own batched factorisations either raise for a whole batch or ignore a singular
+member. These use elementwise arithmetic only, with the batch on the last axis.
+"""
+
+from typing import NamedTuple
+
+from ..arrays import Array, Namespace, ordered_sum
+from ..kernels.array_machine import ArrayArithmetic
+from ..kernels.recurrences import invert
+
+# A subset is singular if one member's variance inflation factor exceeds this.
+MAX_INFLATION = 1e8
+
+
+class Solution(NamedTuple):
+    """For S = L Lᵀ. `sides` is NaN throughout for a singular S."""
+
+    whitening: Array
+    """L⁻¹: (size, size, batch)."""
+    sides: Array
+    """L⁻¹ times each right-hand side: (size, sides, batch)."""
+    inflation: Array
+    """The largest variance inflation factor: (batch,)."""
+
+    def distance(self) -> Array:
+        return ordered_sum(self.sides[:, 0, :] ** 2)
+
+    def direction(self, side: int = 0) -> Array:
+        """S⁻¹ times that right-hand side: (size, batch)."""
+        return ordered_sum(self.whitening * self.sides[:, side : side + 1, :])
+
+
+def solve(xp: Namespace, matrices: Array, sides: Array) -> Solution:
+    """Factorise (size, size, batch) correlation matrices with (size, sides, batch) vectors."""
+    size, n_sides, batch = sides.shape
+    identity = xp.broadcast_to(xp.eye(size, dtype=xp.float64)[:, :, None], (size, size, batch))
+    work = xp.concat([matrices, sides, identity], axis=1)
+    ops = ArrayArithmetic(xp)
+    inverses = []
+    for step in range(size):
+        inverses.append(invert(ops, work[step, step, :]))
+        if step + 1 < size:
+            # Left of this window all is eliminated, and right of it the identity is still zero.
+            window = slice(step + 1, size + n_sides + step + 1)
+            slopes = work[step, step + 1 : size, :] * inverses[-1]
+            work[step + 1 :, window, :] -= slopes[:, None, :] * work[step, window, :]
+    reduced = work[:, size:, :] * xp.sqrt(xp.stack(inverses))[:, None, :]
+    whitening = reduced[:, n_sides:, :]
+    inflation = xp.max(ordered_sum(whitening**2), axis=0)
+    solved = xp.where(inflation <= MAX_INFLATION, reduced[:, :n_sides, :], xp.nan)
+    return Solution(whitening, solved, inflation)

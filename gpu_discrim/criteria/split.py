@@ -1,0 +1,68 @@
+"""Sarychev's criterion with a training sample A and a check sample B."""
+
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Array, Mask, ordered_sum
+from ..data.dataset import Dataset
+from ..data.moments import Moments
+from ..errors import InputError
+from ..kernels import recurrences
+from .base import Criterion, Sampling, Scores
+from .solves import solve
+
+# Below this share of its scale, a variance is rounding error.
+MIN_VARIANCE = 1e-10
+
+
+class Split(Criterion):
+    name = "split"
+    recurrence = recurrences.Split()
+    nanoseconds = 0.8
+
+    def __init__(self, dataset: Dataset, moments: Moments, check: Moments) -> None:
+        super().__init__(dataset, moments)
+        self.check = check
+
+    @classmethod
+    def build(cls, dataset: Dataset, sampling: Sampling) -> Self:
+        check = _draw_half(dataset, sampling.random_state) if sampling.check is None else sampling.check
+        for sample, rows in (("training", ~check), ("check", check)):
+            counts = np.bincount(dataset.labels[rows], minlength=2)
+            if counts.min() < 1 or counts.sum() < 3:
+                raise InputError(
+                    f"Too few rows for 'split': the {sample} sample has {counts[0]} of class "
+                    f"{dataset.classes[0]!r} and {counts[1]} of class {dataset.classes[1]!r}. "
+                    "Each sample needs both classes and at least 3 rows."
+                )
+        training = Moments(dataset, ~check, sampling.shrinkage)
+        return cls(dataset, training, Moments(dataset, check, scales=training.scales))
+
+    def features(self, columns: Array) -> tuple[Array, ...]:
+        on_check = self.check.variances[columns], self.check.differences[columns]
+        return *super().features(columns), *on_check, self.xp.zeros_like(on_check[0])
+
+    def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
+        return self.moments.block(rows, columns), self.check.block(rows, columns)
+
+    def solve(self, columns: Array, sizes: Array) -> Scores:
+        xp = self.xp
+        sides = self.moments.differences[columns][:, None, :]
+        direction = solve(xp, self.moments.submatrices(columns), sides).direction()
+        gap = ordered_sum(direction * self.check.differences[columns])
+        products = ordered_sum(self.check.submatrices(columns) * direction[:, None, :])
+        variance = ordered_sum(direction * products)
+        scale = ordered_sum(direction**2 * xp.clip(self.check.variances[columns], min=1.0))
+        values = gap * xp.abs(gap) / xp.where(variance > MIN_VARIANCE * scale, variance, xp.nan)
+        return Scores(values, xp.zeros_like(values))
+
+
+def _draw_half(dataset: Dataset, random_state: int) -> Mask:
+    generator = np.random.default_rng(random_state)
+    check = np.zeros(dataset.n_rows, dtype=bool)
+    # One shuffle of all rows, so that the names of the classes cannot matter.
+    shuffled = generator.permutation(dataset.n_rows)
+    for code, size in enumerate(dataset.class_sizes):
+        check[shuffled[dataset.labels[shuffled] == code][: size // 2]] = True
+    return check

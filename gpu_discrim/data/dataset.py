@@ -1,0 +1,177 @@
+"""The checked and standardised data that everything else reads."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Integers, Mask, Namespace, Reals, padded
+from ..errors import InputError
+from ..wording import suggestion
+from .labels import encode_labels
+from .numbers import as_numbers
+
+# Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
+_RESOLUTION = 4 * np.finfo(np.float64).eps
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A feature is a block of one or more neighbouring columns.
+
+    Lists of features are padded with `n_features`, and lists of columns with `n_columns`.
+    """
+
+    values: Reals
+    """(columns, rows): the user's value is centre + scale · value. Constant columns are zero."""
+    centres: Reals
+    scales: Reals
+    resolutions: Reals
+    """A deviation of `values` up to this is rounding error."""
+    rows_used: Mask
+    """Which of the user's rows belong to the chosen classes."""
+    labels: Integers
+    classes: tuple[Any, ...]
+    names: tuple[str, ...]
+    widths: Integers
+    """Columns in each feature."""
+    n_table_features: int
+    """Features in the user's table, whatever has been left out since."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.values)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def class_sizes(self) -> list[int]:
+        return [int(count) for count in np.bincount(self.labels)]
+
+    @cached_property
+    def _columns_by_feature(self) -> Integers:
+        ends = np.cumsum(self.widths).tolist()
+        blocks = [range(end - width, end) for end, width in zip(ends, self.widths, strict=True)]
+        return padded([*blocks, []], self.n_columns)
+
+    def columns_of(self, features: Array, xp: Namespace = np, keep_places: bool = False) -> Array:
+        """Padded lists of features, one a row, as padded lists of columns.
+
+        `keep_places` is for features of one column each, whose order must stay.
+        """
+        if self.n_columns == self.n_features or features.shape[1] == 0:
+            return features
+        table = xp.asarray(self._columns_by_feature)
+        if keep_places:
+            return table[:, 0][features]
+        blocks = xp.take(table, xp.reshape(features, (-1,)), axis=0)
+        columns = xp.sort(xp.reshape(blocks, (features.shape[0], -1)), axis=1)
+        return columns[:, : int(xp.max(xp.count_nonzero(columns < self.n_columns, axis=1)))]
+
+    def columns(self, features: Sequence[int]) -> Integers:
+        columns: Integers = self.columns_of(np.array([features], dtype=np.int64))[0]
+        return columns
+
+    def select(self, features: Sequence[int]) -> "Dataset":
+        """Only these features, which must be ascending."""
+        if len(features) == self.n_features:
+            return self
+        columns = self.columns(features)
+        return replace(
+            self,
+            values=self.values[columns],
+            centres=self.centres[columns],
+            scales=self.scales[columns],
+            resolutions=self.resolutions[columns],
+            names=tuple(self.names[feature] for feature in features),
+            widths=self.widths[list(features)],
+        )
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def find(self, features: Iterable[int | str] | int | str) -> list[int]:
+        """Ascending positions of features given by position or by name."""
+        listed = [features] if isinstance(features, str | Integral | int) else features
+        return sorted({self.position(feature) for feature in listed})
+
+    def position(self, feature: object) -> int:
+        if isinstance(feature, str):
+            if feature not in self._positions:
+                raise InputError(f"There is no column {feature!r}. {suggestion(feature, self.names)}")
+            return self._positions[feature]
+        if isinstance(feature, bool) or not isinstance(feature, Integral):
+            raise InputError(f"Give a column by its name or its position, not as {feature!r}.")
+        if not 0 <= int(feature) < self.n_features:
+            raise InputError(
+                f"There is no column {feature}: positions run from 0 to {self.n_features - 1}."
+            )
+        return int(feature)
+
+
+def make_dataset(
+    table: Any, labels: Any, classes: Sequence[Any] | None = None, positive: Any = None
+) -> Dataset:
+    """Check a table and its labels, keep the rows of `classes`, and standardise the columns."""
+    numbers, names = as_numbers(table)
+    codes, found = encode_labels(labels, len(numbers), classes, positive)
+    kept = codes >= 0
+    values = _transposed(numbers if kept.all() else numbers[kept])
+
+    # Scaling by a power of two is exact, and keeps squares from overflowing or vanishing.
+    largest = np.maximum(values.max(axis=1), -values.min(axis=1))
+    if not np.isfinite(largest).all():
+        _refuse_non_finite(numbers, kept, names)
+    units = np.ldexp(0.5, np.frexp(largest)[1])
+    values /= units[:, None]
+    # A data row goes first, so that a constant column becomes exactly zero.
+    first = values[:, 0].copy()
+    values -= first[:, None]
+    means = values.mean(axis=1)
+    values -= means[:, None]
+    deviations = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])
+    resolutions = _RESOLUTION * largest / units
+    constant = deviations <= resolutions
+    deviations[constant] = 1.0
+    values[constant] = 0.0
+    values /= deviations[:, None]
+    return Dataset(
+        values=values,
+        centres=(first + means) * units,
+        scales=deviations * units,
+        resolutions=resolutions / deviations,
+        rows_used=kept,
+        labels=codes[kept],
+        classes=found,
+        names=names,
+        widths=np.ones(len(names), dtype=np.int64),
+        n_table_features=len(names),
+    )
+
+
+def _transposed(numbers: Reals, step: int = 1024) -> Reals:
+    """A copy made in strips that stay in cache, several times faster on a tall table."""
+    values = np.empty(numbers.shape[::-1])
+    for start in range(0, len(numbers), step):
+        values[:, start : start + step] = numbers[start : start + step].T
+    return values
+
+
+def _refuse_non_finite(numbers: Reals, kept: Mask, names: Sequence[str]) -> None:
+    bad = ~np.isfinite(numbers) & kept[:, None]
+    row, column = np.unravel_index(np.argmax(bad), bad.shape)
+    what = "a missing value (NaN)" if np.isnan(numbers[row, column]) else "an infinite value"
+    raise InputError(
+        f"Column {names[column]!r} has {what} in data row {row + 1}; the table has "
+        f"{int(bad.sum()):,} missing or infinite in all. Fill them in or remove those rows."
+    )

@@ -1,0 +1,55 @@
+"""Features that a search must treat specially: constants, copies and perfect separators."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .dataset import Dataset
+from .moments import Moments
+
+# Standardised copies agree to this, even after a shift of millions of deviations.
+_COPY_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True)
+class Defects:
+    constant: list[int]
+    separating: list[int]
+    """Constant within each class, with another value in each."""
+    class_markers: list[int]
+    """Constant within each class, with a value that some classes share."""
+    copies: dict[int, int]
+    """A feature that repeats another, up to units and sign, and that other one."""
+
+
+def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) -> Defects:
+    """Look at `features` only. Among copies, the one listed first counts as the original."""
+    starts = np.cumsum(dataset.widths) - dataset.widths
+    column_of = {feature: starts[feature] for feature in features if dataset.widths[feature] == 1}
+    defects = Defects([], [], [], {})
+    for feature, column in list(column_of.items()):
+        if moments.variances[column] == 0.0:
+            distinct = np.diff(np.sort(moments.means[:, column])) > dataset.resolutions[column]
+            kind = defects.class_markers if distinct.any() else defects.constant
+            (defects.separating if distinct.all() else kind).append(feature)
+            del column_of[feature]
+
+    # Copies have equal projections on any direction, so only near neighbours need comparing.
+    direction = np.random.default_rng(0).standard_normal(dataset.n_rows)
+    varying, columns = list(column_of), list(column_of.values())
+    projections = np.abs(dataset.values @ direction)[columns] / np.linalg.norm(direction)
+    order = np.argsort(projections)
+    starts_run = np.diff(projections[order], prepend=-1.0) > 10 * _COPY_TOLERANCE
+    shared = ~(starts_run & np.append(starts_run[1:], True))
+    originals_by_run: dict[int, list[int]] = {}
+    for place, run in sorted(zip(order[shared], np.cumsum(starts_run)[shared], strict=True)):
+        originals = originals_by_run.setdefault(run, [])
+        for original in originals:
+            own, other = dataset.values[columns[place]], dataset.values[columns[original]]
+            if np.abs(own - np.sign(own @ other) * other).max() <= _COPY_TOLERANCE:
+                defects.copies[varying[place]] = varying[original]
+                break
+        else:
+            originals.append(place)
+    return defects

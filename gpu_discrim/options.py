@@ -1,0 +1,117 @@
+"""A search's options, and the checks that need no data."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any
+
+from .errors import InputError
+from .wording import suggestion
+
+STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
+MAX_TOP = 100_000
+MAX_THREADS = 1024
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
+
+Features = Iterable[int | str] | int | str
+
+
+@dataclass(frozen=True)
+class Options:
+    """`gpu_discrim.search` describes each."""
+
+    criterion: str = "bic"
+    strategy: str = "auto"
+    min_size: int = 1
+    max_size: int | None = None
+    top: int = 10
+    include: Features = ()
+    exclude: Features = ()
+    check: Any = None
+    classes: Sequence[Any] | None = None
+    positive: Any = None
+    backend: str = "auto"
+    threads: int | None = None
+    devices: Sequence[int] | None = None
+    client: Any = None
+    effort: float = 1.0
+    shrinkage: float = 0.0
+    memory_limit: int | str | None = None
+    time_limit: float | None = None
+    checkpoint: str | PathLike[str] | None = None
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        from .backends.hardware import BACKENDS
+        from .criteria import CRITERIA
+
+        _check_choice("criterion", self.criterion, CRITERIA)
+        _check_choice("strategy", self.strategy, STRATEGIES)
+        _check_choice("backend", self.backend, ("auto", *BACKENDS))
+        self._whole("min_size", 1)
+        self._whole("top", 1, MAX_TOP)
+        self._whole("random_state", 0)
+        if self.max_size is not None:
+            self._whole("max_size", 1)
+            if self.max_size < self.min_size:
+                raise InputError(f"max_size ({self.max_size}) is below min_size ({self.min_size}).")
+        if self.threads is not None:
+            self._whole("threads", 1, MAX_THREADS)
+        if not (isinstance(self.shrinkage, Real) and 0 <= self.shrinkage <= 1):
+            raise InputError(f"shrinkage must be a number from 0 to 1, not {self.shrinkage!r}.")
+        _check_positive("effort", self.effort)
+        if self.time_limit is not None:
+            _check_positive("time_limit", self.time_limit)
+        if self.check is not None and self.criterion != "split":
+            raise InputError(f"check is for the criterion 'split', not for {self.criterion!r}.")
+        self._check_devices()
+        _to_bytes(self.memory_limit)
+
+    def _whole(self, name: str, least: int, most: float = math.inf) -> None:
+        value = getattr(self, name)
+        if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+            limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+            raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+        # A NumPy integer would overflow in the exact counts.
+        object.__setattr__(self, name, int(value))
+
+    def _check_devices(self) -> None:
+        if self.devices is None:
+            return
+        listed = list(self.devices) if isinstance(self.devices, Iterable) else []
+        if not listed or not all(isinstance(device, Integral) for device in listed):
+            raise InputError(f"devices must list GPU numbers, such as [0, 1], not {self.devices!r}.")
+        if self.backend not in ("auto", "cuda"):
+            raise InputError(f"devices is for the cuda backend, not for {self.backend!r}.")
+        object.__setattr__(self, "devices", tuple(map(int, listed)))
+
+    @property
+    def memory_bytes(self) -> int | None:
+        return _to_bytes(self.memory_limit)
+
+
+def _check_choice(name: str, value: object, known: Iterable[str]) -> None:
+    if value not in list(known):
+        raise InputError(f"There is no {name} {value!r}. {suggestion(str(value), known)}")
+
+
+def _check_positive(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def _to_bytes(limit: object) -> int | None:
+    if limit is None:
+        return None
+    match = re.fullmatch(r"(\d+\.?\d*(?:e\+?\d\d?)?) *([kmgt]i?)?b?", str(limit).strip().lower())
+    n_bytes = int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
+    if n_bytes < 10_000:
+        raise InputError(
+            f"memory_limit must be a number of bytes from 10,000 up, or a size such as '2GB', "
+            f"not {limit!r}."
+        )
+    return n_bytes

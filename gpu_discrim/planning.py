@@ -1,0 +1,120 @@
+"""A search's plan: what will be searched, where, and at about what cost."""
+
+from dataclasses import dataclass
+
+from .backends.hardware import Hardware, choose_hardware
+from .errors import InputError
+from .options import Options
+from .problem import Problem
+from .scheduling.stages import Stage, core_seconds, most_work, plan_stages
+from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, sizes_text
+
+_VISITS_EVERY_SUBSET = ("exhaustive", "batched")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`print` it, or pass it to `gpu_discrim.run`."""
+
+    problem: Problem
+    options: Options
+    hardware: Hardware
+
+    @property
+    def n_subsets(self) -> int:
+        return self.problem.space.count(self.problem.space.sizes)
+
+    def stages(self, sizes: range) -> list[Stage]:
+        return _stages(self.problem, self.options, sizes, self.hardware.worker_memory)
+
+    def core_seconds(self, sizes: range) -> float:
+        """The counted work of visiting every subset of these sizes."""
+        return core_seconds(self.problem.criterion, self.problem.space, self.stages(sizes))
+
+    def seconds(self, sizes: range) -> float:
+        """A rough estimate for visiting every subset of these sizes on this hardware."""
+        on_host_arrays = self.options.strategy == "batched" and not self.hardware.devices
+        speed = self.hardware.n_workers if on_host_arrays else self.hardware.speed
+        return self.core_seconds(sizes) / speed
+
+    def sizes_within(self, seconds: float) -> range:
+        """The longest run of sizes, from the smallest, that can be visited in that time."""
+        sizes = self.problem.space.sizes
+        n_sizes = 0
+        while n_sizes < len(sizes) and self.seconds(sizes[: n_sizes + 1]) <= seconds:
+            n_sizes += 1
+        return sizes[:n_sizes]
+
+    def summary(self) -> dict[str, object]:
+        problem, space = self.problem, self.problem.space
+        stages = self.stages(space.sizes)
+        return {
+            "criterion": self.options.criterion,
+            "strategy": self.options.strategy,
+            "n_rows": problem.dataset.n_rows,
+            "n_features": len(problem.kept),
+            "min_size": min(space.sizes, default=None),
+            "max_size": max(space.sizes, default=None),
+            "n_subsets": self.n_subsets,
+            "backend": self.hardware.backend,
+            "workers": self.hardware.n_workers,
+            "worker_memory": self.hardware.worker_memory,
+            "chunk_subsets": max(map(self._chunk_subsets, stages), default=0),
+            "estimated_exhaustive_seconds": self.seconds(space.sizes),
+            "notices": problem.notices,
+        }
+
+    def _chunk_subsets(self, stage: Stage) -> int:
+        criterion, space = self.problem.criterion, self.problem.space
+        limits = (most_work(criterion, space, self.hardware, part) for part in stage.parts)
+        return min(stage.n_subsets, max(limits))
+
+    def __str__(self) -> str:
+        problem, space, facts = self.problem, self.problem.space, self.summary()
+        rows = {
+            "Data": f"{problem.dataset.n_rows:,} rows, {len(problem.kept):,} features to search",
+            "Criterion": self.options.criterion,
+            "Strategy": self.options.strategy,
+            "Subsets": f"{count_text(self.n_subsets)} of sizes {sizes_text(space.sizes) or 'none'}",
+            "Backend": str(self.hardware),
+            "Chunks": f"up to {facts['chunk_subsets']:,} subsets, within "
+            f"{self.hardware.worker_memory / 1e6:,.3g} MB a worker",
+            "Time": f"roughly {duration_text(self.seconds(space.sizes))} to visit every subset "
+            "(an estimate)",
+        }
+        return "\n".join(f"{name:<10} {text}" for name, text in rows.items())
+
+
+def _stages(problem: Problem, options: Options, sizes: range, memory: int) -> list[Stage]:
+    if not sizes:
+        return []
+    return plan_stages(problem.criterion, problem.space, sizes, memory, options.strategy == "batched")
+
+
+def make_plan(problem: Problem, options: Options) -> Plan:
+    stages = _stages(problem, options, problem.space.sizes, memory=0)
+    work = core_seconds(problem.criterion, problem.space, stages)
+    hardware = choose_hardware(
+        options.backend, options.threads, options.memory_bytes, options.devices, work
+    )
+    plan = Plan(problem, options, hardware)
+    if options.strategy in _VISITS_EVERY_SUBSET:
+        _refuse_if_hopeless(plan)
+    return plan
+
+
+def _refuse_if_hopeless(plan: Plan) -> None:
+    space = plan.problem.space
+    if (seconds := plan.seconds(space.sizes)) <= SECONDS_IN_A_YEAR:
+        return
+    remedy = "Use the strategy 'auto'"
+    if feasible := plan.sizes_within(3600):
+        remedy += (
+            f", or max_size {feasible[-1]}: {count_text(space.count(feasible))} subsets in roughly "
+            f"{duration_text(plan.seconds(feasible))}"
+        )
+    raise InputError(
+        f"There are {count_text(plan.n_subsets)} subsets of sizes {sizes_text(space.sizes)}. "
+        f"Visiting them all would take {duration_text(seconds)} or more with {plan.hardware}. "
+        f"{remedy}."
+    )

@@ -1,0 +1,200 @@
+"""From data and options to the subsets worth searching, with a notice for each thing left out."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .arrays import Mask
+from .criteria import make_criterion
+from .criteria.base import Criterion, Sampling
+from .criteria.solves import MAX_INFLATION, solve
+from .data.dataset import Dataset, make_dataset
+from .data.defects import Defects, find_defects
+from .data.moments import MAX_DENSE_COLUMNS, Moments
+from .data.numbers import on_host
+from .errors import InputError
+from .options import Options
+from .scheduling.space import Space
+from .wording import list_text
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    dataset: Dataset
+    """All of the user's features."""
+    kept: list[int]
+    """The features that `criterion` and `space` number from zero."""
+    criterion: Criterion
+    space: Space
+    """It has no sizes if only perfect answers remain."""
+    perfect: list[tuple[int, ...]]
+    """The smallest allowed subset around each perfect separator, in the user's positions."""
+    separators: list[int]
+    notices: list[str]
+
+
+def prepare(table: Any, labels: Any, options: Options) -> tuple[Dataset, Sampling]:
+    dataset = make_dataset(table, labels, options.classes, options.positive)
+    n_classes = len(dataset.classes)
+    if dataset.n_rows < n_classes + 2:
+        raise InputError(
+            f"Too few rows: {dataset.n_rows} for {n_classes} classes. At least {n_classes + 2} are "
+            "needed to estimate a variance within classes. Is this the right label column?"
+        )
+    check = None if options.check is None else _check_mask(options.check, dataset)
+    return dataset, Sampling(float(options.shrinkage), check, options.random_state)
+
+
+def _check_mask(check: Any, dataset: Dataset) -> Mask:
+    mask = np.asarray(on_host(check))
+    if mask.dtype != bool or mask.shape != dataset.rows_used.shape:
+        raise InputError(
+            f"check must hold True or False for each of the {len(dataset.rows_used):,} rows; it "
+            f"has shape {mask.shape} and type {mask.dtype}."
+        )
+    return mask[dataset.rows_used]
+
+
+def pooled_moments(criterion: Criterion) -> Moments:
+    uses_all_rows = criterion.moments.n_rows == criterion.dataset.n_rows
+    return criterion.moments if uses_all_rows else Moments(criterion.dataset)
+
+
+def pose(dataset: Dataset, sampling: Sampling, options: Options) -> Problem:
+    included, excluded = dataset.find(options.include), dataset.find(options.exclude)
+    if both := set(included) & set(excluded):
+        raise InputError(f"{_names(dataset, sorted(both))} cannot be both included and excluded.")
+    if options.max_size is not None and options.max_size < len(included):
+        raise InputError(
+            f"max_size ({options.max_size}) is below the {len(included)} included features. Sizes "
+            "count them too."
+        )
+    others = sorted(set(range(dataset.n_features)) - {*included, *excluded})
+    criterion = make_criterion(options.criterion, dataset, sampling)
+    defects = find_defects(dataset, pooled_moments(criterion), included + others)
+    unusable = {*defects.constant, *defects.class_markers, *defects.copies}
+    notices = _defect_notices(dataset, defects)
+    if refused := unusable & set(included):
+        raise InputError(
+            f"{_names(dataset, sorted(refused))} cannot be included: a constant, a copy of another "
+            "included column or a column without variance within classes makes every subset singular."
+        )
+    free = sorted(set(others) - unusable - set(defects.separating))
+    perfect = _perfect_subsets(included, free, defects.separating, options)
+    if set(included) & set(defects.separating):
+        included, free = [], []
+
+    kept = sorted(included + free)
+    if kept and len(kept) < dataset.n_features:
+        criterion = make_criterion(options.criterion, dataset.select(kept), sampling)
+    try:
+        space = _make_space(criterion, kept, included, options, notices)
+    except InputError as error:
+        if not perfect:
+            raise InputError(" ".join([str(error), *notices])) from None
+        space = Space((), np.zeros(0, dtype=np.int64), 0, range(0))
+    return Problem(dataset, kept, criterion, space, perfect, defects.separating, notices)
+
+
+def _names(dataset: Dataset, features: list[int]) -> str:
+    return list_text(dataset.names[feature] for feature in features)
+
+
+def _defect_notices(dataset: Dataset, defects: Defects) -> list[str]:
+    notices = []
+    if defects.constant:
+        notices.append(f"Left out as constant: {_names(dataset, defects.constant)}.")
+    if defects.copies:
+        copies = defaultdict(list)
+        for copy, original in defects.copies.items():
+            copies[original].append(copy)
+        groups = [f"{_names(dataset, own)} (of {dataset.names[o]!r})" for o, own in copies.items()]
+        rest = f"; and the copies of {len(groups) - 8:,} more" if len(groups) > 8 else ""
+        notices.append(f"Left out as duplicates: {'; '.join(groups[:8])}{rest}.")
+    if defects.class_markers:
+        notices.append(
+            f"Left out as a possible label leak: {_names(dataset, defects.class_markers)}. Constant "
+            "within each class, with a value that some classes share."
+        )
+    if defects.separating:
+        notices.append(
+            f"Perfect separator, and a possible label leak: {_names(dataset, defects.separating)}. "
+            "Constant within each class, so nothing can score higher. Exclude it if it would not be "
+            "known for a new sample. All other subsets shown were searched without it."
+        )
+    return notices
+
+
+def _perfect_subsets(
+    included: list[int], free: list[int], separators: list[int], options: Options
+) -> list[tuple[int, ...]]:
+    subsets = set()
+    for separator in [feature for feature in separators if feature in included] or separators:
+        members = {*included, separator}
+        # They all tie, so the tie rule fills up with the lowest positions.
+        fillers = sorted({*free, *separators} - members) if len(members) < options.min_size else []
+        members.update(fillers[: options.min_size - len(members)])
+        if options.min_size <= len(members) <= (options.max_size or len(members)):
+            subsets.add(tuple(sorted(members)))
+    return sorted(subsets)[: options.top]
+
+
+def _make_space(
+    criterion: Criterion, kept: list[int], included: list[int], options: Options, notices: list[str]
+) -> Space:
+    smallest = max(options.min_size, len(included))
+    if smallest > len(kept):
+        raise InputError(f"No subset has size {smallest}: {len(kept)} features can be searched.")
+    dataset = criterion.dataset
+    is_included = np.isin(kept, included)
+    own = np.flatnonzero(is_included)
+    if included and _is_singular(criterion, own.tolist()):
+        raise InputError(
+            f"The included features are singular: within classes, one of {_names(dataset, own.tolist())} "
+            "is a combination of the others. Include fewer, or set shrinkage."
+        )
+    largest = min(options.max_size or len(kept), len(kept))
+    if options.max_size is None and (cap := criterion.size_cap()) is not None:
+        cap = max(cap, smallest, len(included) + 1)
+        if cap < largest:
+            largest = cap
+            notices.append(
+                f"Sizes are capped at {cap}: with {dataset.n_table_features:,} features and "
+                f"{dataset.n_rows:,} rows, larger subsets fit noise. Set max_size to change that."
+            )
+    if (rank := _largest_valid_size(criterion)) < largest:
+        largest = rank
+        reason = (
+            f"Every subset of more than {rank} features is singular under {criterion.name!r}: the "
+            f"{criterion.moments.n_rows:,} rows that it fits on vary in too few independent "
+            "directions within their classes."
+        )
+        if rank < smallest:
+            raise InputError(f"No subset of size {smallest} can be scored. {reason} Ask for a smaller size, add rows, or set shrinkage.")
+        notices.append(reason)
+    free = np.flatnonzero(~is_included)
+    is_block = dataset.widths[free] > 1
+    free = free[np.argsort(is_block, kind="stable")]
+    return Space(tuple(own.tolist()), free, int((~is_block).sum()), range(smallest, largest + 1))
+
+
+def _is_singular(criterion: Criterion, features: list[int]) -> bool:
+    columns = criterion.dataset.columns(features)[:, None]
+    solution = solve(np, criterion.moments.submatrices(columns), np.zeros((len(columns), 1, 1)))
+    return bool(np.isnan(solution.distance()[0]))
+
+
+def _largest_valid_size(criterion: Criterion) -> int:
+    """A valid subset of s columns has no eigenvalue below 1/(s·10⁸), so by interlacing the whole
+    matrix must have s eigenvalues that large."""
+    moments = criterion.moments
+    if moments.shrinkage or min(moments.deviations.shape) > MAX_DENSE_COLUMNS + 1:
+        return criterion.rank
+    gram = moments.dense
+    if gram is None or moments.n_rows < len(gram):
+        gram = moments.deviations.T @ moments.deviations / moments.freedom
+    eigenvalues = np.linalg.eigvalsh(gram)[::-1]
+    enough = eigenvalues * np.arange(1, len(gram) + 1) * MAX_INFLATION > 0.5
+    return min(criterion.rank, int(np.flatnonzero(enough).max(initial=-1)) + 1)

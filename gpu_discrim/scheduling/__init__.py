@@ -1,0 +1,1 @@
+"""Cutting a search into chunks, running them, and merging what they find."""

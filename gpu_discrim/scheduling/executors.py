@@ -1,0 +1,91 @@
+"""Where chunks run: in this thread, in a pool of threads, or on a Dask cluster."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..backends.hardware import Hardware
+from ..criteria.base import Criterion
+from .space import Space
+from .worker import Worker
+
+Label = TypeVar("Label")
+Task = tuple[Callable[..., Any], tuple[Any, ...]]
+"""A function whose first parameter is a `Worker`, and its other arguments."""
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """All that a worker needs, sent once."""
+
+    criterion: Criterion
+    space: Space
+    hardware: Hardware
+    _workers: dict[int, Worker] = field(default_factory=dict)
+    _numbers: Iterator[int] = field(default_factory=itertools.count)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Job, (self.criterion, self.space, self.hardware)
+
+    def worker(self) -> Worker:
+        """The calling thread's own."""
+        thread = threading.get_ident()
+        if thread not in self._workers:
+            backend = self.hardware.open(next(self._numbers))
+            self._workers[thread] = Worker(self.criterion, self.space, backend)
+        return self._workers[thread]
+
+
+def _call(job: Job, function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(job.worker(), *arguments)
+
+
+@dataclass(frozen=True)
+class Executor:
+    job: Any
+    """A `Job`, or a cluster's handle to one."""
+    pool: futures.Executor | None
+    n_workers: int
+
+    def run(
+        self, tasks: Iterable[tuple[Label, Task]], while_waiting: Callable[[], None]
+    ) -> Iterator[tuple[Label, Any]]:
+        """Results as they finish. Tasks are drawn late, so that they carry fresh thresholds."""
+        tasks = iter(tasks)
+        first = list(itertools.islice(tasks, 2 if self.pool else 1))
+        if self.pool is None or (len(first) == 1 and isinstance(self.job, Job)):
+            for label, (function, arguments) in itertools.chain(first, tasks):
+                yield label, _call(self.job, function, *arguments)
+                while_waiting()
+            return
+        tasks = itertools.chain(first, tasks)
+        running: dict[futures.Future[Any], Label] = {}
+        try:
+            while True:
+                for label, (function, arguments) in itertools.islice(
+                    tasks, 2 * self.n_workers - len(running)
+                ):
+                    running[self.pool.submit(_call, self.job, function, *arguments)] = label
+                if not running:
+                    return
+                for future in futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+                while_waiting()
+        finally:
+            for future in running:
+                future.cancel()
+
+
+@contextmanager
+def local_executor(job: Job) -> Iterator[Executor]:
+    n_workers = job.hardware.n_workers
+    if n_workers == 1:
+        yield Executor(job, None, 1)
+        return
+    with futures.ThreadPoolExecutor(n_workers, thread_name_prefix="gpu_discrim") as pool:
+        yield Executor(job, pool, n_workers)

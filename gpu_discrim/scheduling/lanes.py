@@ -1,0 +1,83 @@
+"""Divide a subtree into roots of similar shape that can walk in lockstep."""
+
+from functools import lru_cache
+from math import comb
+from typing import NamedTuple
+
+from ..arrays import Array, Namespace
+from ..combinatorics import n_subsets, unrank
+
+# The most and the fewest subsets under one root. A survivor's position must fit in 32 bits.
+_MOST_UNDER_A_ROOT, _FEWEST_UNDER_A_ROOT = 1 << 20, 1 << 5
+
+
+class Group(NamedTuple):
+    """Roots that fix any `n_fixed` of the places from `first` on.
+
+    Each leaves free the places before its lowest, up to `n_free` of them.
+    """
+
+    n_fixed: int
+    first: int
+    n_free: int
+    depth: int
+    count: int
+
+
+@lru_cache(maxsize=1024)
+def plan_groups(
+    n_places: int, fewest: int, most: int, most_free: int, roots_wanted: int, n_shared: int
+) -> tuple[Group, ...]:
+    """The cheapest division that gives enough roots, each fixing `n_shared` features more."""
+    most = min(most, n_places)
+    share = n_subsets(n_places, 0, most) // roots_wanted
+    limit = min(max(share, _FEWEST_UNDER_A_ROOT), _MOST_UNDER_A_ROOT)
+    options = [_groups(n_places, fewest, most, most_free, limit)]
+    while fewest > 1 and limit > _FEWEST_UNDER_A_ROOT:
+        limit //= 4
+        options.append(_groups(n_places, fewest, most, most_free, limit))
+
+    def overhead(group: Group) -> int:
+        n_fixed = n_shared + group.n_fixed
+        building = (n_fixed + group.n_free) ** 2 * (n_fixed + 8) // 16
+        return group.count * (building + n_subsets(group.n_free, 0, fewest - group.n_fixed - 1))
+
+    return min(options, key=lambda groups: sum(map(overhead, groups)))
+
+
+def _groups(n_places: int, fewest: int, most: int, most_free: int, limit: int) -> tuple[Group, ...]:
+    """Decide places from the last one down, until at most `limit` subsets are left."""
+    groups, first, n_free = [], 0, 0
+    for n_fixed in range(most + 1):
+        depth = most - n_fixed
+        while n_free < most_free and n_subsets(n_free + 1, 0, depth) <= limit:
+            n_free += 1
+        count = comb(n_places - first, n_fixed)
+        if count and n_fixed + n_free >= fewest:
+            groups.append(Group(n_fixed, first, n_free * (depth > 0), min(depth, n_free), count))
+        first = n_free
+    # Shallow roots first and, below, wide ones first: each root then resembles its neighbours.
+    return tuple(reversed(groups))
+
+
+class Lanes(NamedTuple):
+    fixed: Array
+    """(roots, places), padded with the number of places."""
+    n_free: Array
+    depth: Array
+
+
+def build_lanes(xp: Namespace, n_places: int, groups: tuple[Group, ...]) -> Lanes:
+    total = sum(group.count for group in groups)
+    fixed = xp.full((total, groups[0].n_fixed), n_places, dtype=xp.int64)
+    n_free, depth = xp.zeros(total, dtype=xp.int64), xp.zeros(total, dtype=xp.int64)
+    start = 0
+    for group in groups:
+        own = slice(start, start + group.count)
+        n_free[own], depth[own] = group.n_free, group.depth
+        if group.n_fixed:
+            places = n_places - 1 - unrank(xp, n_places - group.first, group.n_fixed, 0, group.count)
+            fixed[own, : group.n_fixed] = places
+            n_free[own] = xp.clip(places[:, -1], max=group.n_free)
+        start = own.stop
+    return Lanes(fixed, n_free, depth)

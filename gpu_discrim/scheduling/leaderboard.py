@@ -1,0 +1,103 @@
+"""The best subsets of each size, under one tie rule."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Integers, Reals
+from ..criteria.base import Criterion, Scores
+
+# The threshold of a size whose list is not full: finite, and below every score.
+OPEN = -1e100
+
+
+def rounded(score: float) -> float:
+    """Scores that agree to ten significant digits are tied."""
+    return float(f"{score:.9e}")
+
+
+class Entry(NamedTuple):
+    """Entries sort best first."""
+
+    rank: float
+    size: int
+    tiebreak_rank: float
+    features: tuple[int, ...]
+    score: float
+
+    @classmethod
+    def make(cls, features: tuple[int, ...], score: float, tiebreak: float) -> "Entry":
+        return cls(-rounded(score), len(features), -rounded(tiebreak), features, score + 0.0)
+
+
+class Leaderboard:
+    def __init__(self, top: int, sizes: range) -> None:
+        self.top, self.sizes = top, sizes
+        self.lists: dict[int, tuple[Entry, ...]] = {}
+
+    def copy(self) -> "Leaderboard":
+        board = Leaderboard(self.top, self.sizes)
+        board.lists = dict(self.lists)
+        return board
+
+    def entries(self) -> list[Entry]:
+        return [entry for entries in self.lists.values() for entry in entries]
+
+    def news_since(self, earlier: "Leaderboard") -> list[Entry]:
+        changed = (size for size, own in self.lists.items() if own is not earlier.lists.get(size))
+        return [entry for size in changed for entry in self.lists[size]]
+
+    @property
+    def best(self) -> Entry | None:
+        return min((entries[0] for entries in self.lists.values()), default=None)
+
+    def merge(self, entries: Iterable[Entry]) -> None:
+        """The one merge, for threads, devices, clusters and checkpoints. Repeats do no harm."""
+        arrivals: dict[int, list[Entry]] = {}
+        for entry in entries:
+            if entry.size in self.sizes:
+                arrivals.setdefault(entry.size, []).append(entry)
+        for size, new in arrivals.items():
+            known = self.lists.get(size, ())
+            distinct = {entry.features: entry for entry in (*new, *known)}
+            if (merged := tuple(sorted(distinct.values())[: self.top])) != known:
+                self.lists[size] = merged
+
+    def offer(self, criterion: Criterion, subsets: Integers, n_bytes: int) -> None:
+        """Score padded, ascending subsets on the host, and keep the best."""
+        if len(subsets) > 0:
+            scores = criterion.score(subsets, n_bytes)
+            self.merge(best_entries(subsets, scores, criterion.dataset.n_features, self.top))
+
+    def thresholds(self, criterion: Criterion, overall: bool = False) -> Reals:
+        """By size, what a kernel must exceed; NaN for a size that is not wanted.
+
+        With `overall`, only subsets that might beat the best of all sizes are wanted.
+        """
+        thresholds = np.full(criterion.dataset.n_features + 1, np.nan)
+        thresholds[self.sizes.start : self.sizes.stop] = OPEN
+        floors = {size: own[-1] for size, own in self.lists.items() if len(own) == self.top}
+        if overall and (best := self.best):
+            floors = dict.fromkeys(self.sizes, best)
+        if floors:
+            sizes = np.array(list(floors))
+            ranks = np.array([(entry.rank, entry.tiebreak_rank) for entry in floors.values()])
+            thresholds[sizes] = criterion.thresholds(Scores(*-ranks.T), sizes)
+        return thresholds
+
+
+def best_entries(subsets: Integers, scores: Scores, padding: int, count: int) -> list[Entry]:
+    """The valid subsets that can be among the best `count` of their size, as entries."""
+    sizes = np.count_nonzero(subsets < padding, axis=1)
+    order = np.lexsort((-scores.values, sizes))
+    sizes, values = sizes[order], scores.values[order]
+    last = np.minimum(np.searchsorted(sizes, sizes) + count, np.searchsorted(sizes, sizes, "right"))
+    floors = values[last - 1]
+    kept = np.isfinite(values) & (values >= floors - 1e-8 * np.abs(floors))
+    chosen = order[kept]
+    columns = (subsets[chosen], sizes[kept], values[kept], scores.tiebreaks[chosen])
+    return [
+        Entry.make(tuple(subset[:size]), score, tiebreak)
+        for subset, size, score, tiebreak in zip(*(column.tolist() for column in columns), strict=True)
+    ]

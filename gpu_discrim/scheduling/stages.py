@@ -1,0 +1,121 @@
+"""An exhaustive search as stages, each of which proves some sizes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from ..backends.hardware import Hardware
+from ..combinatorics import n_subsets
+from ..criteria.base import Criterion
+from .space import Space
+from .subtrees import Subtree, cut_subtrees
+from .tiles import Tile, Tiling, cut_tiles
+
+# Tiles pay off on many features, and their kernels grow with the square of the size.
+_FEWEST_TILED_FEATURES, _LARGEST_TILED_SIZE = 128, 6
+# Each choice among the many-column features is tiled on its own.
+_MOST_TILINGS = 4096
+_LARGEST_SIDE, _SMALLEST_SIDE = 1024, 32
+
+
+@dataclass(frozen=True)
+class Stage:
+    sizes: range
+    parts: tuple[Subtree | Tiling, ...]
+    side: int
+    """Of its tiles. The order of subsets depends on this and on nothing else about the hardware."""
+
+    @property
+    def n_subsets(self) -> int:
+        return sum(part.n_subsets for part in self.parts)
+
+    def with_side(self, side: int) -> "Stage":
+        parts = (replace(p, side=side) if isinstance(p, Tiling) else p for p in self.parts)
+        return Stage(self.sizes, tuple(parts), side)
+
+
+def plan_stages(
+    criterion: Criterion, space: Space, sizes: range, memory: int, batched: bool = False
+) -> list[Stage]:
+    fewest, most = space.added(sizes)
+    n_free, n_blocks = len(space.free), len(space.free) - space.n_single
+    side = _tile_side(criterion, memory)
+    if (
+        not batched
+        and space.n_single >= _FEWEST_TILED_FEATURES
+        and most <= _LARGEST_TILED_SIZE
+        and n_subsets(n_blocks, 0, most) <= _MOST_TILINGS
+    ):
+        return [Stage(range(s, s + 1), tuple(_tilings(space, s, side)), side) for s in sizes]
+    # The lockstep walk holds all pairs of columns, and indexes the data with 32 bits.
+    n_columns = criterion.dataset.n_columns
+    fits = n_columns <= 2048 and criterion.dataset.values.size < 2**30
+    return [Stage(sizes, (Subtree((), n_free, fewest, most, batched or not fits),), side)]
+
+
+def _tile_side(criterion: Criterion, memory: int) -> int:
+    by_pairs = math.isqrt(memory // (48 * criterion.recurrence.pair_width))
+    side = min(_LARGEST_SIDE, by_pairs, memory // (64 * criterion.dataset.n_rows))
+    return max(_SMALLEST_SIDE, side - side % _SMALLEST_SIDE)
+
+
+def _tilings(space: Space, size: int, side: int) -> Iterator[Subtree | Tiling]:
+    added = size - len(space.included)
+    for n_blocks in range(added + 1):
+        for blocks in combinations(range(space.n_single, len(space.free)), n_blocks):
+            rest = added - n_blocks
+            if rest >= 2:
+                yield Tiling(blocks, space.n_single, rest, side)
+            else:
+                yield Subtree(blocks, space.n_single, rest, rest, batched=True)
+
+
+def solve_nanoseconds(criterion: Criterion, size: int) -> float:
+    """Roughly what one subset costs a CPU core when it is solved on its own."""
+    n_rows = criterion.moments.n_rows if criterion.reads_rows else 0
+    return 400 + 10 * size**2 + size**3 / 2 + n_rows * (15 + size)
+
+
+def _unit_nanoseconds(criterion: Criterion, space: Space, part: Subtree | Tiling) -> float:
+    if isinstance(part, Tiling):
+        # Each pair's covariance must be computed once, which only larger subsets share.
+        shared = 3 + criterion.moments.n_rows / 40 if part.size == 2 else 0
+        return criterion.nanoseconds * (1 + part.size**2 / 20) + shared
+    if part.batched:
+        typical = max(part.fewest, min(part.most, part.n_free // 2))
+        return solve_nanoseconds(criterion, len(space.included) + len(part.fixed) + typical)
+    return criterion.nanoseconds * (1 if part.most > part.n_free // 2 else 2)
+
+
+def _work(part: Subtree | Tiling) -> int:
+    return part.work if isinstance(part, Subtree) else part.n_subsets
+
+
+def core_seconds(criterion: Criterion, space: Space, stages: list[Stage]) -> float:
+    """The counted work of these stages, as the time that one CPU core would take."""
+    parts = [part for stage in stages for part in stage.parts]
+    return sum(min(_work(p), 10**300) * 1e-9 * _unit_nanoseconds(criterion, space, p) for p in parts)
+
+
+def most_work(criterion: Criterion, space: Space, hardware: Hardware, part: Subtree | Tiling) -> int:
+    """The subsets in a chunk: fewer in a short search, so that every worker gets some."""
+    unit = _unit_nanoseconds(criterion, space, part)
+    usual = int(hardware.chunk_nanoseconds / unit)
+    if hardware.n_workers > 1:
+        usual = min(usual, max(usual // 8, _work(part) // (8 * hardware.n_workers)))
+    return max(1, usual)
+
+
+def cut_stage(
+    criterion: Criterion, space: Space, hardware: Hardware, stage: Stage, start: int
+) -> Iterator[tuple[Subtree | Tile, int]]:
+    """Chunks and their counts, from subset number `start` on."""
+    for part in stage.parts:
+        if start < part.n_subsets:
+            limit = most_work(criterion, space, hardware, part)
+            if isinstance(part, Tiling):
+                yield from cut_tiles(part, limit, start)
+            else:
+                yield from cut_subtrees(part, limit, start)
+        start = max(0, start - part.n_subsets)

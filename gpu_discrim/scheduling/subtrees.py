@@ -1,0 +1,56 @@
+"""Chunks that are nodes of the subset tree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..combinatorics import n_subsets
+
+# A subset walked to on its own costs about this many that share their prefixes.
+LONE_SUBSET_COST = 2000
+
+
+@dataclass(frozen=True)
+class Subtree:
+    """The `fixed` places of a space, with `fewest` to `most` of its first `n_free` places."""
+
+    fixed: tuple[int, ...]
+    n_free: int
+    fewest: int
+    most: int
+    batched: bool = False
+    """Solve each subset instead of walking the tree."""
+
+    @property
+    def n_subsets(self) -> int:
+        return n_subsets(self.n_free, self.fewest, self.most)
+
+    @property
+    def work(self) -> int:
+        """In subsets. A walk also passes through those that are too small."""
+        if self.batched:
+            return self.n_subsets
+        return min(n_subsets(self.n_free, 0, self.most), LONE_SUBSET_COST * self.n_subsets)
+
+    def halves(self) -> list["Subtree"]:
+        """Without and with the last free place, which keeps colexicographic order."""
+        last = self.n_free - 1
+        halves = (
+            Subtree(self.fixed, last, self.fewest, self.most, self.batched),
+            Subtree((*self.fixed, last), last, self.fewest - 1, self.most - 1, self.batched),
+        )
+        return [half for half in halves if half.n_subsets]
+
+
+def cut_subtrees(whole: Subtree, most_work: int, start: int) -> Iterator[tuple[Subtree, int]]:
+    """Chunks and their counts, in an order that `most_work` does not alter, from subset `start`."""
+    pending, position = [whole], 0
+    while pending:
+        chunk = pending.pop()
+        count = chunk.n_subsets
+        if position + count <= start:
+            position += count
+        elif position < start or (count > 1 and chunk.work > most_work):
+            pending += reversed(chunk.halves())
+        else:
+            yield chunk, count
+            position += count

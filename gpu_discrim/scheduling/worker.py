@@ -1,0 +1,173 @@
+"""The one function that takes a chunk and returns its leaders."""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from math import comb
+from typing import Protocol
+
+import numpy as np
+
+from ..arrays import Array, Integers, Reals
+from ..backends.base import Backend
+from ..backends.subtree_screen import Roots, SubtreeScreen
+from ..backends.tile_screen import screen_tile
+from ..combinatorics import unrank
+from ..criteria.base import HOST_BATCH_BYTES, Criterion
+from .lanes import Group, Lanes, build_lanes, plan_groups
+from .leaderboard import Entry, Leaderboard
+from .space import Space
+from .subtrees import Subtree
+from .tiles import Tile
+
+Chunk = Subtree | Tile | Roots
+# Below this, an out-of-memory error is not for the search to cure.
+_LEAST_MEMORY = 1 << 20
+
+
+class Sink(Protocol):
+    """Decides which subsets are wanted, and takes them."""
+
+    def thresholds(self) -> Reals:
+        """By size, what a kernel must exceed; NaN for a size that is not wanted."""
+
+    def take(self, subsets: Integers, final: bool) -> None:
+        """Every survivor comes exactly once with `final`, and may have come before without."""
+
+
+class Leaders:
+    """The sink that confirms survivors and keeps the best."""
+
+    def __init__(self, worker: "Worker", board: Leaderboard, overall: bool = False) -> None:
+        self._worker, self.board, self._overall = worker, board, overall
+
+    def thresholds(self) -> Reals:
+        return self.board.thresholds(self._worker.criterion, self._overall)
+
+    def take(self, subsets: Integers, final: bool) -> None:
+        n_bytes = min(self._worker.backend.memory, HOST_BATCH_BYTES)
+        self.board.offer(self._worker.criterion, subsets, n_bytes)
+
+
+def find_leaders(worker: "Worker", chunk: Chunk, board: Leaderboard) -> list[Entry]:
+    """What `chunk` adds to `board`, which is left as it is."""
+    sink = Leaders(worker, board.copy())
+    worker.screen(chunk, sink)
+    return sink.board.news_since(board)
+
+
+class Worker:
+    """One thread's backend, with the search's data on it."""
+
+    def __init__(self, criterion: Criterion, space: Space, backend: Backend) -> None:
+        self.criterion, self.space, self.backend = criterion, space, backend
+        self._lanes: Callable[[int, tuple[Group, ...]], Lanes] = lru_cache(maxsize=2)(
+            lambda n_places, groups: build_lanes(backend.xp, n_places, groups)
+        )
+
+    @cached_property
+    def on_device(self) -> Criterion:
+        return self.criterion.on(self.backend.xp)
+
+    @cached_property
+    def _subtree_screen(self) -> SubtreeScreen:
+        return SubtreeScreen(self.on_device, self.backend)
+
+    def screen(self, chunk: Chunk, sink: Sink) -> None:
+        """Pass to `sink` every subset of `chunk` that might beat its thresholds."""
+        pending = [chunk]
+        with self.backend.active():
+            while pending:
+                piece = pending.pop()
+                try:
+                    if not self._screen_piece(piece, sink):
+                        pending += _halves(piece)
+                except MemoryError:
+                    if self.backend.memory < _LEAST_MEMORY:
+                        raise
+                    self.backend.shrink()
+                    pending.append(piece)
+
+    def _screen_piece(self, piece: Chunk, sink: Sink) -> bool:
+        """Whether the piece was finished. If not, its halves must be."""
+        if isinstance(piece, Subtree) and piece.batched:
+            self._solve_all(piece, sink)
+            return True
+        thresholds = sink.thresholds()
+        if isinstance(piece, Tile):
+            tile = piece.features(self.space)
+            threshold = thresholds[len(tile.fixed) + piece.stem_size + 2]
+            subsets, complete = screen_tile(self.on_device, self.backend, tile, float(threshold))
+        elif isinstance(piece, Roots):
+            roots = Roots(*map(self.backend.xp.asarray, piece))
+            subsets, complete = self._subtree_screen.survivors(roots, thresholds)
+        else:
+            fixed = self._fixed_features(piece)
+            if (own_roots := self._roots(piece, fixed)) is None:
+                return False
+            thresholds[: max(0, len(fixed) + piece.fewest)] = np.nan
+            thresholds[len(fixed) + piece.most + 1 :] = np.nan
+            subsets, complete = self._subtree_screen.survivors(own_roots, thresholds)
+        sink.take(subsets, final=complete)
+        return complete
+
+    def _fixed_features(self, chunk: Subtree) -> list[int]:
+        return [*self.space.included, *self.space.free[list(chunk.fixed)].tolist()]
+
+    def _with_fixed(self, fixed: list[int], places: Array, n_places: int) -> Array:
+        """Rows of features: `fixed`, then those at `places`, where `n_places` is padding."""
+        xp = self.backend.xp
+        features = np.append(self.space.free[:n_places], self.criterion.dataset.n_features)
+        shared = xp.broadcast_to(xp.asarray(fixed, dtype=xp.int64), (places.shape[0], len(fixed)))
+        return xp.concat([shared, xp.asarray(features)[places]], axis=1)
+
+    def _roots(self, chunk: Subtree, fixed: list[int]) -> Roots | None:
+        """None if there would be too many to hold."""
+        xp, screen, n_places = self.backend.xp, self._subtree_screen, chunk.n_free
+        n_fixed = len(fixed) + min(chunk.most, n_places)
+        most_free = screen.most_free(min(n_places, self.space.n_single), n_fixed, chunk.most)
+        fewest, wanted = max(chunk.fewest, 0), screen.roots_wanted
+        groups = plan_groups(n_places, fewest, chunk.most, most_free, wanted, len(fixed))
+        n_roots = sum(group.count for group in groups)
+        if n_roots > 1 and 32 * n_roots * (n_fixed + most_free) > self.backend.memory:
+            return None
+        lanes = self._lanes(n_places, groups)
+        places = xp.arange(max(group.n_free for group in groups))
+        free = self._with_fixed([], xp.where(places < lanes.n_free[:, None], places, n_places), n_places)
+        return Roots(self._with_fixed(fixed, lanes.fixed, n_places), free, lanes.depth)
+
+    def _solve_all(self, chunk: Subtree, sink: Sink) -> None:
+        """Unrank, solve and reduce on the device; only survivors come back."""
+        xp, criterion, n_bytes = self.backend.xp, self.on_device, self.backend.batch_bytes
+        fixed = self._fixed_features(chunk)
+        for added in range(max(chunk.fewest, 0), min(chunk.most, chunk.n_free) + 1):
+            size, count = len(fixed) + added, comb(chunk.n_free, added)
+            step = criterion.batch_length(size, n_bytes)
+            for start in range(0, count, step):
+                places = unrank(xp, chunk.n_free, added, start, min(count, start + step))
+                subsets = xp.sort(self._with_fixed(fixed, places, chunk.n_free), axis=1)
+                scores = criterion.score(subsets, n_bytes)
+                quality = criterion.quality(scores, xp.asarray([size]))
+                quality = xp.where(xp.isfinite(scores.values), quality, -xp.inf)
+                # Best first, so that a few confirmations raise the threshold above the rest.
+                hopeful = xp.nonzero(quality > float(sink.thresholds()[size]))[0]
+                hopeful = hopeful[xp.argsort(-quality[hopeful])]
+                while hopeful.shape[0]:
+                    n_taken = min(self.backend.capacity, hopeful.shape[0])
+                    taken = xp.take(subsets, hopeful[:n_taken], axis=0)
+                    sink.take(self.backend.download(taken), final=True)
+                    hopeful = hopeful[n_taken:] if n_taken < hopeful.shape[0] else hopeful[:0]
+                    hopeful = hopeful[quality[hopeful] > float(sink.thresholds()[size])]
+
+
+def _halves(chunk: Chunk) -> list[Chunk]:
+    if not isinstance(chunk, Roots):
+        return [*chunk.halves()]
+    count = len(chunk.depth)
+    if count > 1:
+        return [chunk.part(0, count // 2), chunk.part(count // 2, count)]
+    # A root lists its free features with the padding last, so the first is a real one.
+    first, rest = chunk.free[:, :1], chunk.free[:, 1:]
+    without = Roots(chunk.fixed, rest, chunk.depth)
+    return [without, Roots(np.hstack([first, chunk.fixed]), rest, chunk.depth - 1)][
+        : 1 + int(chunk.depth[0] > 0)
+    ]

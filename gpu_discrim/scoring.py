@@ -1,0 +1,81 @@
+"""`score`: a criterion's value for any list of subsets."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .arrays import Integers, Reals, padded
+from .backends.hardware import choose_hardware
+from .blas import single_threaded_blas
+from .criteria import make_criterion
+from .data.dataset import Dataset
+from .data.defects import find_defects
+from .data.numbers import on_host
+from .errors import InputError
+from .options import Options
+from .problem import pooled_moments, prepare
+from .scheduling.stages import solve_nanoseconds
+
+
+def score(
+    X: Any,
+    y: Any,
+    subsets: Iterable[Iterable[int | str]],
+    criterion: str = Options.criterion,
+    check: Any = None,
+    backend: str = Options.backend,
+    *,
+    classes: Sequence[Any] | None = None,
+    positive: Any = None,
+    shrinkage: float = Options.shrinkage,
+    memory_limit: int | str | None = None,
+    random_state: int = Options.random_state,
+) -> Reals:
+    """Score subsets of column positions or names. Their sizes may differ.
+
+    Higher is better. An empty or singular subset gets −inf, and one that holds a perfect separator
+    gets the highest score there is. The options are those of `search`.
+    """
+    options = Options(**{name: value for name, value in locals().items() if hasattr(Options, name)})
+    with single_threaded_blas():
+        dataset, sampling = prepare(X, y, options)
+        judge = make_criterion(criterion, dataset, sampling)
+        features = _as_rows(dataset, on_host(subsets))
+        seconds = 1e-9 * len(features) * solve_nanoseconds(judge, features.shape[1])
+        # Solves are array code, so the host needs no compiler for them.
+        hardware = choose_hardware(backend, 1, options.memory_bytes, None, seconds, compiles=False)
+        engine = hardware.open(0)
+        values = np.full(len(features), -np.inf)
+        filled = np.flatnonzero((features < dataset.n_features).any(axis=1))
+        step = max(1, engine.batch_bytes // (8 * (features.shape[1] + 8)))
+        with engine.active():
+            moved = judge.on(engine.xp)
+            for start in range(0, len(filled), step):
+                rows = filled[start : start + step]
+                scores = moved.score(engine.xp.asarray(features[rows]), engine.batch_bytes)
+                values[rows] = engine.download(scores.values)
+        if not (judge.moments.variances > 0).all():
+            everything = range(dataset.n_features)
+            separators = find_defects(dataset, pooled_moments(judge), everything).separating
+            values[np.isin(features, separators).any(axis=1)] = judge.perfect_score
+    return values
+
+
+def _as_rows(dataset: Dataset, subsets: Any) -> Integers:
+    """Ascending and padded, one subset a row."""
+    if not isinstance(subsets, np.ndarray):
+        subsets = list(subsets)
+    if isinstance(subsets, np.ndarray) and subsets.ndim == 2 and subsets.dtype.kind in "iu":
+        dataset.find([subsets.min(initial=0), subsets.max(initial=0)])
+        rows = subsets.astype(np.int64)
+    elif any(isinstance(subset, str) or not isinstance(subset, Iterable) for subset in subsets):
+        raise InputError("subsets must be a list of subsets, such as [[0, 2], [1]].")
+    else:
+        rows = padded([list(map(dataset.position, subset)) for subset in subsets], dataset.n_features)
+    rows.sort(axis=1)
+    repeats = (rows[:, 1:] == rows[:, :-1]) & (rows[:, 1:] < dataset.n_features)
+    if repeats.any():
+        subset, place = np.argwhere(repeats)[0]
+        raise InputError(f"Subset {subset} lists {dataset.names[rows[subset, place]]!r} twice.")
+    return rows

@@ -1,0 +1,31 @@
+"""The name of a kernel: which walk, for which recurrence, specialised how."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .machine import Machine
+from .recurrences import LeftOut, Recurrence
+from .subtree_walk import walk_subtrees
+from .tile_walk import walk_tile
+
+
+@dataclass(frozen=True)
+class Kernel:
+    walk: Literal["subtree", "tile"]
+    recurrence: Recurrence
+    unrolled: int
+    """Features handled in straight-line code: the last of a subtree, or the stem of a tile."""
+
+    @property
+    def name(self) -> str:
+        kind = type(self.recurrence).__name__.lower()
+        return f"{self.walk}_{kind}_{self.recurrence.feature_width}_{self.unrolled}"
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether a team's slots take rows of one subset, not subsets of their own."""
+        return self.walk == "subtree" and isinstance(self.recurrence, LeftOut)
+
+    def run(self, machine: Machine) -> None:
+        walk = walk_subtrees if self.walk == "subtree" else walk_tile
+        walk(machine, self.recurrence, self.unrolled)

@@ -1,0 +1,81 @@
+"""Compile kernels through Numba, which keeps the machine code on disk between runs."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from .catalogue import Kernel
+from .recorder import Recorder
+from .render_llvm import render_llvm
+
+# Numba can pass only a literal to an intrinsic and still cache the caller, so records go by name.
+_records: dict[str, Recorder] = {}
+_lock = threading.Lock()
+
+
+class CompiledKernel(NamedTuple):
+    run: Callable[[Any], None]
+    """Takes one int64 array: the scalars, then the addresses that `render_llvm` lists."""
+    scalars: list[str]
+    arrays: list[str]
+
+
+def compile_kernel(kernel: Kernel, width: int) -> CompiledKernel:
+    with _lock:
+        return _compile_kernel(kernel, width)
+
+
+@cache
+def compile_function(function: Callable[..., Any]) -> Callable[..., Any]:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    try:
+        compiled: Callable[..., Any] = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Numba found no folder that it can write to
+        compiled = numba.njit(**options)(function)
+    return compiled
+
+
+@cache
+def _source_digest() -> str:
+    """Numba notices changes only to the file that defines a function."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+@cache
+def _compile_kernel(kernel: Kernel, width: int) -> CompiledKernel:
+    name = f"{kernel.name}_{width}_{_source_digest()}"
+    record = _records[name] = Recorder(width)
+    kernel.run(record)
+
+    def run(words: Any) -> None:
+        _call_record(name, words)
+
+    # Each kernel gets its own cache files, which concurrent processes then cannot mix up.
+    run.__qualname__ = name
+    return CompiledKernel(compile_function(run), list(record.scalars), list(record.arrays))
+
+
+def _type_record_call(typing_context: Any, name: Any, words: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = render_llvm(_records[name.literal_value], builder.module, name.literal_value)
+        data = context.make_array(words)(context, builder, arguments[1]).data
+        values = []
+        for place, parameter in enumerate(function.args):
+            word = builder.load(builder.gep(data, [ir.IntType(64)(place)]))
+            is_scalar = parameter.type == word.type
+            values.append(word if is_scalar else builder.inttoptr(word, parameter.type))
+        builder.call(function, values)
+        return context.get_dummy_value()
+
+    return numba.types.none(name, words), emit
+
+
+_call_record: Any = intrinsic(prefer_literal=True)(_type_record_call)

@@ -1,0 +1,274 @@
+"""Each criterion as one step of Cholesky elimination, in plain arithmetic on lanes.
+
+A subset's state has three parts: values of the *node* itself, values for each undecided *feature*
+(its residual variance first), and values for each *pair* of undecided features. Adding feature k is
+
+    pivot:    node, feature k                    -> the child's node, and a pivot
+    feature:  pivot, feature j, pair (k, j)      -> the child's feature j, and a link
+    pair:     pair (i, j), link i, link j        -> the child's pair (i, j)
+
+`quality` is a fraction that rises with the score among subsets of one size. Columns have unit
+variance. docs/criteria.md has the formulas.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from .machine import Arithmetic, Value, Values, maximum
+
+# Half of what confirmation accepts, so that rounding never masks a valid subset.
+MIN_PIVOT = 0.5e-8
+# A kernel counts a left-out row as wrong only if it is wrong by this share of 1 + D².
+ERROR_MARGIN = 1e-5
+
+
+def invert(ops: Arithmetic, pivot: Value) -> Value:
+    """1 / pivot, or NaN, which spreads to the whole subtree and fails every comparison."""
+    return 1.0 / ops.where(pivot > MIN_PIVOT, pivot, math.nan)
+
+
+@dataclass(frozen=True)
+class Recurrence(ABC):
+    node_width: ClassVar[int] = 1
+    pair_width: ClassVar[int] = 1
+    link_width: ClassVar[int] = 2
+
+    @property
+    def feature_width(self) -> int:
+        return 2
+
+    @property
+    def unrolled(self) -> int:
+        """How many of the last features a compiled walk keeps in registers."""
+        return 5
+
+    @abstractmethod
+    def pivot(
+        self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
+    ) -> tuple[Values, Values]: ...
+
+    @abstractmethod
+    def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]: ...
+
+    def pair(self, pair: Values, first_link: Values, second_link: Values) -> Values:
+        return (pair[0] - first_link[0] * second_link[1],)
+
+    def quality(self, node: Values) -> tuple[Value, Value]:
+        return node[0], 1.0
+
+
+@dataclass(frozen=True)
+class Distance(Recurrence):
+    """Mahalanobis' D²."""
+
+    def pivot(
+        self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
+    ) -> tuple[Values, Values]:
+        difference = feature[1]
+        weight = difference * inverse
+        return (node[0] + weight * difference,), (inverse, difference, weight)
+
+    def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]:
+        inverse, pivot_difference, _ = pivot
+        variance, difference = feature
+        slope = pair[0] * inverse
+        return (variance - slope * pair[0], difference - slope * pivot_difference), (slope, pair[0])
+
+
+@dataclass(frozen=True)
+class Wilks(Recurrence):
+    """1/Λ − 1 for any number of classes.
+
+    The class contrasts are kept whitened by the features already chosen, so a step multiplies
+    1/Λ by 1 + |contrasts|²/variance and no determinant is needed.
+    """
+
+    n_contrasts: int
+
+    @property
+    def feature_width(self) -> int:
+        return 1 + self.n_contrasts
+
+    @property
+    def unrolled(self) -> int:
+        return 4 if self.n_contrasts <= 4 else 2
+
+    def pivot(
+        self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
+    ) -> tuple[Values, Values]:
+        contrasts = feature[1:]
+        gain = _dot(contrasts, contrasts) * inverse
+        root = ops.sqrt(1.0 + gain)
+        shared = 1.0 / (root * (root + 1.0))
+        pivot = (inverse, shared * inverse, shared * (root + 1.0), *contrasts)
+        return (node[0] + gain * (1.0 + node[0]),), pivot
+
+    def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]:
+        inverse, whitening, inverse_root = pivot[:3]
+        slope = pair[0] * inverse
+        along = slope * inverse_root + whitening * _dot(pivot[3:], feature[1:])
+        contrasts = (own - along * taken for own, taken in zip(feature[1:], pivot[3:], strict=True))
+        return (feature[0] - slope * pair[0], *contrasts), (slope, pair[0])
+
+
+def _dot(first: Values, second: Values) -> Value:
+    products = [a * b for a, b in zip(first, second, strict=True)]
+    return sum(products[1:], products[0])
+
+
+@dataclass(frozen=True)
+class Split(Recurrence):
+    """The training direction's signed squared gap over its variance, both on the check rows.
+
+    A feature holds its training variance and mean difference, the same two on the check rows, and
+    its check covariance with the current discriminant score.
+    """
+
+    node_width = 2
+    pair_width = 2
+    link_width = 4
+
+    @property
+    def feature_width(self) -> int:
+        return 5
+
+    def pivot(
+        self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
+    ) -> tuple[Values, Values]:
+        gap, spread = node
+        _, difference, check_variance, check_difference, cross = feature
+        weight = difference * inverse
+        new_cross = cross + weight * check_variance
+        child = (gap + weight * check_difference, spread + weight * (cross + new_cross))
+        return child, (inverse, weight, difference, check_variance, check_difference, new_cross)
+
+    def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]:
+        inverse, weight, k_difference, k_check_variance, k_check_difference, k_cross = pivot
+        variance, difference, check_variance, check_difference, cross = feature
+        covariance, check_covariance = pair
+        slope = covariance * inverse
+        remainder = check_covariance - slope * k_check_variance
+        child = (
+            variance - slope * covariance,
+            difference - slope * k_difference,
+            check_variance - slope * (remainder + check_covariance),
+            check_difference - slope * k_check_difference,
+            cross + weight * check_covariance - slope * k_cross,
+        )
+        return child, (slope, covariance, remainder, check_covariance)
+
+    def pair(self, pair: Values, first_link: Values, second_link: Values) -> Values:
+        first_slope, _, first_remainder, _ = first_link
+        second_slope, covariance, _, check_covariance = second_link
+        return (
+            pair[0] - first_slope * covariance,
+            pair[1] - second_slope * first_remainder - first_slope * check_covariance,
+        )
+
+    def quality(self, node: Values) -> tuple[Value, Value]:
+        gap, spread = node
+        return gap * abs(gap), spread
+
+
+class Row(NamedTuple):
+    """Constants of one row whose class has n rows. All are zero in a padding row."""
+
+    mean_shift: Value  # 1 / (n − 1)
+    stretch: Value  # n / (n − 1)
+    downdate: Value  # stretch · (1 − shrinkage) / (N − 2)
+    in_first: Value  # 1 in class I
+    in_second: Value  # 1 in class II
+    cut: Value  # the margin that the row needs to be classified correctly
+
+
+class Refit(NamedTuple):
+    """The rule fitted without one row, on the scale of S from all rows."""
+
+    freedom: Value  # 1 − κh: zero when the refit is singular
+    distance: Value  # between the class means
+    offset: Value  # of the row from its own class's mean, towards that class
+
+    @property
+    def margin(self) -> Value:
+        return 0.5 * self.distance + self.offset
+
+
+@dataclass(frozen=True)
+class LeftOut(Distance):
+    """D², plus two sums for each row from which its refit follows without refitting.
+
+    A row enters as its deviation from its class mean, negated in class II. `terms` are summed over
+    the rows and `row_quality` turns the totals into the fraction that is screened.
+    """
+
+    n_terms: ClassVar[int] = 1
+
+    @property
+    def unrolled(self) -> int:
+        return 2
+
+    def row_pivot(self, sums: Values, pivot: Values, deviation: Value) -> Values:
+        leverage, projection = sums
+        inverse, _, weight = pivot
+        return leverage + deviation * deviation * inverse, projection + deviation * weight
+
+    def row_feature(self, deviation: Value, link: Values, pivot_deviation: Value) -> Value:
+        return deviation - link[0] * pivot_deviation
+
+    def refit(self, ops: Arithmetic, distance: Value, sums: Values, row: Row) -> Refit:
+        leverage, projection = sums
+        moved = projection - row.mean_shift * leverage
+        freedom = 1.0 - row.downdate * leverage
+        solved = moved / ops.where(freedom > MIN_PIVOT, freedom, math.nan)
+        distance = distance - row.mean_shift * (projection + moved) + row.downdate * moved * solved
+        return Refit(freedom, distance, row.stretch * solved)
+
+    @abstractmethod
+    def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values: ...
+
+    @abstractmethod
+    def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
+        """`counts` holds 1/n1, 1/n2 and N − 2."""
+
+
+@dataclass(frozen=True)
+class Sliding(LeftOut):
+    n_terms = 2
+
+    def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values:
+        reach = refit.distance + refit.offset
+        term = reach * reach / maximum(ops, refit.distance, 1e-8 * distance + 1e-30)
+        return term * row.in_first, term * row.in_second
+
+    def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
+        return (totals[0] * counts[0] + totals[1] * counts[1]) * (counts[2] - 1.0), 2.0 * counts[2]
+
+
+@dataclass(frozen=True)
+class Loo(LeftOut):
+    n_terms = 3
+
+    def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values:
+        margin = refit.margin
+        square = margin * (row.in_first + row.in_second) * margin
+        return margin * row.in_first, margin * row.in_second, square
+
+    def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
+        first_mean, second_mean = totals[0] * counts[0], totals[1] * counts[1]
+        gap = first_mean + second_mean
+        scatter = totals[2] - first_mean * totals[0] - second_mean * totals[1]
+        return gap * abs(gap) * counts[2], scatter
+
+
+@dataclass(frozen=True)
+class LooError(LeftOut):
+    """Screens on −errors − 1/(1 + D²): by errors first, then by D²."""
+
+    def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values:
+        correct = refit.margin > row.cut - ERROR_MARGIN * (1.0 + distance)
+        return (ops.where(correct, 0.0, row.in_first + row.in_second),)
+
+    def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
+        return -1.0 - totals[0] * (1.0 + distance), 1.0 + distance
