@@ -1,6 +1,7 @@
 """A search's plan: what will be searched, where, and at about what cost."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from .backends.hardware import Hardware, choose_hardware
 from .errors import InputError
@@ -9,7 +10,9 @@ from .problem import Problem
 from .scheduling.stages import Stage, core_seconds, most_work, plan_stages
 from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, sizes_text
 
-_VISITS_EVERY_SUBSET = ("exhaustive", "batched")
+MAX_BOUNDED_COLUMNS = 256
+# At effort 1: 20 s of two cores, a multiple on a GPU, and a fraction without a compiler.
+_BUDGET_SECONDS = {"cpu": 40.0, "cuda": 40.0 * 25, "numpy": 40.0 / 40}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +40,38 @@ class Plan:
         speed = self.hardware.n_workers if on_host_arrays else self.hardware.speed
         return self.core_seconds(sizes) / speed
 
-    def sizes_within(self, seconds: float) -> range:
-        """The longest run of sizes, from the smallest, that can be visited in that time."""
+    def sizes_costing(self, core_seconds: float) -> range:
+        """The longest run of sizes, from the smallest, that this much counted work can visit."""
         sizes = self.problem.space.sizes
         n_sizes = 0
-        while n_sizes < len(sizes) and self.seconds(sizes[: n_sizes + 1]) <= seconds:
+        while n_sizes < len(sizes) and self.core_seconds(sizes[: n_sizes + 1]) <= core_seconds:
             n_sizes += 1
         return sizes[:n_sizes]
+
+    @cached_property
+    def host(self) -> Hardware:
+        """Where branch and bound runs: its tree is no work for a GPU."""
+        if not self.hardware.devices:
+            return self.hardware
+        return choose_hardware("auto", self.options.threads, self.options.memory_bytes, None, 0.0)
+
+    @property
+    def budget_seconds(self) -> float:
+        """The counted work that `auto` may spend on proofs, as the time of one CPU core."""
+        return _budget(self.hardware, self.options)
+
+    @property
+    def host_budget_seconds(self) -> float:
+        return _budget(self.host, self.options)
+
+    @property
+    def can_bound(self) -> bool:
+        """A bound holds only below a non-singular set, which on wide data is too far down."""
+        criterion = self.problem.criterion
+        bounding, n_columns = criterion.bounding(), criterion.dataset.n_columns
+        if bounding is None or n_columns > MAX_BOUNDED_COLUMNS:
+            return False
+        return bounding.moments.shrinkage > 0 or n_columns <= bounding.moments.freedom + 24
 
     def summary(self) -> dict[str, object]:
         problem, space = self.problem, self.problem.space
@@ -85,6 +113,10 @@ class Plan:
         return "\n".join(f"{name:<10} {text}" for name, text in rows.items())
 
 
+def _budget(hardware: Hardware, options: Options) -> float:
+    return _BUDGET_SECONDS[hardware.backend] * options.effort
+
+
 def _stages(problem: Problem, options: Options, sizes: range, memory: int) -> list[Stage]:
     if not sizes:
         return []
@@ -98,7 +130,14 @@ def make_plan(problem: Problem, options: Options) -> Plan:
         options.backend, options.threads, options.memory_bytes, options.devices, work
     )
     plan = Plan(problem, options, hardware)
-    if options.strategy in _VISITS_EVERY_SUBSET:
+    if options.strategy == "bound" and problem.criterion.bounding() is None:
+        raise InputError(
+            f"No bound is known for {options.criterion!r}. Use the strategy 'auto' or 'exhaustive', "
+            "or the criterion 'bic', 'mahalanobis', 'wilks' or 'split'."
+        )
+    if options.strategy in ("exhaustive", "batched") or (
+        options.strategy == "bound" and not plan.can_bound
+    ):
         _refuse_if_hopeless(plan)
     return plan
 
@@ -108,7 +147,7 @@ def _refuse_if_hopeless(plan: Plan) -> None:
     if (seconds := plan.seconds(space.sizes)) <= SECONDS_IN_A_YEAR:
         return
     remedy = "Use the strategy 'auto'"
-    if feasible := plan.sizes_within(3600):
+    if feasible := plan.sizes_costing(3600 * plan.hardware.speed):
         remedy += (
             f", or max_size {feasible[-1]}: {count_text(space.count(feasible))} subsets in roughly "
             f"{duration_text(plan.seconds(feasible))}"

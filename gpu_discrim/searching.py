@@ -12,7 +12,6 @@ from .planning import Plan, make_plan
 from .problem import pose, prepare
 from .result import Candidate, SearchResult
 from .rule import fit_rule
-from .scheduling.executors import Job, local_executor
 from .scheduling.leaderboard import Leaderboard
 from .scheduling.state import State
 from .strategies import STRATEGIES
@@ -91,13 +90,11 @@ def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Searc
     """Carry out a plan."""
     started = time.perf_counter()
     problem, options = plan.problem, plan.options
-    job = Job(problem.criterion, problem.space, plan.hardware)
     state = State(Leaderboard(options.top, problem.space.sizes))
     stopped = None
     with single_threaded_blas():
         try:
-            with local_executor(job) as executor:
-                running = Run(plan, job, executor, state, progress or (lambda _: None))
+            with Run(plan, state, progress or (lambda _: None)) as running:
                 if problem.space.sizes:
                     STRATEGIES[options.strategy](running)
         except TimeLimitError:
@@ -139,7 +136,7 @@ def _result(running: Run, stopped: str | None, seconds: float) -> SearchResult:
     if all_covered:
         n_subsets = plan.n_subsets
     else:
-        sampled = sum(n for size, n in state.n_sampled.items() if size not in state.proven_sizes)
+        sampled = sum(n for size, n in running.n_sampled.items() if size not in state.proven_sizes)
         n_subsets = sum(space.count(range(size, size + 1)) for size in proven)
         n_subsets += max(sampled, running.n_partly_covered)
     return SearchResult(

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from .catalogue import Kernel
 from .recorder import Recorder
 from .render_llvm import render_llvm
+
+Function = Callable[..., Any]
 
 # Numba can pass only a literal to an intrinsic and still cache the caller, so records go by name.
 _records: dict[str, Recorder] = {}
@@ -32,13 +34,21 @@ def compile_kernel(kernel: Kernel, width: int) -> CompiledKernel:
         return _compile_kernel(kernel, width)
 
 
+def compile_function(function: Function, *helpers: Function) -> Function:
+    """`helpers` are the plain functions that it calls."""
+    with _lock:
+        return _compile_function(function, *helpers)
+
+
 @cache
-def compile_function(function: Callable[..., Any]) -> Callable[..., Any]:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+def _compile_function(function: Function, *helpers: Function) -> Function:
+    options: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+    for helper in helpers:
+        register_jitable(**options)(helper)
     try:
-        compiled: Callable[..., Any] = numba.njit(cache=True, **options)(function)
+        compiled: Function = numba.njit(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # Numba found no folder that it can write to
-        compiled = numba.njit(**options)(function)
+        compiled = numba.njit(nogil=True, **options)(function)
     return compiled
 
 
@@ -60,7 +70,7 @@ def _compile_kernel(kernel: Kernel, width: int) -> CompiledKernel:
 
     # Each kernel gets its own cache files, which concurrent processes then cannot mix up.
     run.__qualname__ = name
-    return CompiledKernel(compile_function(run), list(record.scalars), list(record.arrays))
+    return CompiledKernel(_compile_function(run), list(record.scalars), list(record.arrays))
 
 
 def _type_record_call(typing_context: Any, name: Any, words: Any) -> Any:

@@ -12,7 +12,9 @@ variance. docs/criteria.md has the formulas.
 """
 
 import math
+import operator
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -32,8 +34,13 @@ def invert(ops: Arithmetic, pivot: Value) -> Value:
 @dataclass(frozen=True)
 class Recurrence(ABC):
     node_width: ClassVar[int] = 1
-    pair_width: ClassVar[int] = 1
     link_width: ClassVar[int] = 2
+    pair_terms: ClassVar[tuple[tuple[tuple[int, int], ...], ...]] = (((0, 1),),)
+    """For each value of a pair, the products of two links' entries that a step subtracts."""
+
+    @property
+    def pair_width(self) -> int:
+        return len(self.pair_terms)
 
     @property
     def feature_width(self) -> int:
@@ -52,8 +59,20 @@ class Recurrence(ABC):
     @abstractmethod
     def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]: ...
 
-    def pair(self, pair: Values, first_link: Values, second_link: Values) -> Values:
-        return (pair[0] - first_link[0] * second_link[1],)
+    def pair(
+        self,
+        pair: Values,
+        first_link: Values,
+        second_link: Values,
+        product: Callable[[Value, Value], Value] = operator.mul,
+    ) -> Values:
+        """With a matrix product for `product`, this takes many steps at once."""
+        values = []
+        for value, terms in zip(pair, self.pair_terms, strict=True):
+            for first, second in terms:
+                value = value - product(first_link[first], second_link[second])
+            values.append(value)
+        return tuple(values)
 
     def quality(self, node: Values) -> tuple[Value, Value]:
         return node[0], 1.0
@@ -127,8 +146,9 @@ class Split(Recurrence):
     """
 
     node_width = 2
-    pair_width = 2
     link_width = 4
+    # Training: slope · covariance. Check: remainder · slope + slope · check covariance.
+    pair_terms = (((0, 1),), ((2, 0), (0, 3)))
 
     @property
     def feature_width(self) -> int:
@@ -158,14 +178,6 @@ class Split(Recurrence):
             cross + weight * check_covariance - slope * k_cross,
         )
         return child, (slope, covariance, remainder, check_covariance)
-
-    def pair(self, pair: Values, first_link: Values, second_link: Values) -> Values:
-        first_slope, _, first_remainder, _ = first_link
-        second_slope, covariance, _, check_covariance = second_link
-        return (
-            pair[0] - first_slope * covariance,
-            pair[1] - second_slope * first_remainder - first_slope * check_covariance,
-        )
 
     def quality(self, node: Values) -> tuple[Value, Value]:
         gap, spread = node

@@ -13,6 +13,7 @@ from ..kernels.catalogue import Kernel
 from ..kernels.machine import RECORD_WIDTH
 
 Arguments = Mapping[str, Any]
+Function = Callable[..., Any]
 
 
 class Survivors(NamedTuple):
@@ -49,7 +50,7 @@ class Backend(ABC):
     def download(self, array: Array) -> Any:
         return array
 
-    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def compiled(self, function: Function, *helpers: Function) -> Function:
         """A plain Python function of scalars and host arrays, made as fast as the backend can."""
         return function
 

@@ -1,12 +1,9 @@
 """The walks as vector code, compiled and cached by Numba."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from ..kernels.catalogue import Kernel
-from .base import Arguments, Backend, Survivors
+from .base import Arguments, Backend, Function, Survivors
 
 _ALIGNMENT = 64
 
@@ -28,10 +25,10 @@ class CpuBackend(Backend):
     def teams_resident(self, shared_rows: int | None) -> int:
         return 1
 
-    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def compiled(self, function: Function, *helpers: Function) -> Function:
         from ..kernels.numba_route import compile_function
 
-        return compile_function(function)
+        return compile_function(function, *helpers)
 
     def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
         from ..kernels.numba_route import compile_kernel

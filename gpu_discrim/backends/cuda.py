@@ -1,6 +1,6 @@
 """The walks as CUDA kernels, and the array code on CuPy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -13,7 +13,6 @@ from ..kernels.catalogue import Kernel
 from ..kernels.recorder import Recorder
 from ..kernels.render_cuda import BLOCK, WARP, render_cuda
 from .base import Arguments, Backend, Survivors
-from .cpu import CpuBackend
 
 COMPILER_OPTIONS = ("--std=c++17",)
 # The share of a device's free memory that a search takes by default.
@@ -93,9 +92,6 @@ class CudaBackend(Backend):
 
     def download(self, array: Array) -> Any:
         return self._cupy.asnumpy(array)
-
-    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        return CpuBackend(self.memory).compiled(function)
 
     def shrink(self) -> None:
         super().shrink()

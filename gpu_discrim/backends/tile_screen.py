@@ -39,9 +39,8 @@ def screen_tile(
     fixed = dataset.columns(tile.fixed)
     columns = np.append(dataset.columns_of(local[None, :], keep_places=True), fixed)
 
-    state = Elimination(criterion, 1, xp.asarray(columns))
-    for place in range(n_local, len(columns)):
-        state.take(xp.asarray([place]))
+    state = Elimination(criterion, 1, len(fixed), xp.asarray(columns))
+    state.take(xp.arange(n_local, len(columns))[None, :])
     pairs = state.pairs(slice(0, n_inner), slice(n_inner, n_inner + n_outer))
     panels = xp.empty((len(pairs), n_panels, n_inner, width), dtype=xp.float64)
     for index, pair in enumerate(pairs):
@@ -88,7 +87,7 @@ def _row_arguments(criterion: LeftOut, state: Elimination, n_local: int) -> dict
     for step, pivot in enumerate(state.pivots):
         taken = deviations[:, n_local + step : n_local + step + 1]
         sums = recurrence.row_pivot(sums, pivot, taken)
-        link = tuple(value[step, ...] for value in state.links)
+        link = tuple(value[:, step, :] for value in state.links)
         deviations = recurrence.row_feature(deviations, link, taken)
     return {
         "n_row_steps": deviations.shape[0],

@@ -13,7 +13,7 @@ from ..data.moments import Moments
 from ..kernels.recurrences import Distance, Recurrence
 
 # Larger batches of solves fall out of a CPU's cache.
-HOST_BATCH_BYTES = 8 << 20
+HOST_BATCH_BYTES = 4 << 20
 
 
 class Scores(NamedTuple):
@@ -29,6 +29,16 @@ class Sampling(NamedTuple):
     shrinkage: float = 0.0
     check: Mask | None = None
     random_state: int = 0
+
+
+class Bounding(NamedTuple):
+    """No subset of a set has a quality above that set's in-sample separation on these moments."""
+
+    moments: Moments
+    contrasts: Reals
+    """(classes − 1, columns)."""
+    is_tight: bool
+    """Whether that separation is the set's own quality."""
 
 
 def slackened(quality: Reals) -> Reals:
@@ -99,6 +109,14 @@ class Criterion(ABC):
         """Scores on the scale of the recurrence's `quality`."""
         return scores.values
 
+    def from_quality(self, quality: Array, sizes: Array, widths: Array) -> Array:
+        """The scores of subsets with these qualities, features and columns."""
+        return quality
+
+    def bounding(self) -> Bounding | None:
+        """What bounds the quality of all subsets of a set, if anything does."""
+        return None
+
     def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
         """What a kernel must exceed for a subset that might equal or beat these scores."""
         return slackened(self.quality(scores, sizes))
@@ -138,7 +156,9 @@ class Criterion(ABC):
         while start < end:
             width = int(descending_widths[start])
             stop = min(end, start + self.batch_length(width, n_bytes))
-            if self.reads_rows:
-                stop = start + int(self.xp.count_nonzero(descending_widths[start:stop] == width))
+            # Padding saves calls in a small batch, and wastes arithmetic in a large one.
+            narrowest = 0 if (stop - start) * width**3 < 500_000 else 3 * width // 4
+            narrowest = width if self.reads_rows else narrowest
+            stop = start + int(self.xp.count_nonzero(descending_widths[start:stop] >= narrowest))
             yield start, stop, width
             start = stop

@@ -1,5 +1,7 @@
 """A criterion's recurrence run on whole arrays: a batch of subsets against many columns."""
 
+from typing import NamedTuple
+
 from ..arrays import Array
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.machine import Values
@@ -7,59 +9,113 @@ from ..kernels.recurrences import invert
 from .base import Criterion
 
 
-class Elimination:
-    """Starts from empty subsets. Arrays are (batch, columns); `columns=None` means all."""
+class Neighbours(NamedTuple):
+    """Qualities of the subsets one move away; NaN where singular."""
 
-    def __init__(self, criterion: Criterion, batch: int, columns: Array | None = None) -> None:
+    added: Array
+    """(batch, columns)."""
+    dropped: Array
+    """(batch, steps): without the column taken at that step."""
+    swapped: Array
+    """(batch, steps, columns)."""
+
+
+class Elimination:
+    """Starts from empty subsets, and takes up to `n_steps` columns into each.
+
+    A column is dropped by adding a Lagrange multiplier that holds its weight at zero. To the
+    recurrence that is one more feature, whose pair with the column is 1 and which is otherwise
+    zero. With `can_drop`, each step's multiplier is carried along after the columns.
+    """
+
+    def __init__(
+        self,
+        criterion: Criterion,
+        batch: int,
+        n_steps: int,
+        columns: Array | None = None,
+        can_drop: bool = False,
+    ) -> None:
         xp = self.xp = criterion.xp
-        self.criterion, self.recurrence, self.ops = criterion, criterion.recurrence, ArrayArithmetic(xp)
-        self._chosen_columns = columns
+        self.criterion, self.recurrence = criterion, criterion.recurrence
         self.columns = xp.arange(criterion.dataset.n_columns + 1) if columns is None else columns
-        shape = (batch, self.columns.shape[0])
-        self._batch = xp.arange(batch)
+        self._ops, self._chosen_columns, self._batch = ArrayArithmetic(xp), columns, xp.arange(batch)
+        self._multipliers = xp.arange(n_steps * can_drop)
+        width = self.columns.shape[0] + n_steps * can_drop
         self.node: Values = (xp.zeros((batch, 1)),) * self.recurrence.node_width
         self.features: Values = tuple(
-            xp.broadcast_to(value, shape) for value in criterion.features(self.columns)
+            xp.broadcast_to(xp.concat([value, xp.zeros(n_steps * can_drop)]), (batch, width))
+            for value in criterion.features(self.columns)
         )
         self.pivots: list[Values] = []
-        self.links: Values = (xp.zeros((0, *shape)),) * self.recurrence.link_width
-        """(steps, batch, columns)."""
+        self._links = xp.empty((self.recurrence.link_width, batch, n_steps, width), dtype=xp.float64)
+
+    @property
+    def links(self) -> Values:
+        """(batch, steps taken, columns)."""
+        return tuple(self.xp.unstack(self._links[:, :, : len(self.pivots), :]))
 
     def take(self, places: Array) -> None:
-        """Add to each subset the column at its place in `columns`."""
-        xp, recurrence = self.xp, self.recurrence
-        own = tuple(value[self._batch, places][:, None] for value in self.features)
-        self.node, pivot = recurrence.pivot(self.ops, self.node, own, invert(self.ops, own[0]))
-        steps = xp.arange(len(self.pivots))[:, None]
-        own_links = tuple(link[steps, self._batch, places][:, :, None] for link in self.links)
-        pair = self.criterion.pairs(self.columns[places], self._chosen_columns)
-        self.features, link = recurrence.feature(
-            pivot, self.features, self._eliminated(pair, own_links, self.links)
-        )
-        self.pivots.append(pivot)
-        self.links = tuple(
-            xp.concat([earlier, value[None, ...]])
-            for earlier, value in zip(self.links, link, strict=True)
-        )
+        """Add to each subset the columns at its row of (batch, count) places in `columns`."""
+        xp, (batch, count) = self.xp, places.shape
+        if count == 0:
+            return
+        rows = self.criterion.pairs(self.columns[xp.reshape(places, (-1,))], self._chosen_columns)
+        pairs = xp.reshape(xp.stack(rows), (len(rows), batch, count, -1))
+        if n_multipliers := self._multipliers.shape[0]:
+            steps = xp.arange(len(self.pivots), len(self.pivots) + count)
+            own = xp.zeros((len(rows), batch, count, n_multipliers))
+            own[0, ...] = xp.astype(steps[:, None] == self._multipliers, xp.float64)
+            pairs = xp.concat([pairs, own], axis=3)
+        for index in range(count):
+            self._step(places[:, index], xp.unstack(pairs[:, :, index : index + 1, :]))
 
-    def _eliminated(self, pair: Values, first_links: Values, second_links: Values) -> Values:
-        """A pair after all steps at once: the steps' changes simply add up."""
-        changes = self.recurrence.pair((0.0,) * len(pair), first_links, second_links)
-        return tuple(
-            value + self.xp.sum(change, axis=0) for value, change in zip(pair, changes, strict=True)
+    def _step(self, places: Array, pair: Values) -> None:
+        recurrence, step = self.recurrence, len(self.pivots)
+        own = tuple(value[self._batch, places][:, None] for value in self.features)
+        self.node, pivot = recurrence.pivot(self._ops, self.node, own, invert(self._ops, own[0]))
+        if step:
+            at = (self._batch[:, None, None], self.xp.arange(step), places[:, None, None])
+            links = self.links
+            pair = recurrence.pair(pair, tuple(link[at] for link in links), links, self.xp.matmul)
+        self.features, link = recurrence.feature(
+            pivot, self.features, tuple(value[:, 0, :] for value in pair)
         )
+        for index, value in enumerate(link):
+            self._links[index, :, step, :] = value
+        self.pivots.append(pivot)
+
+    def _eliminated(self, pair: Values, rows: slice, columns: slice) -> Values:
+        if not self.pivots:
+            return pair
+        first = tuple(self.xp.matrix_transpose(link[:, :, rows]) for link in self.links)
+        second = tuple(link[:, :, columns] for link in self.links)
+        return self.recurrence.pair(pair, first, second, self.xp.matmul)
 
     def pairs(self, rows: slice, columns: slice) -> Values:
-        """The first subset's pairs between two ranges of places."""
+        """The pairs between two ranges of places, for a batch of one."""
         pair = self.criterion.pairs(self.columns[rows], self.columns[columns])
-        for step in range(len(self.pivots)):
-            first = tuple(link[step, 0, rows][:, None] for link in self.links)
-            pair = self.recurrence.pair(pair, first, tuple(v[step, 0, columns] for v in self.links))
-        return pair
+        pair = self._eliminated(tuple(value[None, ...] for value in pair), rows, columns)
+        return tuple(value[0, ...] for value in pair)
+
+    def _quality_with(self, node: Values, feature: Values) -> Array:
+        child, _ = self.recurrence.pivot(self._ops, node, feature, invert(self._ops, feature[0]))
+        numerator, denominator = self.recurrence.quality(child)
+        return numerator / denominator
 
     def additions(self) -> Array:
         """The quality of each subset with each column added; NaN where that is singular."""
-        inverse = invert(self.ops, self.features[0])
-        node, _ = self.recurrence.pivot(self.ops, self.node, self.features, inverse)
-        numerator, denominator = self.recurrence.quality(node)
-        return numerator / denominator
+        return self._quality_with(self.node, self.features)[:, : self.columns.shape[0]]
+
+    def neighbours(self) -> Neighbours:
+        """Needs `can_drop`, and all steps taken."""
+        recurrence, n_columns = self.recurrence, self.columns.shape[0]
+        columns, multipliers = slice(0, n_columns), slice(n_columns, None)
+        dropping = tuple(value[:, multipliers][:, :, None] for value in self.features)
+        node = tuple(value[:, :, None] for value in self.node)
+        node, pivot = recurrence.pivot(self._ops, node, dropping, 1.0 / dropping[0])
+        pair = self._eliminated((0.0,) * recurrence.pair_width, multipliers, columns)
+        others = tuple(value[:, columns][:, None, :] for value in self.features)
+        swapped = self._quality_with(node, recurrence.feature(pivot, others, pair)[0])
+        numerator, denominator = recurrence.quality(node)
+        return Neighbours(self.additions(), (numerator / denominator)[:, :, 0], swapped)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, ordered_sum
+from ..arrays import Array
 from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
-from .base import Criterion, Scores
+from .base import Bounding, Criterion, Scores
 from .solves import solve
 
 
@@ -46,8 +46,12 @@ class Mahalanobis(Criterion):
         return node[0]
 
     def solve(self, columns: Array, sizes: Array) -> Scores:
-        distance = self.separation(columns)
-        return Scores(distance, self.xp.zeros_like(distance))
+        widths = self.xp.count_nonzero(columns < self.dataset.n_columns, axis=0)
+        values = self.from_quality(self.separation(columns), sizes, widths)
+        return Scores(values, self.xp.zeros_like(values))
+
+    def bounding(self) -> Bounding:
+        return Bounding(self.moments, self.contrasts, is_tight=True)
 
 
 class Wilks(Mahalanobis):
@@ -68,9 +72,8 @@ class Wilks(Mahalanobis):
             self.recurrence = recurrences.Wilks(n_contrasts)
             self.nanoseconds = 0.5 + 0.15 * n_contrasts
 
-    def solve(self, columns: Array, sizes: Array) -> Scores:
-        values = self.xp.log1p(self.ratio_scale * self.separation(columns))
-        return Scores(values, self.xp.zeros_like(values))
+    def from_quality(self, quality: Array, sizes: Array, widths: Array) -> Array:
+        return self.xp.log1p(self.ratio_scale * quality)
 
     def quality(self, scores: Scores, sizes: Array) -> Array:
         # The cap keeps a threshold finite; lowering one is always safe.
@@ -99,10 +102,9 @@ class Bic(Wilks):
         xp = self.xp
         return self.column_penalty * xp.astype(widths, xp.float64) + self.size_penalty[sizes]
 
-    def solve(self, columns: Array, sizes: Array) -> Scores:
-        widths = ordered_sum(self.xp.astype(columns < self.dataset.n_columns, self.xp.int64))
-        wilks, tiebreaks = super().solve(columns, sizes)
-        return Scores(self.dataset.n_rows * wilks - self._penalty(sizes, widths), tiebreaks)
+    def from_quality(self, quality: Array, sizes: Array, widths: Array) -> Array:
+        wilks = super().from_quality(quality, sizes, widths)
+        return self.dataset.n_rows * wilks - self._penalty(sizes, widths)
 
     def quality(self, scores: Scores, sizes: Array) -> Array:
         # Wider features pay more than this, so a threshold errs on the low side.

@@ -9,7 +9,7 @@ from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..errors import InputError
 from ..kernels import recurrences
-from .base import Criterion, Sampling, Scores
+from .base import Bounding, Criterion, Sampling, Scores
 from .solves import solve
 
 # Below this share of its scale, a variance is rounding error.
@@ -45,6 +45,10 @@ class Split(Criterion):
 
     def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
         return self.moments.block(rows, columns), self.check.block(rows, columns)
+
+    def bounding(self) -> Bounding:
+        # No direction separates the check rows better than their own.
+        return Bounding(self.check, self.check.differences[None, :], is_tight=False)
 
     def solve(self, columns: Array, sizes: Array) -> Scores:
         xp = self.xp

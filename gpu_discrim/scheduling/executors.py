@@ -82,7 +82,7 @@ class Executor:
 
 
 @contextmanager
-def local_executor(job: Job) -> Iterator[Executor]:
+def open_executor(job: Job, client: Any) -> Iterator[Executor]:
     n_workers = job.hardware.n_workers
     if n_workers == 1:
         yield Executor(job, None, 1)

@@ -14,7 +14,7 @@ from ..backends.tile_screen import screen_tile
 from ..combinatorics import unrank
 from ..criteria.base import HOST_BATCH_BYTES, Criterion
 from .lanes import Group, Lanes, build_lanes, plan_groups
-from .leaderboard import Entry, Leaderboard
+from .leaderboard import OPEN, Entry, Leaderboard
 from .space import Space
 from .subtrees import Subtree
 from .tiles import Tile
@@ -37,11 +37,12 @@ class Sink(Protocol):
 class Leaders:
     """The sink that confirms survivors and keeps the best."""
 
-    def __init__(self, worker: "Worker", board: Leaderboard, overall: bool = False) -> None:
-        self._worker, self.board, self._overall = worker, board, overall
+    def __init__(self, worker: "Worker", board: Leaderboard, floors: Reals | float = OPEN) -> None:
+        """`floors` are thresholds that hold whatever the board has."""
+        self._worker, self.board, self._floors = worker, board, floors
 
     def thresholds(self) -> Reals:
-        return self.board.thresholds(self._worker.criterion, self._overall)
+        return np.maximum(self.board.thresholds(self._worker.criterion), self._floors)
 
     def take(self, subsets: Integers, final: bool) -> None:
         n_bytes = min(self._worker.backend.memory, HOST_BATCH_BYTES)

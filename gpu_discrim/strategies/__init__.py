@@ -1,19 +1,17 @@
-"""The ways to search a space."""
+"""The ways to search a space. docs/strategies.md describes them."""
 
 from collections.abc import Callable
 
-from .exhaustive import search_exhaustively
-from .greedy import seed_greedily
+from .adaptive import search_adaptively
+from .beam import search_beam
+from .proofs import search_all, search_automatically, search_by_bound
 from .run import Run
 
-
-def _exhaustive(run: Run) -> None:
-    seed_greedily(run)
-    search_exhaustively(run, run.space.sizes)
-
-
 STRATEGIES: dict[str, Callable[[Run], None]] = {
-    "auto": _exhaustive,
-    "exhaustive": _exhaustive,
-    "batched": _exhaustive,
+    "auto": search_automatically,
+    "exhaustive": search_all,
+    "batched": search_all,
+    "bound": search_by_bound,
+    "beam": search_beam,
+    "adaptive": search_adaptively,
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..scheduling.executors import Task
+from ..scheduling.leaderboard import Leaderboard
 from ..scheduling.stages import Stage, cut_stage
 from ..scheduling.worker import find_leaders
 from ..wording import sizes_text
@@ -11,38 +12,48 @@ from .run import Progress, Run
 
 def search_exhaustively(run: Run, sizes: range) -> None:
     run.uses("batched" if run.plan.options.strategy == "batched" else "exhaustive")
-    label = f"all subsets of sizes {sizes_text(sizes)}"
-    done = 0
+    state = run.state
+    label, done, total = f"all subsets of sizes {sizes_text(sizes)}", 0, run.space.count(sizes)
     for stage in run.plan.stages(sizes):
-        if not run.state.proven_sizes.issuperset(stage.sizes):
-            _cover(run, stage, Progress(label, done, run.space.count(sizes)))
+        if not state.proven_sizes.issuperset(stage.sizes):
+            # Every subset before number `start` has been visited.
+            name = f"exhaustive {sizes_text(stage.sizes)}"
+            notes = state.steps.setdefault(name, {"side": stage.side, "start": 0})
+            run.n_partly_covered = notes["start"]
+            run.advance(Progress(label, done + notes["start"], total))
+            for start in _visit(run, stage.with_side(notes["side"]), state.board, notes["start"]):
+                notes["start"] = run.n_partly_covered = start
+                if start == stage.n_subsets:
+                    run.n_partly_covered = 0
+                    state.proven_sizes.update(stage.sizes)
+                run.report(Progress(label, done + start, total))
         done += stage.n_subsets
 
 
-def _cover(run: Run, stage: Stage, before: Progress) -> None:
-    state = run.state
-    # Every subset before `start` has been visited. Chunks that finish early wait in `ahead`.
-    name = f"exhaustive {sizes_text(stage.sizes)}"
-    notes = state.steps.setdefault(name, {"side": stage.side, "start": 0})
-    stage = stage.with_side(notes["side"])
+def best_of_all(run: Run, sizes: range, board: Leaderboard) -> Leaderboard:
+    """The true leaders of a few small sizes, on a copy of a heuristic's own board."""
+    board = board.copy()
+    run.report(Progress(f"all subsets of sizes {sizes_text(sizes)}", 0, None))
+    for stage in run.plan.stages(sizes):
+        for _ in _visit(run, stage, board, 0):
+            run.state.board.merge(board.entries())
+    if board.top >= run.state.board.top:
+        run.state.proven_sizes.update(size for size in sizes if size in run.space.sizes)
+    return board
+
+
+def _visit(run: Run, stage: Stage, board: Leaderboard, start: int) -> Iterator[int]:
+    """Merge chunks into `board`, and yield how many subsets from the first are all done."""
+
+    def tasks(position: int) -> Iterator[tuple[tuple[int, int], Task]]:
+        for chunk, count in cut_stage(run.criterion, run.space, run.plan.hardware, stage, position):
+            yield (position, count), (find_leaders, (chunk, board.copy()))
+            position += count
+
     ahead: dict[int, int] = {}
-
-    def tasks(start: int) -> Iterator[tuple[tuple[int, int], Task]]:
-        for chunk, count in cut_stage(run.criterion, run.space, run.plan.hardware, stage, start):
-            yield (start, count), (find_leaders, (chunk, state.board.copy()))
-            start += count
-
-    run.n_partly_covered = notes["start"]
-    run.advance(before._replace(done=before.done + run.n_partly_covered))
-    for (start, count), entries in run.execute(tasks(notes["start"])):
-        state.board.merge(entries)
-        ahead[start] = count
-        while notes["start"] in ahead:
-            notes["start"] += ahead.pop(notes["start"])
-        run.n_partly_covered += count
-        if notes["start"] == stage.n_subsets:
-            state.proven_sizes.update(stage.sizes)
-            run.n_partly_covered = 0
-            run.report(before._replace(done=before.done + stage.n_subsets))
-        else:
-            run.report(before._replace(done=before.done + run.n_partly_covered))
+    for (position, count), entries in run.execute(tasks(start)):
+        board.merge(entries)
+        ahead[position] = count
+        while start in ahead:
+            start += ahead.pop(start)
+        yield start

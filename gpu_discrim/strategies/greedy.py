@@ -1,35 +1,50 @@
-"""One forward pass, which gives the kernels thresholds to start from."""
+"""One forward pass, which gives every other method something to start from."""
 
 import numpy as np
 
-from ..arrays import padded
+from ..arrays import Integers, padded
+from ..criteria.base import Criterion
 from ..criteria.elimination import Elimination
-from .run import Run
+from ..scheduling.space import Space
 
-# Confirming a subset costs the cube of its size, and an exact search seldom gets this far.
-_LARGEST_SIZE = 128
+# Confirming a subset costs the cube of its size, so larger ones are offered more sparingly.
+_LARGEST_WITH_ALTERNATIVES, _LARGEST_ALWAYS_OFFERED, _LARGEST_SAMPLED = 40, 100, 400
 
 
-def seed_greedily(run: Run) -> None:
-    """Offer the best few ways to extend the subset at each step, and follow the best one."""
-    dataset, space, top = run.criterion.dataset, run.space, run.state.board.top
+def greedy_subsets(criterion: Criterion, space: Space, n_alternatives: int) -> Integers:
+    """At each step, the best few ways to extend the subset; the pass follows the best one."""
+    dataset = criterion.dataset
     features = space.free[: space.n_single]
     columns = dataset.columns_of(features[None, :], keep_places=True)[0]
+    members, included = list(space.included), dataset.columns(space.included)
+    n_steps = min(space.sizes[-1] - len(members), len(features))
     is_open = np.ones(len(features), dtype=bool)
-    members = list(space.included)
-    subsets = [tuple(members)] if members else []
+    subsets = [space.included] if members else []
+    path: dict[int, float] = {}
     with np.errstate(all="ignore"):
-        state = Elimination(run.criterion, 1)
-        for column in dataset.columns(members):
-            state.take(np.array([column]))
-        while len(members) < min(space.sizes[-1], _LARGEST_SIZE):
+        state = Elimination(criterion, 1, len(included) + n_steps)
+        state.take(included[None, :])
+        for _ in range(n_steps):
             qualities = np.where(is_open, state.additions()[0, columns], np.nan)
-            leaders = np.argsort(-qualities)[: min(top, np.count_nonzero(~np.isnan(qualities)))]
-            if len(leaders) == 0:
+            n_valid = np.count_nonzero(~np.isnan(qualities))
+            leaders = np.argsort(-qualities, kind="stable")[: min(n_alternatives, n_valid)]
+            if n_valid == 0:
                 break
-            if len(members) + 1 in space.sizes:
-                subsets += [tuple(sorted([*members, new])) for new in features[leaders].tolist()]
+            if len(members) < _LARGEST_WITH_ALTERNATIVES:
+                subsets += [tuple(sorted([*members, new])) for new in features[leaders[1:]].tolist()]
             members.append(int(features[leaders[0]]))
+            path[len(members)] = qualities[leaders[0]]
             is_open[leaders[0]] = False
-            state.take(columns[leaders[:1]])
-    run.offer(padded(subsets, dataset.n_features))
+            state.take(columns[None, leaders[:1]])
+    subsets += [tuple(sorted(members[:size])) for size in _sizes_to_offer(criterion, space, path)]
+    return padded(subsets, dataset.n_features)
+
+
+def _sizes_to_offer(criterion: Criterion, space: Space, qualities: dict[int, float]) -> list[int]:
+    small = [size for size in qualities if size <= _LARGEST_ALWAYS_OFFERED]
+    large = np.array([size for size in qualities if size > _LARGEST_ALWAYS_OFFERED and size in space.sizes])
+    if len(large) == 0:
+        return small
+    scores = criterion.from_quality(np.array([qualities[size] for size in large]), large, large)
+    sampled = large[(large % 25 == 0) & (large <= _LARGEST_SAMPLED)].tolist()
+    return sorted({*small, *sampled, int(large[0]), int(large[np.argmax(scores)])})

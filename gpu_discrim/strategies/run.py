@@ -1,13 +1,16 @@
 """A search in progress: what every strategy works through."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeVar
 
 from ..arrays import Integers
+from ..backends.hardware import Hardware
 from ..criteria.base import HOST_BATCH_BYTES
 from ..planning import Plan
-from ..scheduling.executors import Executor, Job, Task
+from ..scheduling.executors import Executor, Job, Task, open_executor
 from ..scheduling.state import State
 
 Label = TypeVar("Label")
@@ -24,28 +27,33 @@ class TimeLimitError(Exception):
     """Unwinds a strategy whose time is up."""
 
 
-class Run:
-    def __init__(
-        self,
-        plan: Plan,
-        job: Job,
-        executor: Executor,
-        state: State,
-        on_progress: Callable[[Progress], None],
-    ) -> None:
+class Run(ExitStack):
+    """Leaving it as a context stops the workers."""
+
+    def __init__(self, plan: Plan, state: State, on_progress: Callable[[Progress], None]) -> None:
         """`on_progress` is called only while `state` is consistent."""
-        self.plan, self.job, self.state = plan, job, state
-        self.criterion, self.space = job.criterion, job.space
+        super().__init__()
+        self.plan, self.state = plan, state
+        self.criterion, self.space = plan.problem.criterion, plan.problem.space
+        self.job = Job(self.criterion, self.space, plan.hardware)
+        self.batch_bytes = min(plan.hardware.worker_memory, HOST_BATCH_BYTES)
         self.methods: list[str] = []
+        self.n_sampled = Counter(state.n_sampled)
+        """By size, the subsets that heuristics have scored."""
         self.n_partly_covered = 0
         """Subsets visited in sizes that are not yet proven."""
-        self._executor, self._on_progress = executor, on_progress
+        self._executors: dict[Hardware, Executor] = {}
+        self._on_progress, self._progress = on_progress, Progress("starting", 0, None)
         self._deadline = time.monotonic() + (plan.options.time_limit or float("inf"))
-        self._progress = Progress("starting", 0, None)
 
     def uses(self, method: str) -> None:
         if method not in self.methods:
             self.methods.append(method)
+
+    def finish_heuristic(self, step: str) -> None:
+        """A heuristic that is stopped before this starts afresh when the search resumes."""
+        self.state.n_sampled = dict(self.n_sampled)
+        self.state.steps[step] = True
 
     def report(self, progress: Progress) -> None:
         self._progress = progress
@@ -57,9 +65,16 @@ class Run:
         if self.state.board.lists and time.monotonic() > self._deadline:
             raise TimeLimitError
 
-    def execute(self, tasks: Iterable[tuple[Label, Task]]) -> Iterator[tuple[Label, Any]]:
-        return self._executor.run(tasks, self.advance)
+    def execute(
+        self, tasks: Iterable[tuple[Label, Task]], on_host: bool = False
+    ) -> Iterator[tuple[Label, Any]]:
+        hardware = self.plan.host if on_host else self.plan.hardware
+        if hardware not in self._executors:
+            is_own = hardware == self.job.hardware
+            job = self.job if is_own else Job(self.criterion, self.space, hardware)
+            executor = open_executor(job, self.plan.options.client)
+            self._executors[hardware] = self.enter_context(executor)
+        return self._executors[hardware].run(tasks, self.advance)
 
     def offer(self, subsets: Integers) -> None:
-        n_bytes = min(self.plan.hardware.worker_memory, HOST_BATCH_BYTES)
-        self.state.board.offer(self.criterion, subsets, n_bytes)
+        self.state.board.offer(self.criterion, subsets, self.batch_bytes)

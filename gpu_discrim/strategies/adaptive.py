@@ -1,0 +1,64 @@
+"""Lbov's random search with adaptation, for each size on its own."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Integers, Reals
+from ..criteria.base import Scores
+from ..scheduling.stages import solve_nanoseconds
+from .beam import BUDGET_SECONDS
+from .run import Progress, Run
+
+N_DRAWS, N_ROUNDS = 20, 30
+# As shares of a feature's starting weight: the reward or penalty, and the least weight.
+_STEP, _FLOOR = 0.2, 0.1
+
+
+def search_adaptively(run: Run) -> None:
+    run.uses("adaptive")
+    if "adaptive" in run.state.steps:
+        return
+    options, space = run.plan.options, run.space
+    n_rounds, budget = math.ceil(N_ROUNDS * options.effort), 4e9 * BUDGET_SECONDS * options.effort
+    n_free = len(space.free)
+    for done, size in enumerate(space.sizes):
+        budget -= n_rounds * N_DRAWS * (solve_nanoseconds(run.criterion, size) + 20 * n_free)
+        if budget < 0 and run.state.board.lists:
+            break
+        # Its own stream, so that a size's result does not depend on which others are searched.
+        generator = np.random.default_rng([options.random_state, size])
+        weights = np.ones(n_free)
+        drawn: dict[bytes, tuple[Integers, float, float]] = {}
+        for _ in range(n_rounds):
+            run.advance(Progress("adaptive search", done, len(space.sizes)))
+            places = _draw(generator, weights, size - len(space.included))
+            included = np.tile(np.array(space.included, dtype=np.int64), (N_DRAWS, 1))
+            subsets = np.sort(np.hstack([included, space.free[places]]))
+            scores = _score(run, subsets)
+            order = np.lexsort((scores.tiebreaks, scores.values))
+            weights[places[order[-1]]] += _STEP
+            weights[places[order[0]]] -= _STEP
+            weights = np.maximum(weights, _FLOOR)
+            weights *= n_free / max(weights.sum(), _FLOOR)
+            drawn |= {row[0].tobytes(): row for row in zip(subsets, *scores, strict=True)}
+        leaders = sorted(drawn.values(), key=lambda row: (-row[1], -row[2]))
+        run.offer(np.array([row[0] for row in leaders[: 2 * run.state.board.top]]))
+        run.n_sampled[size] = len(drawn)
+    run.finish_heuristic("adaptive")
+
+
+def _draw(generator: np.random.Generator, weights: Reals, count: int) -> Integers:
+    """Weighted sampling without replacement: the first arrivals of exponential clocks."""
+    if count == 0:
+        return np.zeros((N_DRAWS, 0), dtype=np.int64)
+    arrivals = generator.exponential(size=(N_DRAWS, len(weights))) / weights
+    return np.argpartition(arrivals, count - 1, axis=1)[:, :count]
+
+
+def _score(run: Run, subsets: Integers) -> Scores:
+    worker = run.job.worker()
+    backend = worker.backend
+    with backend.active():
+        scores = worker.on_device.score(backend.xp.asarray(subsets), backend.batch_bytes)
+        return Scores(*map(backend.download, scores))

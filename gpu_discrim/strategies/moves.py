@@ -1,0 +1,85 @@
+"""The promising subsets one addition, removal or swap away from some others."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Reals, padded
+from ..criteria.elimination import Elimination
+from ..scheduling.worker import Worker
+
+Subset = tuple[int, ...]
+
+
+class Move(NamedTuple):
+    quality: float
+    """By the recurrence. For a leave-one-out criterion that is only D²."""
+    parent: Subset
+    dropped: int | None
+    added: int | None
+
+    @property
+    def size(self) -> int:
+        return len(self.parent) + (self.added is not None) - (self.dropped is not None)
+
+    def subset(self) -> Subset:
+        kept = [feature for feature in self.parent if feature != self.dropped]
+        return tuple(kept if self.added is None else sorted([*kept, self.added]))
+
+
+def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> list[Move]:
+    """For each parent and kind of move, up to about `most` whose quality beats `floors[size]`.
+
+    Covers the features of one column. `parents` are in ascending order of size.
+    """
+    dataset = worker.criterion.dataset
+    cell_bytes = 32 * worker.criterion.recurrence.feature_width
+    parent_bytes = cell_bytes * len(parents[-1]) * (dataset.n_columns + len(parents[-1]))
+    step = max(1, 4 * worker.backend.batch_bytes // parent_bytes)
+    with worker.backend.active(), np.errstate(all="ignore"):
+        batches = (parents[start : start + step] for start in range(0, len(parents), step))
+        return [move for batch in batches for move in _moves(worker, batch, floors, most)]
+
+
+def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> Iterator[Move]:
+    dataset, space, xp = worker.criterion.dataset, worker.space, worker.backend.xp
+    members = dataset.columns_of(padded(parents, dataset.n_features))
+    state = Elimination(worker.on_device, *members.shape, can_drop=True)
+    state.take(xp.asarray(members))
+    neighbours = state.neighbours()
+
+    # By column: the free one-column feature that it is, or −1.
+    singles = space.free[: space.n_single]
+    feature_of = np.full(dataset.n_columns + 1, -1)
+    feature_of[dataset.columns_of(singles[None, :], keep_places=True)[0]] = singles
+    can_add = np.tile(feature_of >= 0, (len(parents), 1))
+    np.put_along_axis(can_add, members, False, axis=1)
+    can_add, can_drop = xp.asarray(can_add), xp.asarray(feature_of[members] >= 0)
+    sizes = np.array([len(parent) for parent in parents])
+
+    def best(qualities: Array, allowed: Array, change: int) -> Iterator[tuple[float, int, int]]:
+        floor = xp.asarray(np.append(floors, np.nan)[sizes + change])[:, None]
+        qualities, allowed = (xp.reshape(array, (len(parents), -1)) for array in (qualities, allowed))
+        hopeful = allowed & (qualities > floor)
+        if int(xp.count_nonzero(hopeful)) > most * len(parents):
+            ranked = xp.sort(xp.where(hopeful, qualities, -xp.inf), axis=1, stable=False)
+            hopeful = hopeful & (qualities >= ranked[:, -most][:, None])
+        found = (qualities[hopeful], *xp.nonzero(hopeful))
+        return zip(*(worker.backend.download(array).tolist() for array in found), strict=True)
+
+    adds, drops = feature_of.tolist(), feature_of[members].tolist()
+    for quality, parent, column in best(neighbours.added, can_add, 1):
+        yield Move(quality, parents[parent], None, adds[column])
+    for quality, parent, place in best(neighbours.dropped, can_drop, -1):
+        yield Move(quality, parents[parent], drops[parent][place], None)
+    can_swap = can_drop[:, :, None] & can_add[:, None, :]
+    for quality, parent, cell in best(neighbours.swapped, can_swap, 0):
+        place, column = divmod(cell, len(adds))
+        yield Move(quality, parents[parent], drops[parent][place], adds[column])
+
+
+def block_moves(worker: Worker, parent: Subset) -> Iterator[Move]:
+    """Moves of the features with several columns, which only a full solve can judge."""
+    for block in worker.space.free[worker.space.n_single :].tolist():
+        yield Move(np.inf, parent, block, None) if block in parent else Move(np.inf, parent, None, block)

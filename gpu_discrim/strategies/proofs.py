@@ -1,0 +1,85 @@
+"""The strategies that prove things, and how they spend a budget of counted work."""
+
+from .beam import search_beam, seed_thresholds
+from .bound import search_bounded
+from .exhaustive import search_exhaustively
+from .run import Run
+
+# Below this much counted work, visiting every subset is cheaper than any cleverness.
+_TRIVIAL_SECONDS = 0.03
+# The share of the budget for lists of other sizes, once the best subset is proven.
+_SHARE_FOR_LISTS = 0.1
+
+
+def search_all(run: Run) -> None:
+    seed_thresholds(run, run.plan.core_seconds(run.space.sizes))
+    search_exhaustively(run, run.space.sizes)
+
+
+def search_by_bound(run: Run) -> None:
+    sizes = run.space.sizes
+    if not run.plan.can_bound:
+        search_all(run)
+        return
+    if not _finds_own_thresholds(run):
+        search_beam(run)
+    if run.criterion.name == "bic" and len(sizes) > 1:
+        # The penalty settles the best subset long before the lists of large sizes.
+        search_bounded(run, sizes, overall=True)
+        _prove_lists(run, _SHARE_FOR_LISTS)
+    else:
+        search_bounded(run, sizes, overall=False)
+
+
+def _finds_own_thresholds(run: Run) -> bool:
+    """The tree scores the sets that it passes, which covers all sizes of a small table quickly."""
+    bounding, n_features = run.criterion.bounding(), run.criterion.dataset.n_features
+    is_small = n_features <= 36 and run.space.sizes[-1] >= n_features - 1
+    return bounding is not None and bounding.is_tight and is_small
+
+
+def search_automatically(run: Run) -> None:
+    plan, sizes = run.plan, run.space.sizes
+    everything = plan.core_seconds(sizes)
+    if everything <= _TRIVIAL_SECONDS:
+        search_all(run)
+        return
+    if everything <= plan.budget_seconds:
+        # The bound usually wins by far. If it does not, little has been lost.
+        if plan.can_bound:
+            if not _finds_own_thresholds(run):
+                seed_thresholds(run, everything)
+            search_bounded(run, sizes, False, min(everything, plan.host_budget_seconds) / 5)
+        if not run.state.proven_sizes.issuperset(sizes):
+            search_all(run)
+        return
+    search_beam(run)
+    share = 1.0
+    if plan.can_bound and len(sizes) > 1:
+        spent = search_bounded(run, sizes, True, plan.host_budget_seconds / 2)
+        share -= spent / plan.host_budget_seconds
+    _prove_lists(run, _SHARE_FOR_LISTS if run.state.best_is_proven else share)
+
+
+def _prove_lists(run: Run, share: float) -> None:
+    """Prove as many sizes, from the smallest, as this share of the budget allows."""
+    plan, sizes = run.plan, run.space.sizes
+    if plan.can_bound:
+        # Small sizes cost little either way, and the bound is often cheap for all sizes at once.
+        budget = share * plan.host_budget_seconds
+        budget -= search_bounded(run, sizes, False, budget / 3)
+        cheap = plan.sizes_costing(_TRIVIAL_SECONDS)
+        _visit_unproven(run, cheap)
+        for size in sizes[len(cheap) :]:
+            if run.state.proven_sizes.issuperset(sizes) or budget <= 0:
+                break
+            budget -= search_bounded(run, range(size, size + 1), False, budget)
+        if not plan.hardware.devices:
+            return
+    _visit_unproven(run, plan.sizes_costing(share * plan.budget_seconds))
+
+
+def _visit_unproven(run: Run, sizes: range) -> None:
+    unproven = [size for size in sizes if size not in run.state.proven_sizes]
+    if unproven:
+        search_exhaustively(run, range(unproven[0], unproven[-1] + 1))
