@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import Any
 
+from .data.names import Features
 from .errors import InputError
 from .wording import suggestion
 
@@ -16,8 +17,6 @@ MAX_TOP = 100_000
 MAX_THREADS = 1024
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
-
-Features = Iterable[int | str] | int | str
 
 
 @dataclass(frozen=True)
@@ -68,12 +67,22 @@ class Options:
             _check_positive("time_limit", self.time_limit)
         if self.check is not None and self.criterion != "split":
             raise InputError(f"check is for the criterion 'split', not for {self.criterion!r}.")
+        for name in ("include", "exclude"):
+            # A generator could be read only once.
+            if isinstance(features := getattr(self, name), Iterable) and not isinstance(
+                features, str
+            ):
+                object.__setattr__(self, name, tuple(features))
         self._check_devices()
         _to_bytes(self.memory_limit)
 
     def _whole(self, name: str, least: int, most: float = math.inf) -> None:
         value = getattr(self, name)
-        if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral)
+            or not least <= int(value) <= most
+        ):
             limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
             raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
         # A NumPy integer would overflow in the exact counts.
@@ -84,7 +93,9 @@ class Options:
             return
         listed = list(self.devices) if isinstance(self.devices, Iterable) else []
         if not listed or not all(isinstance(device, Integral) for device in listed):
-            raise InputError(f"devices must list GPU numbers, such as [0, 1], not {self.devices!r}.")
+            raise InputError(
+                f"devices must list GPU numbers, such as [0, 1], not {self.devices!r}."
+            )
         if self.backend not in ("auto", "cuda"):
             raise InputError(f"devices is for the cuda backend, not for {self.backend!r}.")
         object.__setattr__(self, "devices", tuple(map(int, listed)))

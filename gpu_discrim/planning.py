@@ -1,12 +1,14 @@
 """A search's plan: what will be searched, where, and at about what cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .backends.hardware import Hardware, choose_hardware
 from .errors import InputError
 from .options import Options
 from .problem import Problem
+from .scheduling.checkpoint import Identity
+from .scheduling.cluster import cluster_hardware
 from .scheduling.stages import Stage, core_seconds, most_work, plan_stages
 from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, sizes_text
 
@@ -22,6 +24,8 @@ class Plan:
     problem: Problem
     options: Options
     hardware: Hardware
+    identity: Identity | None
+    """What a checkpoint must match, if there is one."""
 
     @property
     def n_subsets(self) -> int:
@@ -53,7 +57,14 @@ class Plan:
         """Where branch and bound runs: its tree is no work for a GPU."""
         if not self.hardware.devices:
             return self.hardware
-        return choose_hardware("auto", self.options.threads, self.options.memory_bytes, None, 0.0)
+        return _find_hardware(replace(self.options, backend="auto", devices=None), 0.0)
+
+    @property
+    def local(self) -> Hardware:
+        """Where the heuristics run: their batches are too small to send to a cluster."""
+        if self.options.client is None:
+            return self.hardware
+        return choose_hardware("numpy", 1, self.options.memory_bytes)
 
     @property
     def budget_seconds(self) -> float:
@@ -72,6 +83,21 @@ class Plan:
         if bounding is None or n_columns > MAX_BOUNDED_COLUMNS:
             return False
         return bounding.moments.shrinkage > 0 or n_columns <= bounding.moments.freedom + 24
+
+    def announcement(self) -> str:
+        """One line to show before the work starts."""
+        sizes, where = self.problem.space.sizes, str(self.hardware)
+        seconds = self.seconds(sizes)
+        if self.options.strategy in ("exhaustive", "batched"):
+            outlook = f", expected to take roughly {duration_text(seconds)}"
+        elif self.options.strategy == "auto":
+            limit = min(self.core_seconds(sizes), self.budget_seconds) / self.hardware.speed
+            outlook = f", with up to roughly {duration_text(limit)} for proofs"
+        else:
+            outlook = ""
+        if self.hardware.gpu_fault:
+            where += f", as no GPU can be used: {self.hardware.gpu_fault}"
+        return f"Searching {count_text(self.n_subsets)} subsets{outlook} ({where})."
 
     def summary(self) -> dict[str, object]:
         problem, space = self.problem, self.problem.space
@@ -120,16 +146,25 @@ def _budget(hardware: Hardware, options: Options) -> float:
 def _stages(problem: Problem, options: Options, sizes: range, memory: int) -> list[Stage]:
     if not sizes:
         return []
-    return plan_stages(problem.criterion, problem.space, sizes, memory, options.strategy == "batched")
+    return plan_stages(
+        problem.criterion, problem.space, sizes, memory, options.strategy == "batched"
+    )
 
 
-def make_plan(problem: Problem, options: Options) -> Plan:
-    stages = _stages(problem, options, problem.space.sizes, memory=0)
-    work = core_seconds(problem.criterion, problem.space, stages)
-    hardware = choose_hardware(
+def _find_hardware(options: Options, work: float) -> Hardware:
+    if options.client is not None:
+        return cluster_hardware(
+            options.client, options.backend, options.memory_bytes, options.devices, work
+        )
+    return choose_hardware(
         options.backend, options.threads, options.memory_bytes, options.devices, work
     )
-    plan = Plan(problem, options, hardware)
+
+
+def make_plan(problem: Problem, options: Options, identity: Identity | None) -> Plan:
+    stages = _stages(problem, options, problem.space.sizes, memory=0)
+    work = core_seconds(problem.criterion, problem.space, stages)
+    plan = Plan(problem, options, _find_hardware(options, work), identity)
     if options.strategy == "bound" and problem.criterion.bounding() is None:
         raise InputError(
             f"No bound is known for {options.criterion!r}. Use the strategy 'auto' or 'exhaustive', "

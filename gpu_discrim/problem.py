@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Mask
+from .arrays import Mask, Reals
 from .criteria import make_criterion
 from .criteria.base import Criterion, Sampling
 from .criteria.solves import MAX_INFLATION, solve
 from .data.dataset import Dataset, make_dataset
 from .data.defects import Defects, find_defects
 from .data.moments import MAX_DENSE_COLUMNS, Moments
+from .data.names import Names
 from .data.numbers import on_host
 from .errors import InputError
 from .options import Options
@@ -29,14 +30,18 @@ class Problem:
     criterion: Criterion
     space: Space
     """It has no sizes if only perfect answers remain."""
+    rank: int
+    """No subset with more features than this is valid."""
     perfect: list[tuple[int, ...]]
     """The smallest allowed subset around each perfect separator, in the user's positions."""
     separators: list[int]
     notices: list[str]
 
 
-def prepare(table: Any, labels: Any, options: Options) -> tuple[Dataset, Sampling]:
-    dataset = make_dataset(table, labels, options.classes, options.positive)
+def prepare(
+    numbers: Reals, names: Names, labels: Any, options: Options
+) -> tuple[Dataset, Sampling]:
+    dataset = make_dataset(numbers, names, labels, options.classes, options.positive)
     n_classes = len(dataset.classes)
     if dataset.n_rows < n_classes + 2:
         raise InputError(
@@ -63,7 +68,7 @@ def pooled_moments(criterion: Criterion) -> Moments:
 
 
 def pose(dataset: Dataset, sampling: Sampling, options: Options) -> Problem:
-    included, excluded = dataset.find(options.include), dataset.find(options.exclude)
+    included, excluded = dataset.names.find(options.include), dataset.names.find(options.exclude)
     if both := set(included) & set(excluded):
         raise InputError(f"{_names(dataset, sorted(both))} cannot be both included and excluded.")
     if options.max_size is not None and options.max_size < len(included):
@@ -89,13 +94,14 @@ def pose(dataset: Dataset, sampling: Sampling, options: Options) -> Problem:
     kept = sorted(included + free)
     if kept and len(kept) < dataset.n_features:
         criterion = make_criterion(options.criterion, dataset.select(kept), sampling)
+    rank = _largest_valid_size(criterion)
     try:
-        space = _make_space(criterion, kept, included, options, notices)
+        space = _make_space(criterion, kept, included, rank, options, notices)
     except InputError as error:
         if not perfect:
             raise InputError(" ".join([str(error), *notices])) from None
         space = Space((), np.zeros(0, dtype=np.int64), 0, range(0))
-    return Problem(dataset, kept, criterion, space, perfect, defects.separating, notices)
+    return Problem(dataset, kept, criterion, space, rank, perfect, defects.separating, notices)
 
 
 def _names(dataset: Dataset, features: list[int]) -> str:
@@ -142,7 +148,12 @@ def _perfect_subsets(
 
 
 def _make_space(
-    criterion: Criterion, kept: list[int], included: list[int], options: Options, notices: list[str]
+    criterion: Criterion,
+    kept: list[int],
+    included: list[int],
+    rank: int,
+    options: Options,
+    notices: list[str],
 ) -> Space:
     smallest = max(options.min_size, len(included))
     if smallest > len(kept):
@@ -164,7 +175,7 @@ def _make_space(
                 f"Sizes are capped at {cap}: with {dataset.n_table_features:,} features and "
                 f"{dataset.n_rows:,} rows, larger subsets fit noise. Set max_size to change that."
             )
-    if (rank := _largest_valid_size(criterion)) < largest:
+    if rank < largest:
         largest = rank
         reason = (
             f"Every subset of more than {rank} features is singular under {criterion.name!r}: the "
@@ -172,7 +183,9 @@ def _make_space(
             "directions within their classes."
         )
         if rank < smallest:
-            raise InputError(f"No subset of size {smallest} can be scored. {reason} Ask for a smaller size, add rows, or set shrinkage.")
+            raise InputError(
+                f"No subset of size {smallest} can be scored. {reason} Ask for a smaller size, add rows, or set shrinkage."
+            )
         notices.append(reason)
     free = np.flatnonzero(~is_included)
     is_block = dataset.widths[free] > 1

@@ -58,7 +58,9 @@ class SearchResult:
             },
             "proven_sizes": list(self.proven_sizes),
             "rule": {
-                "classes": [c if isinstance(c, str | int | float) else str(c) for c in rule.classes],
+                "classes": [
+                    c if isinstance(c, str | int | float) else str(c) for c in rule.classes
+                ],
                 "columns": list(rule.columns),
                 "features": list(rule.features),
                 "coefficients": rule.coefficients.tolist(),

@@ -11,7 +11,7 @@ from .blas import single_threaded_blas
 from .criteria import make_criterion
 from .data.dataset import Dataset
 from .data.defects import find_defects
-from .data.numbers import on_host
+from .data.numbers import as_numbers, on_host
 from .errors import InputError
 from .options import Options
 from .problem import pooled_moments, prepare
@@ -39,7 +39,7 @@ def score(
     """
     options = Options(**{name: value for name, value in locals().items() if hasattr(Options, name)})
     with single_threaded_blas():
-        dataset, sampling = prepare(X, y, options)
+        dataset, sampling = prepare(*as_numbers(X), y, options)
         judge = make_criterion(criterion, dataset, sampling)
         features = _as_rows(dataset, on_host(subsets))
         seconds = 1e-9 * len(features) * solve_nanoseconds(judge, features.shape[1])
@@ -67,12 +67,14 @@ def _as_rows(dataset: Dataset, subsets: Any) -> Integers:
     if not isinstance(subsets, np.ndarray):
         subsets = list(subsets)
     if isinstance(subsets, np.ndarray) and subsets.ndim == 2 and subsets.dtype.kind in "iu":
-        dataset.find([subsets.min(initial=0), subsets.max(initial=0)])
+        dataset.names.find([subsets.min(initial=0), subsets.max(initial=0)])
         rows = subsets.astype(np.int64)
     elif any(isinstance(subset, str) or not isinstance(subset, Iterable) for subset in subsets):
         raise InputError("subsets must be a list of subsets, such as [[0, 2], [1]].")
     else:
-        rows = padded([list(map(dataset.position, subset)) for subset in subsets], dataset.n_features)
+        rows = padded(
+            [list(map(dataset.names.position, subset)) for subset in subsets], dataset.n_features
+        )
     rows.sort(axis=1)
     repeats = (rows[:, 1:] == rows[:, :-1]) & (rows[:, 1:] < dataset.n_features)
     if repeats.any():

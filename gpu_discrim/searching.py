@@ -3,20 +3,24 @@
 import time
 from collections.abc import Callable, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from .blas import single_threaded_blas
-from .errors import InputError
-from .options import Features, Options
+from .conclusion import conclude
+from .data.names import Features
+from .data.numbers import as_numbers
+from .options import Options
 from .planning import Plan, make_plan
 from .problem import pose, prepare
-from .result import Candidate, SearchResult
-from .rule import fit_rule
+from .result import SearchResult
+from .scheduling.checkpoint import Checkpoint, identify
 from .scheduling.leaderboard import Leaderboard
 from .scheduling.state import State
 from .strategies import STRATEGIES
 from .strategies.run import Progress, Run, TimeLimitError
-from .wording import sizes_text
+
+_DECIDE_THE_RESULT = ("criterion", "strategy", "top", "effort", "shrinkage", "random_state")
 
 
 def search(
@@ -82,19 +86,36 @@ def search(
 def plan(X: Any, y: Any, **options: Any) -> Plan:
     """Check the data and `search`'s options, and count the work without starting it."""
     checked = Options(**options)
+    numbers, names = as_numbers(X, unread=checked.exclude)
     with single_threaded_blas():
-        return make_plan(pose(*prepare(X, y, checked), checked), checked)
+        dataset, sampling = prepare(numbers, names, y, checked)
+        problem = pose(dataset, sampling, checked)
+    identity = None
+    if checked.checkpoint is not None:
+        settings = {name: getattr(checked, name) for name in _DECIDE_THE_RESULT}
+        identity = identify(numbers, dataset, sampling, problem.space, problem.kept, settings)
+    return make_plan(problem, checked, identity)
 
 
 def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> SearchResult:
     """Carry out a plan."""
     started = time.perf_counter()
     problem, options = plan.problem, plan.options
-    state = State(Leaderboard(options.top, problem.space.sizes))
-    stopped = None
+    state, checkpoint = State(Leaderboard(options.top, problem.space.sizes)), None
+
+    def on_progress(report: Progress) -> None:
+        if checkpoint is not None:
+            checkpoint.save_if_due(state)
+        if progress is not None:
+            progress(report)
+
     with single_threaded_blas():
+        if options.checkpoint is not None and plan.identity is not None:
+            checkpoint = Checkpoint(Path(options.checkpoint), plan.identity)
+            checkpoint.resume(state, problem.criterion)
+        running, stopped = Run(plan, state, on_progress), None
         try:
-            with Run(plan, state, progress or (lambda _: None)) as running:
+            with running:
                 if problem.space.sizes:
                     STRATEGIES[options.strategy](running)
         except TimeLimitError:
@@ -103,56 +124,8 @@ def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Searc
             if not state.board.lists:
                 raise
             stopped = "interrupt"
-        return _result(running, stopped, time.perf_counter() - started)
-
-
-def _result(running: Run, stopped: str | None, seconds: float) -> SearchResult:
-    plan, state, space = running.plan, running.state, running.space
-    problem = plan.problem
-
-    def candidate(indices: tuple[int, ...], score: float) -> Candidate:
-        return Candidate(indices, tuple(problem.dataset.names[index] for index in indices), score)
-
-    def own(entry: Any) -> Candidate:
-        return candidate(tuple(problem.kept[feature] for feature in entry.features), entry.score)
-
-    by_size = {size: list(map(own, entries)) for size, entries in state.board.lists.items()}
-    notices = list(problem.notices)
-    proven = sorted(state.proven_sizes)
-    if empty := [size for size in proven if size not in by_size]:
-        notices.append(f"No subset of size {sizes_text(empty)} can be scored. {_SINGULAR}")
-    if problem.perfect:
-        perfect = [candidate(subset, problem.criterion.perfect_score) for subset in problem.perfect]
-        best, size = perfect[0], len(perfect[0].indices)
-        by_size[size] = [*perfect, *by_size.get(size, [])][: plan.options.top]
-    elif leader := state.board.best:
-        best = own(leader)
-    else:
-        raise InputError(
-            f"No subset of size {sizes_text(space.sizes)} was found that can be scored. {_SINGULAR} "
-            "Ask for a smaller size, add rows, or set shrinkage."
-        )
-    all_covered = state.best_is_proven or len(proven) == len(space.sizes)
-    if all_covered:
-        n_subsets = plan.n_subsets
-    else:
-        sampled = sum(n for size, n in running.n_sampled.items() if size not in state.proven_sizes)
-        n_subsets = sum(space.count(range(size, size + 1)) for size in proven)
-        n_subsets += max(sampled, running.n_partly_covered)
-    return SearchResult(
-        best=best,
-        by_size=dict(sorted(by_size.items())),
-        exact=all_covered or bool(problem.perfect),
-        proven_sizes=tuple(proven),
-        n_subsets=n_subsets,
-        rule=fit_rule(problem.dataset, best.indices, plan.options.shrinkage, problem.separators),
-        criterion=plan.options.criterion,
-        strategy="+".join(running.methods) or plan.options.strategy,
-        backend=plan.hardware.backend,
-        seconds=seconds,
-        stopped=stopped,
-        notices=tuple(notices),
-    )
-
-
-_SINGULAR = "Each is singular, or leaves the criterion no variance to divide by."
+        finally:
+            if checkpoint is not None:
+                checkpoint.save(state)
+        seconds = state.seconds + time.perf_counter() - started
+        return conclude(running, stopped, seconds, checkpoint.notices if checkpoint else [])

@@ -28,6 +28,8 @@ _LARGEST_TRACE = 1e12
 _SAFE_TRACE = 1e7
 # Scores this close may tie after rounding.
 _TIE = 1e-8
+# Scoring a node's leading subsets goes on for as long as it finds leaders: nanoseconds for each.
+_CREDIT_FOR_A_LEADER = 3e4
 # Handing a node back costs a factorisation, so smaller ones are finished even over quota.
 _SMALLEST_HANDED_BACK = 12
 _MOST_ROWS = 8192
@@ -41,9 +43,9 @@ def prune(
     thresholds: Array,
     n_leaders: int,
     is_tight: bool,
-    leaf_depths: Array,
+    walk_costs: Array,
     quota: float,
-) -> tuple[Array, Array, float]:
+) -> tuple[Array, float]:
     """Explore `nodes`, from the last, until about `quota` nanoseconds of counted work are spent.
 
     Args:
@@ -51,16 +53,17 @@ def prune(
         thresholds: By size, the value that a subset must exceed; infinite for a size not wanted.
             Where the tree itself meets `n_leaders` better subsets, they are raised in place.
         is_tight: Whether a value is the subset's own score, and a singular subset is invalid.
-        leaf_depths: By the number of free features, the depth up to which the walk is cheaper.
+        walk_costs: By free features and depth, a leaf's cost; infinite where branching is cheaper.
 
     Returns:
-        Rows for the leaves to walk and the nodes still to explore, their values, and the work.
+        Rows for the leaves to walk and the nodes still to explore, and the work.
     """
     n, n_columns, n_contrasts = len(starts) - 1, len(covariance), len(contrasts)
     rows = np.empty((_MOST_ROWS + n * n + 2 * len(nodes), MEMBERS + n), np.int16)
     values = np.empty(len(rows))
     leaders = np.zeros((n + 1, max(n_leaders, 1)))
     factor = np.empty((n_columns + n_contrasts, 2 * n_columns + n_contrasts))
+    listing = np.empty((2, n_columns), np.int64)
     # One entry for each level of the tree.
     inverses, weights = np.empty((n + 2, n * n)), np.empty((n + 2, n_contrasts, n))
     features, shares = np.empty((n + 2, n), np.int16), np.empty((n + 2, n))
@@ -68,8 +71,9 @@ def prune(
     value_at, lowest = np.empty((2, n + 2))
     # A node before sorting: its weights, diagonal and slopes, and its order.
     own, diagonal, slopes = np.empty((n_contrasts, n)), np.empty(n), np.empty(n)
+    leading = np.empty(n)
     order, members = np.empty(n, np.int64), np.empty(n, np.int16)
-    count, work = 0, 0.0
+    count, work, error, credit = 0, 0.0, 0.0, 10 * _CREDIT_FOR_A_LEADER
 
     for index in range(len(nodes) - 1, -1, -1):
         fixed, size = int(nodes[index, N_FIXED]), int(nodes[index, N_MEMBERS])
@@ -83,15 +87,15 @@ def prune(
             continue
         work += 2000 + size**3 / 3
         value, allowance, trace, culprit = _factorise(
-            covariance, contrasts, starts, members, fixed, size, factor, inverses[0], own
+            covariance, contrasts, starts, members, fixed, size, listing, factor, inverses[0], own
         )
         if culprit >= 0:
             is_single = culprit < n and starts[members[culprit] + 1] - starts[members[culprit]] == 1
             if culprit < fixed and is_tight:
                 continue
-            if fixed == size or (
-                (culprit == n or culprit < fixed or is_single) and depth <= leaf_depths[size - fixed]
-            ):
+            has_block = fixed <= culprit < size and not is_single
+            if not has_block and walk_costs[size - fixed, depth] < np.inf:
+                work += walk_costs[size - fixed, depth]
                 count = _emit(rows, values, count, members, fixed, size, depth, True, np.inf)
                 continue
             # No bound holds here, so decide the culprit and try both halves again.
@@ -103,20 +107,25 @@ def prune(
             continue
 
         raises = n_leaders > 0 and trace < _SAFE_TRACE
+        error = max(error, allowance) if raises else error
         level, child, free = 0, -1, size - fixed
         n_free[0] = free
         for j in range(free):
-            features[0, j], diagonal[j], slopes[j] = members[fixed + j], inverses[0, j * free + j], 0.0
+            features[0, j], diagonal[j], slopes[j] = (
+                members[fixed + j],
+                inverses[0, j * free + j],
+                0.0,
+            )
         while True:
             # Enter child `child` of `level`: it has `fixed`, `free`, `value`, `own` and `diagonal`.
             size = fixed + free
-            work += 20 + 8 * free * n_contrasts
+            work += 200 + 20 * free * n_contrasts
             if value + allowance > thresholds[size]:
                 for j in range(free):
                     members[fixed + j] = features[level, child + 1 + j]
                 count = _emit(rows, values, count, members, size, size, 0, True, value + allowance)
                 if raises:
-                    _raise_threshold(thresholds, leaders, size, (value - allowance) * (1 - _TIE))
+                    _raise_threshold(thresholds, leaders, size, value, error)
             _sort_by_cost(own, diagonal, free, shares[level + 1], order)
             first, floor = free, np.inf
             for t in range(free - 1, -1, -1):
@@ -124,13 +133,34 @@ def prune(
                 if value * shares[level + 1, t] + allowance > floor:
                     first = t
             if first < free:
-                work += (free - first) ** 2 / 2
-                _build(inverses, weights, features, level, n_free[level], child, free, first, order, own, slopes)
+                work += (free - first) ** 2
+                _build(
+                    inverses,
+                    weights,
+                    features,
+                    level,
+                    n_free[level],
+                    child,
+                    free,
+                    first,
+                    order,
+                    own,
+                    slopes,
+                )
                 level += 1
                 for j in range(free):
                     members[fixed + j] = features[level, j]
                 n_fixed[level], n_free[level], next_child[level] = fixed, free, free
                 value_at[level], lowest[level] = value, np.inf
+                if raises and first == 0 and credit > 0:
+                    cost = 200 + free**3 / 6
+                    work, credit = work + cost, credit - cost
+                    _score_leading(
+                        inverses, weights, level, free, value, own, diagonal, slopes, leading
+                    )
+                    for j in range(free):
+                        if _raise_threshold(thresholds, leaders, fixed + j, leading[j], error):
+                            credit += _CREDIT_FOR_A_LEADER
 
             while level > 0:
                 child = next_child[level] - 1
@@ -146,16 +176,35 @@ def prune(
                 depth = _last_alive(thresholds, fixed, fixed + free, value + allowance) - fixed
                 if depth < 0:
                     continue
-                is_leaf = depth <= leaf_depths[free]
+                is_leaf = walk_costs[free, depth] < np.inf
+                if is_leaf:
+                    work += walk_costs[free, depth] + (fixed + free) ** 2 * (0.5 + fixed / 50)
                 is_late = work > quota and free >= _SMALLEST_HANDED_BACK
                 if not (is_leaf or is_late or count > _MOST_ROWS):
                     share = value / value_at[level]
-                    _drop(inverses[level], weights[level], n_free[level], child, share, own, diagonal, slopes)
+                    _drop(
+                        inverses[level],
+                        weights[level],
+                        n_free[level],
+                        child,
+                        share,
+                        own,
+                        diagonal,
+                        slopes,
+                    )
                     break
                 for j in range(free):
                     members[fixed + j] = features[level, child + 1 + j]
                 count = _emit(
-                    rows, values, count, members, fixed, fixed + free, depth, is_leaf, value + allowance
+                    rows,
+                    values,
+                    count,
+                    members,
+                    fixed,
+                    fixed + free,
+                    depth,
+                    is_leaf,
+                    value + allowance,
                 )
             if level == 0:
                 break
@@ -164,7 +213,7 @@ def prune(
     for row in range(count):
         fixed, size = int(rows[row, N_FIXED]), int(rows[row, N_MEMBERS])
         rows[row, DEPTH] = _last_alive(thresholds, fixed, size, values[row]) - fixed
-    return rows[:count], values[:count], work
+    return rows[:count], work
 
 
 def _emit(
@@ -192,24 +241,37 @@ def _last_alive(thresholds: Array, smallest: int, largest: int, value: float) ->
     return largest
 
 
-def _raise_threshold(thresholds: Array, leaders: Array, size: int, value: float) -> None:
-    """`leaders[size]` holds the best values met, ascending."""
-    if value > leaders[size, 0]:
-        place = 0
-        while place + 1 < leaders.shape[1] and leaders[size, place + 1] < value:
-            leaders[size, place] = leaders[size, place + 1]
-            place += 1
-        leaders[size, place] = value
-        thresholds[size] = max(thresholds[size], leaders[size, 0])
+def _raise_threshold(
+    thresholds: Array, leaders: Array, size: int, value: float, error: float
+) -> bool:
+    """Note a subset's value, known to within `error`. `leaders[size]` holds the best, ascending."""
+    if value * (1 - _TIE) - error <= thresholds[size]:
+        return False
+    for known in leaders[size]:
+        if abs(value - known) <= 2 * error + _TIE * value:  # possibly the same subset again
+            return False
+    place = 0
+    while place + 1 < leaders.shape[1] and leaders[size, place + 1] < value:
+        leaders[size, place] = leaders[size, place + 1]
+        place += 1
+    leaders[size, place] = value
+    thresholds[size] = max(thresholds[size], leaders[size, 0] * (1 - _TIE) - error)
+    return True
 
 
-def _sort_by_cost(weights: Array, diagonal: Array, n_free: int, shares: Array, order: Array) -> None:
+def _kept_share(weights: Array, j: int, diagonal: float) -> float:
+    lost = 0.0
+    for contrast in range(len(weights)):
+        lost += weights[contrast, j] ** 2
+    return 1.0 - lost / diagonal
+
+
+def _sort_by_cost(
+    weights: Array, diagonal: Array, n_free: int, shares: Array, order: Array
+) -> None:
     """The share of the value that each drop keeps, ascending. The parent's order is nearly right."""
     for j in range(n_free):
-        lost = 0.0
-        for contrast in range(len(weights)):
-            lost += weights[contrast, j] ** 2
-        share, place = 1.0 - lost / diagonal[j], j
+        share, place = _kept_share(weights, j, diagonal[j]), j
         while place > 0 and shares[place - 1] > share:
             shares[place], order[place] = shares[place - 1], order[place - 1]
             place -= 1
@@ -240,6 +302,38 @@ def _drop(
         along = slopes[j] / root - whitening * along
         for contrast in range(len(weights)):
             own[contrast, j] = weights[contrast, other] - along * weights[contrast, child]
+
+
+def _score_leading(
+    inverses: Array,
+    weights: Array,
+    level: int,
+    n_free: int,
+    value: float,
+    own: Array,
+    diagonal: Array,
+    slopes: Array,
+    leading: Array,
+) -> None:
+    """The values with only the first j free features, which are good subsets of each size."""
+    inverse, reversed_weights = inverses[level + 1], weights[level + 1]
+    last = n_free - 1
+    for i in range(n_free):
+        for contrast in range(len(own)):
+            reversed_weights[contrast, i] = weights[level, contrast, last - i]
+        for j in range(i, n_free):
+            inverse[i * n_free + j] = inverses[level, (last - i) * n_free + last - j]
+    for k in range(n_free):
+        share = max(_kept_share(reversed_weights, k, inverse[k * n_free + k]), 1.0 / value)
+        leading[last - k] = value = value * share
+        _drop(inverse, reversed_weights, n_free, k, share, own, diagonal, slopes)
+        for i in range(k + 1, n_free):
+            for contrast in range(len(own)):
+                reversed_weights[contrast, i] = own[contrast, i - k - 1]
+            target = inverse[i * n_free + i : (i + 1) * n_free]
+            source, slope = inverse[k * n_free + i :], slopes[i - k - 1]
+            for j in range(len(target)):
+                target[j] -= slope * source[j]
 
 
 def _build(
@@ -276,6 +370,7 @@ def _factorise(
     members: Array,
     n_fixed: int,
     size: int,
+    listing: Array,
     work: Array,
     inverse: Array,
     weights: Array,
@@ -288,7 +383,7 @@ def _factorise(
     for place in range(n_fixed, size):
         if starts[members[place] + 1] - starts[members[place]] > 1:
             return 0.0, 0.0, 0.0, place
-    columns, places = np.empty((2, len(covariance)), np.int64)
+    columns, places = listing[0], listing[1]
     width, n_contrasts = 0, len(contrasts)
     for place in range(size):
         for column in range(starts[members[place]], starts[members[place] + 1]):
@@ -332,7 +427,8 @@ def _factorise(
         for contrast in range(n_contrasts):
             weights[contrast, i] = work[width + contrast, first + i]
         target = inverse[i * n_free : (i + 1) * n_free]
-        target[:] = 0.0
+        for j in range(n_free):
+            target[j] = 0.0
         for k in range(width - n_free + i, width):
             slope, source = work[k, first + i], work[k, first : first + n_free]
             for j in range(n_free):
@@ -340,4 +436,14 @@ def _factorise(
     return value, 16 * _EPSILON * (trace + spread + size) * value, trace, -1
 
 
-HELPERS = (_emit, _last_alive, _raise_threshold, _sort_by_cost, _drop, _build, _factorise)
+HELPERS = (
+    _emit,
+    _last_alive,
+    _raise_threshold,
+    _kept_share,
+    _sort_by_cost,
+    _drop,
+    _score_leading,
+    _build,
+    _factorise,
+)

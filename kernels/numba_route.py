@@ -44,7 +44,8 @@ def compile_function(function: Function, *helpers: Function) -> Function:
 def _compile_function(function: Function, *helpers: Function) -> Function:
     options: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
     for helper in helpers:
-        register_jitable(**options)(helper)
+        # They allocate nothing, and counting references would cost more than their arithmetic.
+        register_jitable(_nrt=False, forceinline=True, **options)(helper)
     try:
         compiled: Function = numba.njit(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # Numba found no folder that it can write to

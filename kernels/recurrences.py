@@ -16,6 +16,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from .machine import Arithmetic, Value, Values, maximum
@@ -38,7 +39,7 @@ class Recurrence(ABC):
     pair_terms: ClassVar[tuple[tuple[tuple[int, int], ...], ...]] = (((0, 1),),)
     """For each value of a pair, the products of two links' entries that a step subtracts."""
 
-    @property
+    @cached_property
     def pair_width(self) -> int:
         return len(self.pair_terms)
 

@@ -192,4 +192,6 @@ class _Renderer:
                 value = self.get(field)
                 value = builder.extract_element(value, slot) if varies(field) else value
                 index = builder.add(builder.mul(count, _INDEX(RECORD_WIDTH)), _INDEX(1 + place))
-                builder.store(builder.trunc(value, _STORED_INTEGER), builder.gep(survivors, [index]))
+                builder.store(
+                    builder.trunc(value, _STORED_INTEGER), builder.gep(survivors, [index])
+                )

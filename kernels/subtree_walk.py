@@ -3,9 +3,10 @@
 A slot takes one root. Under a leave-one-out criterion a team takes one root and shares the rows.
 
 Arguments
-    n_teams, n_roots, n_columns     the last column is neutral and pads the lists below
+    n_teams, n_roots, n_places
+    n_columns                       the last column is neutral and pads the lists below
     features[value, column], pairs[value, column, column]      the state of the empty subset
-    columns[place, root]            the free columns, and from place first_fixed on the fixed ones
+    columns[root, place]            the free columns, and from place first_fixed on the fixed ones
     n_free[root], n_fixed[root], depth[root], size[root]
     thresholds[size]
     n_before[feature, depth]        subsets of the earlier features, up to that depth
@@ -73,6 +74,7 @@ class _Walk:
             root = team * machine.width + machine.slot
             self.root, self.reports = minimum(machine, root, self.n_roots - 1), root < self.n_roots
             self.layout = Layout(recurrence, 0)
+        self.first_column = self.root * machine.integer("n_places")
         self.n_free = maximum(machine, self._most("n_free"), unrolled)
         self.n_fixed = self._most("n_fixed")
         self.depth = self._most("depth")
@@ -137,7 +139,7 @@ class _Walk:
         """The root's free columns come first, then its fixed ones."""
         machine = self.machine
         shift = machine.where(place < self.n_free, 0, machine.integer("first_fixed") - self.n_free)
-        return machine.integers("columns")[(place + shift) * self.n_roots + self.root]
+        return machine.integers("columns")[self.first_column + (place + shift)]
 
     def _build_root(self) -> None:
         machine, recurrence, layout = self.machine, self.recurrence, self.layout

@@ -74,7 +74,9 @@ class Backend(ABC):
         """How many teams should be able to hold their stacks at once."""
 
     @abstractmethod
-    def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
+    def launch(
+        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int
+    ) -> Survivors:
         """Arguments are integers, or flat arrays of float64 or int32 that `xp` made."""
 
     def _survivor_buffer(self) -> Array:

@@ -30,7 +30,9 @@ class CpuBackend(Backend):
 
         return compile_function(function, *helpers)
 
-    def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
+    def launch(
+        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int
+    ) -> Survivors:
         from ..kernels.numba_route import compile_kernel
 
         compiled = compile_kernel(kernel, width)

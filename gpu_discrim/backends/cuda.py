@@ -107,7 +107,9 @@ class CudaBackend(Backend):
         # Several waves, so that the last, partly filled one costs little.
         return (4 if shared_rows is None else 12) * self.teams_resident(shared_rows)
 
-    def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
+    def launch(
+        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int
+    ) -> Survivors:
         record, source = record_and_source(kernel)
         if kernel not in self._kernels:
             self._kernels[kernel] = self._cupy.RawKernel(source, kernel.name, COMPILER_OPTIONS)

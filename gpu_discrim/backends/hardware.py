@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from ..errors import BackendError
@@ -17,6 +17,8 @@ BACKENDS: dict[str, type[Backend]] = {
 HOST_WORKER_MEMORY = 128 << 20
 # One confirms survivors while the other's kernel runs.
 _THREADS_FOR_A_DEVICE = 2
+# Long enough to hide a round trip through Dask's scheduler.
+_CLUSTER_CHUNK_SECONDS = 0.4
 _NUMPY_SPEED = 1 / 25
 # A GPU takes about this long to start, so `auto` keeps shorter jobs on the host.
 _GPU_START_SECONDS = 0.5
@@ -34,13 +36,19 @@ class Hardware:
     speed: float
     """Of all workers together, in CPU cores."""
     devices: tuple[cuda.Device, ...] = ()
+    n_dask_workers: int = 0
+    gpu_fault: str = ""
+    """Why `auto` fell back to the host although CuPy is installed."""
 
     @property
     def chunk_nanoseconds(self) -> float:
         """The work in a chunk, as the time that one CPU core would take."""
         # The slowest card sets it, so that no launch runs long.
         speed = min((device.speed for device in self.devices), default=self.speed / self.n_workers)
-        return 1e9 * BACKENDS[self.backend].chunk_seconds * speed
+        seconds = BACKENDS[self.backend].chunk_seconds
+        return (
+            1e9 * speed * (max(seconds, _CLUSTER_CHUNK_SECONDS) if self.n_dask_workers else seconds)
+        )
 
     def open(self, worker: int) -> Backend:
         if self.devices:
@@ -49,6 +57,10 @@ class Hardware:
         return BACKENDS[self.backend](self.worker_memory)
 
     def __str__(self) -> str:
+        if self.n_dask_workers:
+            return (
+                f"{self.backend} on {self.n_workers} threads of {self.n_dask_workers} Dask workers"
+            )
         if self.devices:
             return f"cuda on {', '.join(device.name for device in self.devices)}"
         return f"{self.backend} on {self.n_workers} thread{'s' * (self.n_workers > 1)}"
@@ -79,12 +91,15 @@ def choose_hardware(
         return host
     try:
         gpu = _gpu_hardware(None, memory_limit)
-    except BackendError:
-        return host
+    except BackendError as error:
+        is_absent = isinstance(error.__cause__, ModuleNotFoundError)
+        return host if is_absent else replace(host, gpu_fault=_one_line(error.__cause__))
     return gpu if gpu.speed > host.speed else host
 
 
-def _host_hardware(backend: str, threads: int | None, memory_limit: int | None, compiles: bool) -> Hardware:
+def _host_hardware(
+    backend: str, threads: int | None, memory_limit: int | None, compiles: bool
+) -> Hardware:
     if backend == "cpu" and compiles:
         try:
             if import_module("numba").config.DISABLE_JIT:
@@ -100,6 +115,10 @@ def _host_hardware(backend: str, threads: int | None, memory_limit: int | None, 
     return Hardware(backend, n_workers, memory, n_workers if backend == "cpu" else _NUMPY_SPEED)
 
 
+def _one_line(error: BaseException | None) -> str:
+    return " ".join(str(error).split()).rstrip(".")
+
+
 def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Hardware:
     try:
         found = cuda.find_devices()
@@ -109,9 +128,11 @@ def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Ha
         for device in chosen:
             cuda.check_device(device.index)
     except (ImportError, OSError, RuntimeError, MemoryError) as error:
-        reason = "CuPy is not installed" if getattr(error, "name", "") == "cupy" else str(error)
+        reason = (
+            "CuPy is not installed" if getattr(error, "name", "") == "cupy" else _one_line(error)
+        )
         raise BackendError(
-            f"The cuda backend cannot run: {' '.join(reason.split()).rstrip('.')}. {CUDA_REMEDY} "
+            f"The cuda backend cannot run: {reason}. {CUDA_REMEDY} "
             "The cpu backend gives the same results."
         ) from error
     if missing := set(indices or ()) - {device.index for device in found}:

@@ -8,7 +8,7 @@ from ..kernels.machine import RECORD_WIDTH
 from .base import Arguments, Backend, Survivors
 
 # Arrays this long hide the cost of a NumPy call and still stay in cache.
-_ARRAY_LENGTH = 8192
+_ARRAY_LENGTH = 4096
 
 
 class NumpyBackend(Backend):
@@ -25,11 +25,13 @@ class NumpyBackend(Backend):
         return shared_rows or 1
 
     def teams_wanted(self, shared_rows: int | None) -> int:
-        return _ARRAY_LENGTH if shared_rows is None else max(1, 4 * _ARRAY_LENGTH // shared_rows)
+        return _ARRAY_LENGTH if shared_rows is None else max(1, 8 * _ARRAY_LENGTH // shared_rows)
 
     teams_resident = teams_wanted
 
-    def launch(self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int) -> Survivors:
+    def launch(
+        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int
+    ) -> Survivors:
         wanted = self.teams_wanted(width if kernel.shares_rows else None)
         together = max(1, min(wanted, self.memory // (8 * width * (stack_size + 64))))
         machine = ArrayMachine(self.xp, arguments, width, together, self.capacity)

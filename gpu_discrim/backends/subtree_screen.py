@@ -110,21 +110,30 @@ class SubtreeScreen:
         most_free = max(int(xp.max(n_free)), self.kernel.unrolled)
         free = dataset.columns_of(roots.free, xp, keep_places=True)
         fixed = dataset.columns_of(roots.fixed, xp)
-        padding = xp.full((self.kernel.unrolled, n_roots), dataset.n_columns)
+        padding = xp.full((n_roots, self.kernel.unrolled), dataset.n_columns, dtype=free.dtype)
+        columns = xp.concat([free, padding, fixed], axis=1)
+        size = xp.count_nonzero(roots.fixed < dataset.n_features, axis=1)
+        n_fixed = (
+            size if fixed is roots.fixed else xp.count_nonzero(fixed < dataset.n_columns, axis=1)
+        )
         integers = {
-            "columns": xp.concat([free.T, padding, fixed.T]),
+            "columns": columns,
             "n_free": n_free,
-            "n_fixed": xp.count_nonzero(fixed < dataset.n_columns, axis=1),
+            "n_fixed": n_fixed,
             "depth": roots.depth,
-            "size": xp.count_nonzero(roots.fixed < dataset.n_features, axis=1),
+            "size": size,
             "n_before": xp.asarray(_n_before(most_free)),
         }
         arguments = {
             **self._constant,
-            **{name: flat(xp, xp.astype(array, xp.int32)) for name, array in integers.items()},
+            **{
+                name: xp.reshape(xp.astype(array, xp.int32), (-1,))
+                for name, array in integers.items()
+            },
             "thresholds": xp.asarray(np.append(thresholds, np.full(N_THRESHOLDS, np.nan))),
             "n_teams": -(-n_roots // self.roots_in_a_team),
             "n_roots": n_roots,
+            "n_places": columns.shape[1],
             "first_fixed": free.shape[1] + self.kernel.unrolled,
             "state_size": self.layout.feature(most_free),
         }

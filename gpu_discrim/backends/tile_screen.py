@@ -44,7 +44,9 @@ def screen_tile(
     pairs = state.pairs(slice(0, n_inner), slice(n_inner, n_inner + n_outer))
     panels = xp.empty((len(pairs), n_panels, n_inner, width), dtype=xp.float64)
     for index, pair in enumerate(pairs):
-        panels[index, ...] = xp.permute_dims(xp.reshape(pair, (n_inner, n_panels, width)), (1, 0, 2))
+        panels[index, ...] = xp.permute_dims(
+            xp.reshape(pair, (n_inner, n_panels, width)), (1, 0, 2)
+        )
     del pairs, pair
     arguments: dict[str, Any] = {
         "n_teams": n_panels * len(tile.stems),

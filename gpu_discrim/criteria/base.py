@@ -147,7 +147,9 @@ class Criterion(ABC):
                 chosen = order[start:stop]
                 batch = xp.take(columns[:, :width].T, chosen, axis=1)
                 parts.append(self.solve(batch, sizes[chosen]))
-        values, tiebreaks = (xp.concat(part)[xp.argsort(order)] for part in zip(*parts, strict=True))
+        values, tiebreaks = (
+            xp.concat(part)[xp.argsort(order)] for part in zip(*parts, strict=True)
+        )
         valid = (widths <= self.rank) & ~xp.isnan(values)
         return Scores(xp.where(valid, values, -xp.inf), xp.where(valid, tiebreaks, 0.0))
 

@@ -39,7 +39,11 @@ class Elimination:
         xp = self.xp = criterion.xp
         self.criterion, self.recurrence = criterion, criterion.recurrence
         self.columns = xp.arange(criterion.dataset.n_columns + 1) if columns is None else columns
-        self._ops, self._chosen_columns, self._batch = ArrayArithmetic(xp), columns, xp.arange(batch)
+        self._ops, self._chosen_columns, self._batch = (
+            ArrayArithmetic(xp),
+            columns,
+            xp.arange(batch),
+        )
         self._multipliers = xp.arange(n_steps * can_drop)
         width = self.columns.shape[0] + n_steps * can_drop
         self.node: Values = (xp.zeros((batch, 1)),) * self.recurrence.node_width
@@ -48,7 +52,9 @@ class Elimination:
             for value in criterion.features(self.columns)
         )
         self.pivots: list[Values] = []
-        self._links = xp.empty((self.recurrence.link_width, batch, n_steps, width), dtype=xp.float64)
+        self._links = xp.empty(
+            (self.recurrence.link_width, batch, n_steps, width), dtype=xp.float64
+        )
 
     @property
     def links(self) -> Values:

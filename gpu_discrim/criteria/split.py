@@ -27,7 +27,9 @@ class Split(Criterion):
 
     @classmethod
     def build(cls, dataset: Dataset, sampling: Sampling) -> Self:
-        check = _draw_half(dataset, sampling.random_state) if sampling.check is None else sampling.check
+        check = (
+            _draw_half(dataset, sampling.random_state) if sampling.check is None else sampling.check
+        )
         for sample, rows in (("training", ~check), ("check", check)):
             counts = np.bincount(dataset.labels[rows], minlength=2)
             if counts.min() < 1 or counts.sum() < 3:

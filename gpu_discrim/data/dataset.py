@@ -1,18 +1,16 @@
 """The checked and standardised data that everything else reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Integers, Mask, Namespace, Reals, padded
 from ..errors import InputError
-from ..wording import suggestion
 from .labels import encode_labels
-from .numbers import as_numbers
+from .names import Names
 
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
 _RESOLUTION = 4 * np.finfo(np.float64).eps
@@ -35,7 +33,7 @@ class Dataset:
     """Which of the user's rows belong to the chosen classes."""
     labels: Integers
     classes: tuple[Any, ...]
-    names: tuple[str, ...]
+    names: Names
     widths: Integers
     """Columns in each feature."""
     n_table_features: int
@@ -92,38 +90,19 @@ class Dataset:
             centres=self.centres[columns],
             scales=self.scales[columns],
             resolutions=self.resolutions[columns],
-            names=tuple(self.names[feature] for feature in features),
+            names=Names(self.names[feature] for feature in features),
             widths=self.widths[list(features)],
         )
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.names)}
-
-    def find(self, features: Iterable[int | str] | int | str) -> list[int]:
-        """Ascending positions of features given by position or by name."""
-        listed = [features] if isinstance(features, str | Integral | int) else features
-        return sorted({self.position(feature) for feature in listed})
-
-    def position(self, feature: object) -> int:
-        if isinstance(feature, str):
-            if feature not in self._positions:
-                raise InputError(f"There is no column {feature!r}. {suggestion(feature, self.names)}")
-            return self._positions[feature]
-        if isinstance(feature, bool) or not isinstance(feature, Integral):
-            raise InputError(f"Give a column by its name or its position, not as {feature!r}.")
-        if not 0 <= int(feature) < self.n_features:
-            raise InputError(
-                f"There is no column {feature}: positions run from 0 to {self.n_features - 1}."
-            )
-        return int(feature)
-
 
 def make_dataset(
-    table: Any, labels: Any, classes: Sequence[Any] | None = None, positive: Any = None
+    numbers: Reals,
+    names: Names,
+    labels: Any,
+    classes: Sequence[Any] | None = None,
+    positive: Any = None,
 ) -> Dataset:
-    """Check a table and its labels, keep the rows of `classes`, and standardise the columns."""
-    numbers, names = as_numbers(table)
+    """Check numbers and their labels, keep the rows of `classes`, and standardise the columns."""
     codes, found = encode_labels(labels, len(numbers), classes, positive)
     kept = codes >= 0
     values = _transposed(numbers if kept.all() else numbers[kept])
@@ -173,5 +152,5 @@ def _refuse_non_finite(numbers: Reals, kept: Mask, names: Sequence[str]) -> None
     what = "a missing value (NaN)" if np.isnan(numbers[row, column]) else "an infinite value"
     raise InputError(
         f"Column {names[column]!r} has {what} in data row {row + 1}; the table has "
-        f"{int(bad.sum()):,} missing or infinite in all. Fill them in or remove those rows."
+        f"{int(bad.sum()):,} missing or infinite in all. Fill them in or remove those rows, or exclude the column."
     )

@@ -75,7 +75,7 @@ def _is_missing(label: Any) -> bool:
     if isinstance(label, str):
         return not label.strip()
     # NaN differs from itself, and pandas' NA answers with neither True nor False.
-    return label is None or (label == label) is not True  # noqa: PLR0124
+    return label is None or (label == label) is not True
 
 
 def _match(label: Any, found: list[Any]) -> Any:

@@ -1,13 +1,12 @@
 """An array or a data frame as a matrix of real numbers with named columns."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Reals
 from ..errors import InputError
-from ..wording import list_text
+from .names import Features, Names
 
 
 def on_host(array: Any) -> Any:
@@ -15,7 +14,8 @@ def on_host(array: Any) -> Any:
     return array.get() if hasattr(array, "__cuda_array_interface__") else array
 
 
-def as_numbers(table: Any) -> tuple[Reals, tuple[str, ...]]:
+def as_numbers(table: Any, unread: Features = ()) -> tuple[Reals, Names]:
+    """The `unread` columns may hold anything, and become zero."""
     try:
         cells = np.asarray(on_host(table))
     except ValueError as error:
@@ -28,9 +28,11 @@ def as_numbers(table: Any) -> tuple[Reals, tuple[str, ...]]:
     if np.ma.is_masked(table):
         raise InputError("X has masked values. Fill them in or remove those rows.")
     default_names = (f"x{position}" for position in range(cells.shape[1]))
-    names = tuple(map(str, getattr(table, "columns", default_names)))
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"Several columns are named {list_text(repeated)}. Rename them.")
+    names = Names(map(str, getattr(table, "columns", default_names)))
+    names.refuse_repeats()
+    if ignored := names.find(unread):
+        cells = cells.copy()
+        cells[:, ignored] = 0
     if cells.dtype.kind in "cmM":
         raise InputError(f"X must hold real numbers, not {cells.dtype} values.")
     try:
@@ -47,6 +49,6 @@ def _first_non_number(cells: Any, names: tuple[str, ...]) -> str:
             except (TypeError, ValueError):
                 return (
                     f"Column {name!r} holds {cell!r} in data row {row}, which is not a number. "
-                    "Correct it, or remove the column."
+                    "Correct it, or exclude the column."
                 )
     return "X must hold real numbers."

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ..backends.hardware import Hardware
+from ..blas import single_threaded_blas
 from ..criteria.base import Criterion
 from .space import Space
 from .worker import Worker
@@ -42,7 +44,8 @@ class Job:
 
 
 def _call(job: Job, function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(job.worker(), *arguments)
+    with single_threaded_blas():
+        return function(job.worker(), *arguments)
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,21 @@ class Executor:
                 future.cancel()
 
 
+def _same(job: Job) -> Job:
+    return job
+
+
 @contextmanager
 def open_executor(job: Job, client: Any) -> Iterator[Executor]:
     n_workers = job.hardware.n_workers
-    if n_workers == 1:
+    if client is not None:
+        # As a task's result, unlike scattered data, the job outlives every worker that held it.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            handle = client.submit(_same, job, pure=False)
+        yield Executor(handle, client.get_executor(pure=False), n_workers)
+    elif n_workers == 1:
         yield Executor(job, None, 1)
-        return
-    with futures.ThreadPoolExecutor(n_workers, thread_name_prefix="gpu_discrim") as pool:
-        yield Executor(job, pool, n_workers)
+    else:
+        with futures.ThreadPoolExecutor(n_workers, thread_name_prefix="gpu_discrim") as pool:
+            yield Executor(job, pool, n_workers)

@@ -76,7 +76,9 @@ def build_lanes(xp: Namespace, n_places: int, groups: tuple[Group, ...]) -> Lane
         own = slice(start, start + group.count)
         n_free[own], depth[own] = group.n_free, group.depth
         if group.n_fixed:
-            places = n_places - 1 - unrank(xp, n_places - group.first, group.n_fixed, 0, group.count)
+            places = (
+                n_places - 1 - unrank(xp, n_places - group.first, group.n_fixed, 0, group.count)
+            )
             fixed[own, : group.n_fixed] = places
             n_free[own] = xp.clip(places[:, -1], max=group.n_free)
         start = own.stop

@@ -99,5 +99,7 @@ def best_entries(subsets: Integers, scores: Scores, padding: int, count: int) ->
     columns = (subsets[chosen], sizes[kept], values[kept], scores.tiebreaks[chosen])
     return [
         Entry.make(tuple(subset[:size]), score, tiebreak)
-        for subset, size, score, tiebreak in zip(*(column.tolist() for column in columns), strict=True)
+        for subset, size, score, tiebreak in zip(
+            *(column.tolist() for column in columns), strict=True
+        )
     ]

@@ -95,10 +95,14 @@ def _work(part: Subtree | Tiling) -> int:
 def core_seconds(criterion: Criterion, space: Space, stages: list[Stage]) -> float:
     """The counted work of these stages, as the time that one CPU core would take."""
     parts = [part for stage in stages for part in stage.parts]
-    return sum(min(_work(p), 10**300) * 1e-9 * _unit_nanoseconds(criterion, space, p) for p in parts)
+    return sum(
+        min(_work(p), 10**300) * 1e-9 * _unit_nanoseconds(criterion, space, p) for p in parts
+    )
 
 
-def most_work(criterion: Criterion, space: Space, hardware: Hardware, part: Subtree | Tiling) -> int:
+def most_work(
+    criterion: Criterion, space: Space, hardware: Hardware, part: Subtree | Tiling
+) -> int:
     """The subsets in a chunk: fewer in a short search, so that every worker gets some."""
     unit = _unit_nanoseconds(criterion, space, part)
     usual = int(hardware.chunk_nanoseconds / unit)

@@ -14,5 +14,7 @@ class State:
     """Set when a bound has proven the best subset without proving every size's list."""
     n_sampled: dict[int, int] = field(default_factory=dict)
     """By size, the subsets that heuristics have scored."""
+    seconds: float = 0.0
+    """Spent before the current run began."""
     steps: dict[str, Any] = field(default_factory=dict)
     """Each strategy's own notes, as JSON values under the name of a step."""

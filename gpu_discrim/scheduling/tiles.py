@@ -35,7 +35,9 @@ class Tile:
 
     def features(self, space: Space) -> TileFeatures:
         n_single = space.n_single
-        stems = n_single - 1 - unrank(np, n_single, self.stem_size, self.stems.start, self.stems.stop)
+        stems = (
+            n_single - 1 - unrank(np, n_single, self.stem_size, self.stems.start, self.stems.stop)
+        )
         lowest = stems[:, -1] if self.stem_size else np.array([n_single])
         return TileFeatures(
             fixed=sorted([*space.included, *space.free[list(self.fixed)].tolist()]),
@@ -77,7 +79,10 @@ def cut_tiles(whole: Tiling, most_work: int, start: int) -> Iterator[tuple[Tile,
                     taken = min(left, max(1, (most_work - work) // each), _MOST_STEMS)
                     stop, work, left = stop + taken, work + taken * each, left - taken
                     if work + each > most_work or stop - first >= _MOST_STEMS:
-                        yield Tile(whole.fixed, inner, outer, whole.size - 2, range(first, stop)), work
+                        yield (
+                            Tile(whole.fixed, inner, outer, whole.size - 2, range(first, stop)),
+                            work,
+                        )
                         first, work = stop, 0
             if work:
                 yield Tile(whole.fixed, inner, outer, whole.size - 2, range(first, stop)), work
@@ -92,5 +97,7 @@ def _stem_runs(whole: Tiling, inner: range, outer: range) -> Iterator[tuple[int,
 
     runs = [(comb(whole.n_places - outer.stop, stem_size), n_pairs(len(outer)))]
     for lowest in reversed(outer) if stem_size else ():
-        runs.append((comb(whole.n_places - 1 - lowest, stem_size - 1), n_pairs(lowest - outer.start)))
+        runs.append(
+            (comb(whole.n_places - 1 - lowest, stem_size - 1), n_pairs(lowest - outer.start))
+        )
     return (run for run in runs if all(run))

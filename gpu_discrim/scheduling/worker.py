@@ -133,7 +133,9 @@ class Worker:
             return None
         lanes = self._lanes(n_places, groups)
         places = xp.arange(max(group.n_free for group in groups))
-        free = self._with_fixed([], xp.where(places < lanes.n_free[:, None], places, n_places), n_places)
+        free = self._with_fixed(
+            [], xp.where(places < lanes.n_free[:, None], places, n_places), n_places
+        )
         return Roots(self._with_fixed(fixed, lanes.fixed, n_places), free, lanes.depth)
 
     def _solve_all(self, chunk: Subtree, sink: Sink) -> None:

@@ -40,9 +40,13 @@ class Beam:
 
     def score(self, subsets: list[Subset]) -> None:
         run, before = self.run, self.pool.copy()
-        new = [s for s in dict.fromkeys(subsets) if s not in self._scored and len(s) in self.pool.sizes]
+        new = [
+            s for s in dict.fromkeys(subsets) if s not in self._scored and len(s) in self.pool.sizes
+        ]
         self._scored.update(new)
-        self.pool.offer(run.criterion, padded(new, run.criterion.dataset.n_features), run.batch_bytes)
+        self.pool.offer(
+            run.criterion, padded(new, run.criterion.dataset.n_features), run.batch_bytes
+        )
         run.state.board.merge(self.pool.news_since(before))
         for size, count in Counter(map(len, new)).items():
             self.nanoseconds += count * solve_nanoseconds(run.criterion, size)
@@ -57,7 +61,8 @@ class Beam:
 
     def _waiting(self, count: int) -> list[Subset]:
         """The best subset's own neighbours come first, in case the budget ends below its size."""
-        best = self.run.state.board.best
+        lists = (own for size, own in self.pool.lists.items() if size in self.run.space.sizes)
+        best = min((entries[0] for entries in lists), default=None)
         waiting = [best.features] if best and best.size <= 300 else []
         for size in sorted(self.pool.lists):
             if self.run.criterion.chooses_size and best and size > max(64, best.size + 16):
@@ -75,7 +80,9 @@ class Beam:
             floors, most = np.minimum(floors, OPEN), 4 * most
         taken: Counter[int] = Counter()
         chosen: dict[Subset, None] = {}
-        for move in sorted(estimated_moves(worker, parents, floors, most), key=lambda m: -m.quality):
+        for move in sorted(
+            estimated_moves(worker, parents, floors, most), key=lambda m: -m.quality
+        ):
             if taken[move.size] < most:
                 subset = move.subset()
                 if subset not in chosen and subset not in self._scored:
@@ -90,10 +97,11 @@ class Beam:
         self.nanoseconds += _STEP_COST * (len(parents[-1]) + 5) + per_cell * n_cells
 
 
-def seed_thresholds(run: Run, core_seconds: float) -> None:
+def seed_thresholds(run: Run) -> None:
     """Spend a small share of an exact search's work, so that few subsets will need confirming."""
     if "seeded" not in run.state.steps:
         beam = Beam(run, width=1)
+        core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
         if core_seconds > 0.03:
             beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 20))
         run.finish_heuristic("seeded")

@@ -5,12 +5,12 @@ timing, so a search that is cut off by its budget is as repeatable as one that e
 """
 
 import math
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Reals
+from ..arrays import Reals
 from ..backends.subtree_screen import Roots
 from ..combinatorics import n_subsets
 from ..criteria.base import slackened
@@ -22,13 +22,12 @@ from ..wording import sizes_text
 from .run import Progress, Run
 
 _TASKS_IN_A_ROUND, _NODES_IN_A_TASK = 32, 16
-_TASK_NANOSECONDS = 1.5e7
+_TASK_NANOSECONDS = 2.5e7
 # What a task costs before it does anything.
 _TASK_OVERHEAD = 7e5
 # The tree in plain Python, against compiled.
 _UNCOMPILED_SLOWDOWN = 10
-import os
-P=[float(x) for x in os.environ.get("BP","3,20000,0,99").split(",")]
+
 
 class Outcome(NamedTuple):
     entries: list[Entry]
@@ -44,17 +43,24 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
     n_features = run.criterion.dataset.n_features
     root = [len(space.included), n_features, 0, 0, *space.included, *space.free.tolist()]
     name = f"bound {'best' if overall else 'lists'} {sizes_text(sizes)}"
+    # `nodes` are still to be explored, or None once the attempt is given up.
     notes = state.steps.setdefault(name, {"nodes": [root], "seconds": 0.0})
     progress = Progress(f"branch and bound on sizes {sizes_text(sizes)}", 0, None)
-    while len(notes["nodes"]) and notes["seconds"] < budget:
+    while notes["nodes"] is not None and len(notes["nodes"]):
+        if notes["seconds"] >= budget:
+            notes["nodes"] = None
+            break
         run.advance(progress)
         nodes = np.asarray(notes["nodes"], dtype=np.int16)
-        waiting, taken = np.split(nodes, [max(0, len(nodes) - _TASKS_IN_A_ROUND * _NODES_IN_A_TASK)])
+        waiting, taken = np.split(
+            nodes, [max(0, len(nodes) - _TASKS_IN_A_ROUND * _NODES_IN_A_TASK)]
+        )
         thresholds = state.board.thresholds(run.criterion, overall)
         thresholds[: sizes.start] = thresholds[sizes.stop :] = np.nan
         n_leaders = 1 if overall else state.board.top
         # Few tasks at first: until thresholds are good, each would find the same leaders again.
-        n_tasks = min(_TASKS_IN_A_ROUND, len(taken), 2 + int(1e9 * notes["seconds"] / _TASK_NANOSECONDS))
+        affordable = min(notes["seconds"], budget - notes["seconds"]) * 1e9 / _TASK_NANOSECONDS
+        n_tasks = min(_TASKS_IN_A_ROUND, len(taken), 2 + int(affordable))
         tasks = (
             (task, (_explore, (taken[task::n_tasks].copy(), state.board, thresholds, n_leaders)))
             for task in range(n_tasks)
@@ -66,7 +72,7 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
         seconds = notes["seconds"] + 1e-9 * sum(outcome.nanoseconds for outcome in outcomes)
         state.board = board
         notes.update(nodes=nodes, seconds=seconds)
-    if len(notes["nodes"]) == 0:
+    if notes["nodes"] is not None:
         if overall:
             state.best_is_proven = True
         else:
@@ -89,7 +95,7 @@ def _explore(
     can_raise = bounding.is_tight and dataset.n_columns == dataset.n_features and n_leaders <= 1000
     values = np.where(np.isnan(thresholds), np.inf, 1.0 + thresholds)
     before = values.copy()
-    rows, _, nanoseconds = prune(
+    rows, nanoseconds = prune(
         np.ascontiguousarray(covariance / np.outer(scales, scales)),
         np.ascontiguousarray(bounding.contrasts[:, :-1] / scales),
         np.append(0, np.cumsum(dataset.widths)),
@@ -97,7 +103,7 @@ def _explore(
         values,
         n_leaders * can_raise,
         bounding.is_tight,
-        _leaf_depths(dataset.n_features, bounding.is_tight),
+        _walk_costs(dataset.n_features, criterion.nanoseconds, bounding.is_tight),
         _TASK_NANOSECONDS / (1 if is_compiled else _UNCOMPILED_SLOWDOWN),
     )
     rows = rows[rows[:, DEPTH] >= 0]
@@ -111,16 +117,20 @@ def _explore(
     )
 
 
-@cache
-def _leaf_depths(n_features: int, is_tight: bool) -> Integers:
-    """By the number of free features, the greatest depth at which walking beats branching."""
-    def depth(r):
-        d = -1
-        if r >= P[3] or r <= P[2]:
-          while d < min(r, P[0] if r > P[2] else 99) and n_subsets(r, 0, d + 1) <= P[1]:
-            d += 1
-        return d
-    return np.array([depth(r) for r in range(n_features + 1)])
+@lru_cache(maxsize=64)
+def _walk_costs(n_features: int, nanoseconds: float, is_tight: bool) -> Reals:
+    """By free features and depth, a leaf's cost; infinite where branching is cheaper.
+
+    A node of the tree costs the square of its free features. A loose bound prunes less for that.
+    """
+    costs = np.full((n_features + 1, n_features + 1), np.inf)
+    for n_free in range(n_features + 1):
+        most = min(1 + (25 if is_tight else 400) * n_free**2, 1 << 20)
+        for depth in range(n_free + 1):
+            if (count := n_subsets(n_free, 0, depth)) > most:
+                break
+            costs[n_free, depth] = count * nanoseconds
+    return costs
 
 
 def _as_roots(leaves: Any, padding: int) -> Roots:
@@ -131,5 +141,7 @@ def _as_roots(leaves: Any, padding: int) -> Roots:
     places = np.arange(n_fixed.max(), dtype=np.int16)
     fixed = np.where(places < n_fixed, leaves[:, MEMBERS : MEMBERS + len(places)], padding)
     places = np.arange(n_free.max(), dtype=np.int16)
-    free = np.take_along_axis(leaves, np.minimum(MEMBERS + n_fixed + places, leaves.shape[1] - 1), 1)
+    free = np.take_along_axis(
+        leaves, np.minimum(MEMBERS + n_fixed + places, leaves.shape[1] - 1), 1
+    )
     return Roots(fixed, np.where(places < n_free, free, padding), leaves[:, DEPTH])

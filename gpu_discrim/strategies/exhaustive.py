@@ -19,7 +19,6 @@ def search_exhaustively(run: Run, sizes: range) -> None:
             # Every subset before number `start` has been visited.
             name = f"exhaustive {sizes_text(stage.sizes)}"
             notes = state.steps.setdefault(name, {"side": stage.side, "start": 0})
-            run.n_partly_covered = notes["start"]
             run.advance(Progress(label, done + notes["start"], total))
             for start in _visit(run, stage.with_side(notes["side"]), state.board, notes["start"]):
                 notes["start"] = run.n_partly_covered = start
@@ -36,7 +35,8 @@ def best_of_all(run: Run, sizes: range, board: Leaderboard) -> Leaderboard:
     run.report(Progress(f"all subsets of sizes {sizes_text(sizes)}", 0, None))
     for stage in run.plan.stages(sizes):
         for _ in _visit(run, stage, board, 0):
-            run.state.board.merge(board.entries())
+            pass
+    run.state.board.merge(board.entries())
     if board.top >= run.state.board.top:
         run.state.proven_sizes.update(size for size in sizes if size in run.space.sizes)
     return board
@@ -50,6 +50,7 @@ def _visit(run: Run, stage: Stage, board: Leaderboard, start: int) -> Iterator[i
             yield (position, count), (find_leaders, (chunk, board.copy()))
             position += count
 
+    yield start
     ahead: dict[int, int] = {}
     for (position, count), entries in run.execute(tasks(start)):
         board.merge(entries)

@@ -31,7 +31,9 @@ def greedy_subsets(criterion: Criterion, space: Space, n_alternatives: int) -> I
             if n_valid == 0:
                 break
             if len(members) < _LARGEST_WITH_ALTERNATIVES:
-                subsets += [tuple(sorted([*members, new])) for new in features[leaders[1:]].tolist()]
+                subsets += [
+                    tuple(sorted([*members, new])) for new in features[leaders[1:]].tolist()
+                ]
             members.append(int(features[leaders[0]]))
             path[len(members)] = qualities[leaders[0]]
             is_open[leaders[0]] = False
@@ -42,7 +44,9 @@ def greedy_subsets(criterion: Criterion, space: Space, n_alternatives: int) -> I
 
 def _sizes_to_offer(criterion: Criterion, space: Space, qualities: dict[int, float]) -> list[int]:
     small = [size for size in qualities if size <= _LARGEST_ALWAYS_OFFERED]
-    large = np.array([size for size in qualities if size > _LARGEST_ALWAYS_OFFERED and size in space.sizes])
+    large = np.array(
+        [size for size in qualities if size > _LARGEST_ALWAYS_OFFERED and size in space.sizes]
+    )
     if len(large) == 0:
         return small
     scores = criterion.from_quality(np.array([qualities[size] for size in large]), large, large)

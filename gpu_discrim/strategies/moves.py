@@ -60,7 +60,9 @@ def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> I
 
     def best(qualities: Array, allowed: Array, change: int) -> Iterator[tuple[float, int, int]]:
         floor = xp.asarray(np.append(floors, np.nan)[sizes + change])[:, None]
-        qualities, allowed = (xp.reshape(array, (len(parents), -1)) for array in (qualities, allowed))
+        qualities, allowed = (
+            xp.reshape(array, (len(parents), -1)) for array in (qualities, allowed)
+        )
         hopeful = allowed & (qualities > floor)
         if int(xp.count_nonzero(hopeful)) > most * len(parents):
             ranked = xp.sort(xp.where(hopeful, qualities, -xp.inf), axis=1, stable=False)
@@ -82,4 +84,8 @@ def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> I
 def block_moves(worker: Worker, parent: Subset) -> Iterator[Move]:
     """Moves of the features with several columns, which only a full solve can judge."""
     for block in worker.space.free[worker.space.n_single :].tolist():
-        yield Move(np.inf, parent, block, None) if block in parent else Move(np.inf, parent, None, block)
+        yield (
+            Move(np.inf, parent, block, None)
+            if block in parent
+            else Move(np.inf, parent, None, block)
+        )

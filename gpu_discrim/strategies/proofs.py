@@ -12,7 +12,7 @@ _SHARE_FOR_LISTS = 0.1
 
 
 def search_all(run: Run) -> None:
-    seed_thresholds(run, run.plan.core_seconds(run.space.sizes))
+    seed_thresholds(run)
     search_exhaustively(run, run.space.sizes)
 
 
@@ -32,10 +32,10 @@ def search_by_bound(run: Run) -> None:
 
 
 def _finds_own_thresholds(run: Run) -> bool:
-    """The tree scores the sets that it passes, which covers all sizes of a small table quickly."""
-    bounding, n_features = run.criterion.bounding(), run.criterion.dataset.n_features
-    is_small = n_features <= 36 and run.space.sizes[-1] >= n_features - 1
-    return bounding is not None and bounding.is_tight and is_small
+    """The tree scores good subsets as it goes, once it is below a non-singular set."""
+    bounding, dataset = run.criterion.bounding(), run.criterion.dataset
+    is_plain = dataset.n_columns == dataset.n_features <= run.plan.problem.rank
+    return bounding is not None and bounding.is_tight and is_plain
 
 
 def search_automatically(run: Run) -> None:
@@ -48,7 +48,7 @@ def search_automatically(run: Run) -> None:
         # The bound usually wins by far. If it does not, little has been lost.
         if plan.can_bound:
             if not _finds_own_thresholds(run):
-                seed_thresholds(run, everything)
+                seed_thresholds(run)
             search_bounded(run, sizes, False, min(everything, plan.host_budget_seconds) / 5)
         if not run.state.proven_sizes.issuperset(sizes):
             search_all(run)

@@ -35,7 +35,8 @@ class Run(ExitStack):
         super().__init__()
         self.plan, self.state = plan, state
         self.criterion, self.space = plan.problem.criterion, plan.problem.space
-        self.job = Job(self.criterion, self.space, plan.hardware)
+        self.job = Job(self.criterion, self.space, plan.local)
+        """For the work done in this thread."""
         self.batch_bytes = min(plan.hardware.worker_memory, HOST_BATCH_BYTES)
         self.methods: list[str] = []
         self.n_sampled = Counter(state.n_sampled)

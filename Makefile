@@ -1,0 +1,32 @@
+PYTHON ?= python3
+
+.PHONY: demo test benchmark gpu-check
+
+demo: .venv/.base
+	.venv/bin/gpu-discrim search examples/breast_cancer.csv --label diagnosis \
+		--criterion split --strategy exhaustive
+
+test: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy gpu_discrim
+	.venv/bin/hadolint Dockerfile
+	.venv/bin/pytest
+
+benchmark: .venv/.dev
+	.venv/bin/python -m benchmarks
+
+# Installs nothing: it uses the machine's own Python, which must have CuPy and pytest.
+gpu-check:
+	$(PYTHON) -m benchmarks.gpu --with-tests
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.base

@@ -1,0 +1,29 @@
+"""The command line. Commands import the engine when they run, so that --help is quick."""
+
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from .info import info
+from .search import search
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(search)
+app.command()(info)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"gpu-discrim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Which features belong in a discriminant function?"""

@@ -1,0 +1,99 @@
+"""Turn a finished or stopped run into a result that says what is proven and what is not."""
+
+import math
+
+from .errors import InputError
+from .result import Candidate, SearchResult
+from .rule import fit_rule
+from .scheduling.leaderboard import Entry
+from .strategies.run import Run
+from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, sizes_text
+
+_INVALID = "Each is singular, or leaves the criterion no variance to divide by."
+
+
+def conclude(run: Run, stopped: str | None, seconds: float, notices: list[str]) -> SearchResult:
+    plan, state, space = run.plan, run.state, run.space
+    problem, options = plan.problem, plan.options
+
+    def candidate(indices: tuple[int, ...], score: float) -> Candidate:
+        return Candidate(indices, tuple(problem.dataset.names[index] for index in indices), score)
+
+    def found(entry: Entry) -> Candidate:
+        return candidate(tuple(problem.kept[feature] for feature in entry.features), entry.score)
+
+    by_size = {size: list(map(found, entries)) for size, entries in state.board.lists.items()}
+    proven = sorted(state.proven_sizes)
+    notices = [*problem.notices, *notices]
+    if empty := [size for size in proven if size not in by_size]:
+        notices.append(f"No subset of size {sizes_text(empty)} can be scored. {_INVALID}")
+    if problem.perfect:
+        perfect = [candidate(subset, problem.criterion.perfect_score) for subset in problem.perfect]
+        best, size = perfect[0], len(perfect[0].indices)
+        by_size[size] = [*perfect, *by_size.get(size, [])][: options.top]
+    elif leader := state.board.best:
+        best = found(leader)
+    else:
+        raise InputError(
+            f"No subset of size {sizes_text(space.sizes)} was found that can be scored. {_INVALID} "
+            "Ask for a smaller size, add rows, or set shrinkage."
+        )
+    all_covered = state.best_is_proven or len(proven) == len(space.sizes)
+    if not problem.criterion.chooses_size and len(space.sizes) > 1:
+        notices.append(
+            f"{options.criterion!r} rises as features are added, useful or not, so it compares subsets "
+            f"of one size only. To choose a size, use {'loo' if options.criterion == 'sliding' else 'bic'!r}."
+        )
+    if not (all_covered or problem.perfect):
+        notices.append(_how_to_prove(run, stopped))
+    return SearchResult(
+        best=best,
+        by_size=dict(sorted(by_size.items())),
+        exact=all_covered or bool(problem.perfect),
+        proven_sizes=tuple(proven),
+        n_subsets=plan.n_subsets if all_covered else _n_covered(run),
+        rule=fit_rule(problem.dataset, best.indices, options.shrinkage, problem.separators),
+        criterion=options.criterion,
+        strategy="+".join(run.methods) or options.strategy,
+        backend=plan.hardware.backend,
+        seconds=seconds,
+        stopped=stopped,
+        notices=tuple(notices),
+    )
+
+
+def _n_covered(run: Run) -> int:
+    """A lower limit: what an unfinished bound has ruled out is not counted."""
+    proven = run.state.proven_sizes
+    sampled = sum(count for size, count in run.n_sampled.items() if size not in proven)
+    whole = sum(run.space.count(range(size, size + 1)) for size in proven)
+    return whole + max(sampled, run.n_partly_covered)
+
+
+def _how_to_prove(run: Run, stopped: str | None) -> str:
+    plan, sizes, proven = run.plan, run.space.sizes, run.state.proven_sizes
+    if stopped:
+        cause = "at the time limit" if stopped == "time_limit" else "by an interrupt"
+        remedy = (
+            "Run it again to resume."
+            if plan.options.checkpoint
+            else "A checkpoint would let it resume."
+        )
+        return f"Not proven: the search was stopped {cause}, and this is the best so far. {remedy}"
+    next_size = next(size for size in sizes if size not in proven)
+    ways = []
+    for wanted in dict.fromkeys([range(sizes[0], next_size + 1), sizes]):
+        if (seconds := plan.seconds(wanted)) <= SECONDS_IN_A_YEAR:
+            limit = "" if wanted == sizes else f" --max-size {next_size}"
+            ways.append(
+                f"--strategy exhaustive{limit} proves size{'s' * (len(wanted) > 1)} {sizes_text(wanted)} "
+                f"({count_text(run.space.count(wanted))} subsets, roughly {duration_text(seconds)})"
+            )
+    if plan.can_bound:
+        ways.append(
+            "--strategy bound goes on until it has a proof, in a time that cannot be foreseen"
+        )
+    if plan.options.strategy == "auto":
+        ways.append(f"--effort {math.ceil(10 * plan.options.effort)} works ten times as hard")
+    advice = "; ".join(ways) or "fewer features or a smaller --max-size would allow one"
+    return f"Not proven: a better subset may exist. To buy a proof: {advice}."

@@ -1,0 +1,135 @@
+"""Save a search's state to a JSON file, and resume from it. docs/long-runs.md has the format."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Reals, padded
+from ..criteria.base import HOST_BATCH_BYTES, Criterion, Sampling
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..files import write_atomically
+from .space import Space
+from .state import State
+
+FORMAT, VERSION = "gpu_discrim checkpoint", 1
+# A save is due after a tenth of the time run so far, within these limits in seconds.
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.2, 30.0
+
+Identity = dict[str, Any]
+"""Everything that decides a search's result, under the names that a refusal uses."""
+
+
+def _to_json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"), default=lambda array: array.tolist())
+
+
+def _digest(*parts: Any) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
+
+
+def identify(
+    numbers: Reals,
+    dataset: Dataset,
+    sampling: Sampling,
+    space: Space,
+    kept: list[int],
+    settings: dict[str, Any],
+) -> Identity:
+    """Uses the numbers as given: derived ones may differ between machines in the last bit."""
+    cells = np.ascontiguousarray(numbers, dtype="<f8")
+    labels = dataset.labels.astype("<i8")
+    identity = {
+        "features searched": _digest(_to_json([kept, space.included]).encode()),
+        "data": _digest(_to_json(cells.shape).encode(), cells, dataset.rows_used, labels),
+        "check": None if sampling.check is None else _digest(sampling.check),
+        "sizes": [space.sizes.start, space.sizes.stop - 1],
+        **settings,
+    }
+    return dict(json.loads(_to_json(identity)))
+
+
+class Checkpoint:
+    def __init__(self, path: Path, identity: Identity) -> None:
+        self.path, self.identity = path, identity
+        self.notices: list[str] = []
+        self._started = self._saved = time.monotonic()
+
+    def resume(self, state: State, criterion: Criterion) -> None:
+        """Load the file into a fresh `state` if it exists, and make sure that it can be written."""
+        try:
+            if self.path.exists():
+                saved = self._read()
+                subsets = padded(saved["leaders"], criterion.dataset.n_features)
+                state.board.offer(criterion, subsets, HOST_BATCH_BYTES)
+                state.proven_sizes = set(saved["proven_sizes"])
+                state.best_is_proven = saved["best_is_proven"]
+                state.n_sampled = dict(saved["n_sampled"])
+                state.seconds, state.steps = saved["seconds"], saved["steps"]
+            self._write(state)
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {str(self.path)!r} as a checkpoint: {error.strerror}."
+            ) from error
+
+    def save_if_due(self, state: State) -> None:
+        now = time.monotonic()
+        interval = min(max((now - self._started) / 10, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+        if now - self._saved >= interval:
+            self.save(state)
+
+    def save(self, state: State) -> None:
+        """A full disk must not cost a long search its result."""
+        self._saved = time.monotonic()
+        try:
+            self._write(state)
+            self.notices = []
+        except OSError as error:
+            self.notices = [f"The checkpoint is out of date, as saving failed: {error.strerror}."]
+
+    def _write(self, state: State) -> None:
+        saved = {
+            "leaders": [entry.features for entry in state.board.entries()],
+            "proven_sizes": sorted(state.proven_sizes),
+            "best_is_proven": state.best_is_proven,
+            "n_sampled": sorted(state.n_sampled.items()),
+            "seconds": state.seconds + time.monotonic() - self._started,
+            "steps": state.steps,
+        }
+        document = {"format": FORMAT, "version": VERSION, "search": self.identity, "state": saved}
+        checksum = _digest(_to_json(document).encode())
+        write_atomically(self.path, _to_json(document | {"sha256": checksum}) + "\n")
+
+    def _read(self) -> Any:
+        opening = _to_json({"format": FORMAT})[:-1].encode()
+        with self.path.open("rb") as file:
+            # Someone else's file may be huge.
+            if file.read(len(opening)) != opening:
+                raise self._refusal("is not a gpu_discrim checkpoint, or is damaged")
+            content = opening + file.read()
+        try:
+            document = json.loads(content)
+        except ValueError as error:
+            raise self._refusal("is damaged or cut short") from error
+        if document.get("version") != VERSION:
+            raise self._refusal(
+                f"has format version {document.get('version')!r}, and this release reads {VERSION}"
+            )
+        if document.pop("sha256", None) != _digest(_to_json(document).encode()):
+            raise self._refusal("is damaged: its checksum does not match")
+        if others := [key for key, own in self.identity.items() if document["search"][key] != own]:
+            raise self._refusal(f"belongs to another search, which differs in: {', '.join(others)}")
+        return document["state"]
+
+    def _refusal(self, reason: str) -> InputError:
+        return InputError(
+            f"{str(self.path)!r} {reason}. It was left as it is. Name another file, or delete it to "
+            "start afresh."
+        )

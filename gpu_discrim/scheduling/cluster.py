@@ -1,0 +1,89 @@
+"""What a Dask cluster has to offer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from .. import __version__
+from ..backends.hardware import Hardware, choose_hardware
+from ..errors import BackendError
+
+DASK_REMEDY = "Run pip install '.[dask]' in the gpu_discrim folder."
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of a scheduler that is already running."""
+    try:
+        distributed = import_module("distributed")
+    except ImportError as error:
+        raise BackendError(
+            f"A cluster needs Dask, which is not installed. {DASK_REMEDY}"
+        ) from error
+    if not address.strip():
+        # Without an address, Dask would start a cluster of its own.
+        raise BackendError("The scheduler's address is empty. Give one such as tcp://host:8786.")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BackendError(f"No Dask scheduler answers at {address!r}: {error}.") from error
+    with client:
+        yield client
+
+
+def _survey(
+    dask_worker: Any,
+    backend: str,
+    memory_limit: int | None,
+    devices: Sequence[int] | None,
+    core_seconds: float,
+) -> tuple[str, Hardware]:
+    threads = dask_worker.state.nthreads
+    hardware = choose_hardware(backend, threads, memory_limit, devices, core_seconds)
+    if hardware.devices:
+        # Each of Dask's threads drives one device, and those on one device share its memory.
+        used = hardware.devices[:threads]
+        sharing = -(-threads // len(used))
+        memory = hardware.worker_memory * hardware.n_workers // (len(hardware.devices) * sharing)
+        hardware = Hardware("cuda", threads, memory, sum(device.speed for device in used), used)
+    return __version__, hardware
+
+
+def cluster_hardware(
+    client: Any,
+    backend: str,
+    memory_limit: int | None,
+    devices: Sequence[int] | None,
+    core_seconds: float,
+) -> Hardware:
+    """One description that every worker can follow."""
+    try:
+        answers = client.run(
+            _survey,
+            backend=backend,
+            memory_limit=memory_limit,
+            devices=devices,
+            core_seconds=core_seconds,
+        )
+    except ImportError as error:
+        raise BackendError(f"Every Dask worker needs gpu_discrim installed: {error}.") from error
+    if not answers:
+        raise BackendError("The Dask cluster has no workers. Start some, then search again.")
+    versions, found = zip(*answers.values(), strict=True)
+    if set(versions) != {__version__}:
+        raise BackendError(f"Every Dask worker needs gpu_discrim {__version__}, as used here.")
+    backends = {hardware.backend for hardware in found}
+    if len(backends) > 1:
+        shared = "numpy" if "numpy" in backends else "cpu"
+        return cluster_hardware(client, shared, memory_limit, None, core_seconds)
+    smallest: Hardware = min(found, key=lambda hardware: (len(hardware.devices), hardware.speed))
+    return replace(
+        smallest,
+        n_workers=sum(hardware.n_workers for hardware in found),
+        worker_memory=min(hardware.worker_memory for hardware in found),
+        speed=sum(hardware.speed for hardware in found),
+        n_dask_workers=len(found),
+    )
