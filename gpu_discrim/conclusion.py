@@ -40,9 +40,10 @@ def conclude(run: Run, stopped: str | None, seconds: float, notices: list[str]) 
         )
     all_covered = state.best_is_proven or len(proven) == len(space.sizes)
     if not problem.criterion.chooses_size and len(space.sizes) > 1:
+        sibling = "loo" if options.criterion == "sliding" else "bic"
         notices.append(
-            f"{options.criterion!r} rises as features are added, useful or not, so it compares subsets "
-            f"of one size only. To choose a size, use {'loo' if options.criterion == 'sliding' else 'bic'!r}."
+            f"{options.criterion!r} rises as features are added, useful or not, so it compares "
+            f"subsets of one size only. To choose a size, use {sibling!r}."
         )
     if not (all_covered or problem.perfect):
         notices.append(_how_to_prove(run, stopped))
@@ -86,7 +87,7 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
         if (seconds := plan.seconds(wanted)) <= SECONDS_IN_A_YEAR:
             limit = "" if wanted == sizes else f" --max-size {next_size}"
             ways.append(
-                f"--strategy exhaustive{limit} proves size{'s' * (len(wanted) > 1)} {sizes_text(wanted)} "
+                f"--strategy exhaustive{limit} proves sizes up to {wanted[-1]} "
                 f"({count_text(run.space.count(wanted))} subsets, roughly {duration_text(seconds)})"
             )
     if plan.can_bound:

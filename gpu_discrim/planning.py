@@ -167,8 +167,8 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     plan = Plan(problem, options, _find_hardware(options, work), identity)
     if options.strategy == "bound" and problem.criterion.bounding() is None:
         raise InputError(
-            f"No bound is known for {options.criterion!r}. Use the strategy 'auto' or 'exhaustive', "
-            "or the criterion 'bic', 'mahalanobis', 'wilks' or 'split'."
+            f"No bound is known for {options.criterion!r}. Use the strategy 'auto' or "
+            "'exhaustive', or the criterion 'bic', 'mahalanobis', 'wilks' or 'split'."
         )
     if options.strategy in ("exhaustive", "batched") or (
         options.strategy == "bound" and not plan.can_bound

@@ -12,7 +12,7 @@ from .criteria.base import Criterion, Sampling
 from .criteria.solves import MAX_INFLATION, solve
 from .data.dataset import Dataset, make_dataset
 from .data.defects import Defects, find_defects
-from .data.moments import MAX_DENSE_COLUMNS, Moments
+from .data.moments import Moments
 from .data.names import Names
 from .data.numbers import on_host
 from .errors import InputError
@@ -84,7 +84,8 @@ def pose(dataset: Dataset, sampling: Sampling, options: Options) -> Problem:
     if refused := unusable & set(included):
         raise InputError(
             f"{_names(dataset, sorted(refused))} cannot be included: a constant, a copy of another "
-            "included column or a column without variance within classes makes every subset singular."
+            "included column or a column without variance within classes makes every subset "
+            "singular."
         )
     free = sorted(set(others) - unusable - set(defects.separating))
     perfect = _perfect_subsets(included, free, defects.separating, options)
@@ -121,14 +122,14 @@ def _defect_notices(dataset: Dataset, defects: Defects) -> list[str]:
         notices.append(f"Left out as duplicates: {'; '.join(groups[:8])}{rest}.")
     if defects.class_markers:
         notices.append(
-            f"Left out as a possible label leak: {_names(dataset, defects.class_markers)}. Constant "
-            "within each class, with a value that some classes share."
+            f"Left out as a possible label leak: {_names(dataset, defects.class_markers)}. "
+            "Constant within each class, with a value that some classes share."
         )
     if defects.separating:
         notices.append(
             f"Perfect separator, and a possible label leak: {_names(dataset, defects.separating)}. "
-            "Constant within each class, so nothing can score higher. Exclude it if it would not be "
-            "known for a new sample. All other subsets shown were searched without it."
+            "Constant within each class, so nothing can score higher. Exclude it if it would not "
+            "be known for a new sample. All other subsets shown were searched without it."
         )
     return notices
 
@@ -163,8 +164,9 @@ def _make_space(
     own = np.flatnonzero(is_included)
     if included and _is_singular(criterion, own.tolist()):
         raise InputError(
-            f"The included features are singular: within classes, one of {_names(dataset, own.tolist())} "
-            "is a combination of the others. Include fewer, or set shrinkage."
+            f"The included features are singular: within classes, one of "
+            f"{_names(dataset, own.tolist())} is a combination of the others. Include fewer, or "
+            "set shrinkage."
         )
     largest = min(options.max_size or len(kept), len(kept))
     if options.max_size is None and (cap := criterion.size_cap()) is not None:
@@ -184,7 +186,8 @@ def _make_space(
         )
         if rank < smallest:
             raise InputError(
-                f"No subset of size {smallest} can be scored. {reason} Ask for a smaller size, add rows, or set shrinkage."
+                f"No subset of size {smallest} can be scored. {reason} Ask for a smaller size, "
+                "add rows, or set shrinkage."
             )
         notices.append(reason)
     free = np.flatnonzero(~is_included)
@@ -202,12 +205,8 @@ def _is_singular(criterion: Criterion, features: list[int]) -> bool:
 def _largest_valid_size(criterion: Criterion) -> int:
     """A valid subset of s columns has no eigenvalue below 1/(s·10⁸), so by interlacing the whole
     matrix must have s eigenvalues that large."""
-    moments = criterion.moments
-    if moments.shrinkage or min(moments.deviations.shape) > MAX_DENSE_COLUMNS + 1:
+    eigenvalues = criterion.moments.eigenvalues
+    if eigenvalues is None:
         return criterion.rank
-    gram = moments.dense
-    if gram is None or moments.n_rows < len(gram):
-        gram = moments.deviations.T @ moments.deviations / moments.freedom
-    eigenvalues = np.linalg.eigvalsh(gram)[::-1]
-    enough = eigenvalues * np.arange(1, len(gram) + 1) * MAX_INFLATION > 0.5
+    enough = eigenvalues * np.arange(1, len(eigenvalues) + 1) * MAX_INFLATION > 0.5
     return min(criterion.rank, int(np.flatnonzero(enough).max(initial=-1)) + 1)

@@ -49,7 +49,7 @@ def prune(
     """Explore `nodes`, from the last, until about `quota` nanoseconds of counted work are spent.
 
     Args:
-        covariance: Correlations of the columns. Feature f has those from starts[f] to starts[f + 1].
+        covariance: Correlations of the columns, of which feature f's begin at starts[f].
         thresholds: By size, the value that a subset must exceed; infinite for a size not wanted.
             Where the tree itself meets `n_leaders` better subsets, they are raised in place.
         is_tight: Whether a value is the subset's own score, and a singular subset is invalid.
@@ -269,7 +269,7 @@ def _kept_share(weights: Array, j: int, diagonal: float) -> float:
 def _sort_by_cost(
     weights: Array, diagonal: Array, n_free: int, shares: Array, order: Array
 ) -> None:
-    """The share of the value that each drop keeps, ascending. The parent's order is nearly right."""
+    """The share of the value that each drop keeps, ascending. They come nearly sorted."""
     for j in range(n_free):
         share, place = _kept_share(weights, j, diagonal[j]), j
         while place > 0 and shares[place - 1] > share:

@@ -43,7 +43,8 @@ def render_cuda(record: Recorder, name: str, real: str = "double") -> str:
     lines = [
         f"typedef {real} real;",
         resources.files(__package__).joinpath("prelude.cuh").read_text(encoding="utf-8"),
-        f'extern "C" __global__ void __launch_bounds__({BLOCK}) {name}(',
+        # Without the 1, the compiler spills registers to fit more blocks on a multiprocessor.
+        f'extern "C" __global__ void __launch_bounds__({BLOCK}, 1) {name}(',
         ",\n".join(parameters) + ") {",
         "const int slot = threadIdx.x % WARP;",
         # A warp's stacks are interleaved, so that its accesses coalesce.

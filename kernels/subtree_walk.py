@@ -32,7 +32,7 @@ N_THRESHOLDS = MAX_DEPTH + 8
 
 @dataclass(frozen=True)
 class Layout:
-    """Where things lie in a state: feature by feature, so that a child is a prefix of its parent."""
+    """Where things lie in a state: feature by feature, so a child is a prefix of its parent."""
 
     recurrence: Recurrence
     n_row_steps: Value

@@ -43,6 +43,11 @@ class Backend(ABC):
     def batch_bytes(self) -> int:
         return min(self.memory, HOST_BATCH_BYTES)
 
+    @property
+    def stack_memory(self) -> int:
+        """The rest is for the lists of roots."""
+        return 2 * self.memory // 3
+
     def active(self) -> AbstractContextManager[object]:
         """All use of `xp` happens inside this."""
         return nullcontext()

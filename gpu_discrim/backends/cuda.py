@@ -22,7 +22,7 @@ _LARGEST_BATCH_BYTES = 4 << 30
 
 
 class Device(NamedTuple):
-    index: int
+    number: int
     name: str
     free_memory: int
     speed: float
@@ -120,7 +120,7 @@ class CudaBackend(Backend):
         n_blocks = min(
             self._n_multiprocessors * resident,
             -(-arguments["n_teams"] // _WARPS_IN_A_BLOCK),
-            max(1, self.memory // max(1, 8 * BLOCK * stack_size)),
+            max(1, self.stack_memory // max(1, 8 * BLOCK * stack_size)),
         )
         stacks = self.xp.empty(n_blocks * BLOCK * stack_size, dtype=self.xp.float64)
         survivors = self._survivor_buffer()

@@ -14,7 +14,7 @@ from .numpy_backend import NumpyBackend
 BACKENDS: dict[str, type[Backend]] = {
     backend.name: backend for backend in (cuda.CudaBackend, CpuBackend, NumpyBackend)
 }
-HOST_WORKER_MEMORY = 128 << 20
+HOST_WORKER_MEMORY = 200_000_000
 # One confirms survivors while the other's kernel runs.
 _THREADS_FOR_A_DEVICE = 2
 # Long enough to hide a round trip through Dask's scheduler.
@@ -53,7 +53,7 @@ class Hardware:
     def open(self, worker: int) -> Backend:
         if self.devices:
             device = self.devices[worker % len(self.devices)]
-            return cuda.CudaBackend(self.worker_memory, device.index)
+            return cuda.CudaBackend(self.worker_memory, device.number)
         return BACKENDS[self.backend](self.worker_memory)
 
     def __str__(self) -> str:
@@ -78,7 +78,7 @@ def choose_hardware(
     core_seconds: float = float("inf"),
     compiles: bool = True,
 ) -> Hardware:
-    """`core_seconds` is how long the job would take one CPU core; `compiles`, if it runs kernels."""
+    """The job would take one CPU core `core_seconds`, and runs kernels if it `compiles`."""
     if backend == "cuda" or devices is not None:
         return _gpu_hardware(devices, memory_limit)
     if backend != "auto":
@@ -124,9 +124,9 @@ def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Ha
         found = cuda.find_devices()
         if not found:
             raise RuntimeError("no CUDA device was found")
-        chosen = tuple(device for device in found if indices is None or device.index in indices)
+        chosen = tuple(device for device in found if indices is None or device.number in indices)
         for device in chosen:
-            cuda.check_device(device.index)
+            cuda.check_device(device.number)
     except (ImportError, OSError, RuntimeError, MemoryError) as error:
         reason = (
             "CuPy is not installed" if getattr(error, "name", "") == "cupy" else _one_line(error)
@@ -135,7 +135,7 @@ def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Ha
             f"The cuda backend cannot run: {reason}. {CUDA_REMEDY} "
             "The cpu backend gives the same results."
         ) from error
-    if missing := set(indices or ()) - {device.index for device in found}:
+    if missing := set(indices or ()) - {device.number for device in found}:
         raise BackendError(
             f"There is no CUDA device {min(missing)}: this machine has 0 to {len(found) - 1}."
         )

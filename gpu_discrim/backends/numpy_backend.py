@@ -33,7 +33,7 @@ class NumpyBackend(Backend):
         self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int
     ) -> Survivors:
         wanted = self.teams_wanted(width if kernel.shares_rows else None)
-        together = max(1, min(wanted, self.memory // (8 * width * (stack_size + 64))))
+        together = max(1, min(wanted, self.stack_memory // (8 * width * (stack_size + 64))))
         machine = ArrayMachine(self.xp, arguments, width, together, self.capacity)
         complete = True
         try:

@@ -72,7 +72,7 @@ class SubtreeScreen:
     @property
     def roots_wanted(self) -> int:
         wanted = self.backend.teams_wanted(self.shared_rows) * self.roots_in_a_team
-        return max(1, min(wanted, self.backend.memory // (64 * (self.dataset.n_columns + 8))))
+        return max(1, min(wanted, self.backend.memory // (256 * (self.dataset.n_columns + 8))))
 
     def most_free(self, n_free: int, n_fixed: int, depth: int) -> int:
         """The most free features, up to `n_free`, at which the stacks fit in memory."""
@@ -80,7 +80,7 @@ class SubtreeScreen:
         # Below this, building roots would cost more than running fewer of them at once.
         least = min(n_free, self.kernel.unrolled + 3)
         while n_free > least:
-            if 8 * slots * self.layout.stack_size(n_free, n_fixed, depth) <= self.backend.memory:
+            if 8 * slots * self.layout.stack_size(n_free, n_fixed, depth) <= self.backend.stack_memory:
                 break
             n_free -= 1 + n_free // 32
         return n_free

@@ -13,7 +13,7 @@ from .base import Backend, Survivors
 
 
 class TileFeatures(NamedTuple):
-    """The subsets fixed + stem + outer[k] + inner[j], for k < outer_limit[stem], j < k + overlap."""
+    """fixed + stem + outer[k] + inner[j], for k < outer_limit[stem] and j < k + overlap."""
 
     fixed: list[int]
     inner: Integers

@@ -24,7 +24,7 @@ def info(as_json: AsJson = False) -> None:
             backends[name] = {"available": False, "detail": str(error), "devices": []}
         else:
             devices = [
-                {"index": device.index, "name": device.name, "free_memory": device.free_memory}
+                {"index": device.number, "name": device.name, "free_memory": device.free_memory}
                 for device in hardware.devices
             ]
             backends[name] = {"available": True, "detail": str(hardware), "devices": devices}

@@ -14,6 +14,10 @@ from ..kernels.recurrences import Distance, Recurrence
 
 # Larger batches of solves fall out of a CPU's cache.
 HOST_BATCH_BYTES = 4 << 20
+# Enough for every subset that is not singular.
+_WIDEST_SLACK = 1e-5
+# Scores this close may agree to ten digits.
+_TIE = 1e-9
 
 
 class Scores(NamedTuple):
@@ -39,13 +43,6 @@ class Bounding(NamedTuple):
     """(classes − 1, columns)."""
     is_tight: bool
     """Whether that separation is the set's own quality."""
-
-
-def slackened(quality: Reals) -> Reals:
-    """A threshold low enough that a kernel's rounding cannot lose a subset of this quality."""
-    root = np.sign(quality) * np.sqrt(np.abs(quality))
-    lowered: Reals = root - 1e-5 * (1.0 + np.abs(root))
-    return lowered * np.abs(lowered)
 
 
 class Criterion(ABC):
@@ -119,7 +116,24 @@ class Criterion(ABC):
 
     def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
         """What a kernel must exceed for a subset that might equal or beat these scores."""
-        return slackened(self.quality(scores, sizes))
+        tied = Scores(scores.values - _TIE * np.abs(scores.values), scores.tiebreaks)
+        return self.slackened(self.quality(tied, sizes))
+
+    @property
+    def condition(self) -> float:
+        """By how much at most the arithmetic on any subset magnifies rounding errors."""
+        return self.moments.condition
+
+    def slackened(self, quality: Reals) -> Reals:
+        """A threshold low enough that a kernel's rounding cannot lose a subset of this quality.
+
+        On a tall table, useless features change a score by less than the widest slack, and all
+        their subsets would need confirming. So well-conditioned data gets less.
+        """
+        slack = min(_WIDEST_SLACK, 1e-10 + 1e-12 * self.condition)
+        root = np.sign(quality) * np.sqrt(np.abs(quality))
+        lowered: Reals = root - slack * (1.0 + np.abs(root))
+        return lowered * np.abs(lowered)
 
     @property
     def reads_rows(self) -> bool:

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.recurrences import Refit, Row
-from .base import Criterion, Scores, slackened
+from .base import Criterion, Scores
 from .solves import MAX_INFLATION, solve
 from .split import MIN_VARIANCE
 
@@ -50,6 +50,11 @@ class LeftOut(Criterion):
     @property
     def rank(self) -> int:
         return super().rank if self.moments.shrinkage else self.moments.freedom - 1
+
+    @property
+    def condition(self) -> float:
+        # A row of high leverage magnifies errors however well the columns are conditioned.
+        return np.inf
 
     @property
     def reads_rows(self) -> bool:
@@ -123,6 +128,6 @@ class LooError(LeftOut):
         return self.xp.round(scores.values * self.moments.n_rows) - 1.0 / (1.0 + scores.tiebreaks)
 
     def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
-        quality: Reals = self.quality(Scores(scores.values, slackened(scores.tiebreaks)), sizes)
+        quality: Reals = self.quality(Scores(scores.values, self.slackened(scores.tiebreaks)), sizes)
         # The error count and D² share one number, whose last digits a large count takes.
         return quality * (1.0 + 1e-12)

@@ -41,6 +41,10 @@ class Split(Criterion):
         training = Moments(dataset, ~check, sampling.shrinkage)
         return cls(dataset, training, Moments(dataset, check, scales=training.scales))
 
+    @property
+    def condition(self) -> float:
+        return self.moments.condition * self.check.condition
+
     def features(self, columns: Array) -> tuple[Array, ...]:
         on_check = self.check.variances[columns], self.check.differences[columns]
         return *super().features(columns), *on_check, self.xp.zeros_like(on_check[0])

@@ -151,6 +151,7 @@ def _refuse_non_finite(numbers: Reals, kept: Mask, names: Sequence[str]) -> None
     row, column = np.unravel_index(np.argmax(bad), bad.shape)
     what = "a missing value (NaN)" if np.isnan(numbers[row, column]) else "an infinite value"
     raise InputError(
-        f"Column {names[column]!r} has {what} in data row {row + 1}; the table has "
-        f"{int(bad.sum()):,} missing or infinite in all. Fill them in or remove those rows, or exclude the column."
+        f"Column {names[int(column)]!r} has {what} in data row {row + 1}; the table has "
+        f"{int(bad.sum()):,} missing or infinite in all. Fill them in or remove those rows, "
+        "or exclude the column."
     )

@@ -51,7 +51,8 @@ def _factorise(labels: Any, n_rows: int) -> tuple[Integers, list[Any]]:
     array = np.asarray(on_host(labels), dtype=object if isinstance(labels, list | tuple) else None)
     if array.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(
-            f"y must hold one label for each of the {n_rows:,} rows of X; its shape is {array.shape}."
+            f"y must hold one label for each of the {n_rows:,} rows of X; its shape is "
+            f"{array.shape}."
         )
     if array.dtype == object:
         seen: dict[Any, int] = {}

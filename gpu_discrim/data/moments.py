@@ -1,6 +1,7 @@
 """Class means and the pooled covariance of some rows of a dataset."""
 
 from copy import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -69,13 +70,33 @@ class Moments:
                 setattr(moved, name, xp.asarray(array))
         return moved
 
+    @cached_property
+    def eigenvalues(self) -> Reals | None:
+        """Of the covariance matrix of all columns, descending; None where that costs too much."""
+        n_columns = len(self.variances) - 1
+        if self.dense is not None:
+            matrix = self.submatrices(np.arange(n_columns)[:, None])[:, :, 0]
+            return np.linalg.eigvalsh(matrix)[::-1]
+        if self.shrinkage or self.n_rows > MAX_DENSE_COLUMNS:
+            return None
+        values = np.linalg.eigvalsh(self._covariance(self.deviations.T, self.deviations.T))
+        return np.append(values[::-1], np.zeros(n_columns - self.n_rows))
+
+    @property
+    def condition(self) -> float:
+        """Bounds the variance inflation of every subset, and the spread of the columns' scales."""
+        values = self.eigenvalues
+        if values is None or values[-1] <= 0:
+            return np.inf
+        return float(self.variances.max() / values[-1])
+
     def _covariance(self, first: Array, second: Array) -> Array:
         product = first @ self.xp.matrix_transpose(second)
         product *= (1.0 - self.shrinkage) / self.freedom
         return product
 
     def block(self, rows: Array, columns: Array | None = None) -> Array:
-        """Covariances of `rows` with `columns` (default: all). Take the diagonal from `variances`."""
+        """Covariances of `rows` with `columns` (default: all). The diagonal is in `variances`."""
         xp = self.xp
         if self.dense is not None:
             block = xp.take(self.dense, rows, axis=0)

@@ -18,8 +18,11 @@ _MOST_NAMES_IN_A_ROW = 40
 
 
 def render(result: SearchResult) -> Iterator[RenderableType]:
-    by_size = [_heading("Best of each size"), _sizes(result)]
-    best = [_heading(_best_title(result)), plain(", ".join(result.best.features))]
+    by_size: list[RenderableType] = [_heading("Best of each size"), _sizes(result)]
+    best: list[RenderableType] = [
+        _heading(_best_title(result)),
+        plain(", ".join(result.best.features)),
+    ]
     # Where the best is merely the largest, the table says more.
     yield from (best + by_size) if CRITERIA[result.criterion].chooses_size else (by_size + best)
     yield from _rule(result.rule)

@@ -130,6 +130,6 @@ class Checkpoint:
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(
-            f"{str(self.path)!r} {reason}. It was left as it is. Name another file, or delete it to "
-            "start afresh."
+            f"{str(self.path)!r} {reason}. It was left as it is. Name another file, or delete it "
+            "to start afresh."
         )

@@ -21,7 +21,7 @@ class Group(NamedTuple):
     first: int
     n_free: int
     depth: int
-    count: int
+    n_roots: int
 
 
 @lru_cache(maxsize=1024)
@@ -40,7 +40,7 @@ def plan_groups(
     def overhead(group: Group) -> int:
         n_fixed = n_shared + group.n_fixed
         building = (n_fixed + group.n_free) ** 2 * (n_fixed + 8) // 16
-        return group.count * (building + n_subsets(group.n_free, 0, fewest - group.n_fixed - 1))
+        return group.n_roots * (building + n_subsets(group.n_free, 0, fewest - group.n_fixed - 1))
 
     return min(options, key=lambda groups: sum(map(overhead, groups)))
 
@@ -68,16 +68,16 @@ class Lanes(NamedTuple):
 
 
 def build_lanes(xp: Namespace, n_places: int, groups: tuple[Group, ...]) -> Lanes:
-    total = sum(group.count for group in groups)
+    total = sum(group.n_roots for group in groups)
     fixed = xp.full((total, groups[0].n_fixed), n_places, dtype=xp.int64)
     n_free, depth = xp.zeros(total, dtype=xp.int64), xp.zeros(total, dtype=xp.int64)
     start = 0
     for group in groups:
-        own = slice(start, start + group.count)
+        own = slice(start, start + group.n_roots)
         n_free[own], depth[own] = group.n_free, group.depth
         if group.n_fixed:
             places = (
-                n_places - 1 - unrank(xp, n_places - group.first, group.n_fixed, 0, group.count)
+                n_places - 1 - unrank(xp, n_places - group.first, group.n_fixed, 0, group.n_roots)
             )
             fixed[own, : group.n_fixed] = places
             n_free[own] = xp.clip(places[:, -1], max=group.n_free)

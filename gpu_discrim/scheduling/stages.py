@@ -43,7 +43,7 @@ def plan_stages(
     side = _tile_side(criterion, memory)
     if (
         not batched
-        and space.n_single >= _FEWEST_TILED_FEATURES
+        and space.n_single >= _FEWEST_TILED_FEATURES * max(1, most - 3)
         and most <= _LARGEST_TILED_SIZE
         and n_subsets(n_blocks, 0, most) <= _MOST_TILINGS
     ):
@@ -108,7 +108,8 @@ def most_work(
     usual = int(hardware.chunk_nanoseconds / unit)
     if hardware.n_workers > 1:
         usual = min(usual, max(usual // 8, _work(part) // (8 * hardware.n_workers)))
-    return max(1, usual)
+    # A subtree of single features could only be cut one subset at a time.
+    return max(usual, part.n_free + 1 if isinstance(part, Subtree) else 1)
 
 
 def cut_stage(

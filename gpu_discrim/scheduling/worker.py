@@ -40,11 +40,13 @@ class Leaders:
     def __init__(self, worker: "Worker", board: Leaderboard, floors: Reals | float = OPEN) -> None:
         """`floors` are thresholds that hold whatever the board has."""
         self._worker, self.board, self._floors = worker, board, floors
+        self.n_confirmed = 0
 
     def thresholds(self) -> Reals:
         return np.maximum(self.board.thresholds(self._worker.criterion), self._floors)
 
     def take(self, subsets: Integers, final: bool) -> None:
+        self.n_confirmed += len(subsets)
         n_bytes = min(self._worker.backend.memory, HOST_BATCH_BYTES)
         self.board.offer(self._worker.criterion, subsets, n_bytes)
 
@@ -128,8 +130,8 @@ class Worker:
         most_free = screen.most_free(min(n_places, self.space.n_single), n_fixed, chunk.most)
         fewest, wanted = max(chunk.fewest, 0), screen.roots_wanted
         groups = plan_groups(n_places, fewest, chunk.most, most_free, wanted, len(fixed))
-        n_roots = sum(group.count for group in groups)
-        if n_roots > 1 and 32 * n_roots * (n_fixed + most_free) > self.backend.memory:
+        n_roots = sum(group.n_roots for group in groups)
+        if n_roots > 1 and 96 * n_roots * (n_fixed + most_free) > self.backend.memory:
             return None
         lanes = self._lanes(n_places, groups)
         places = xp.arange(max(group.n_free for group in groups))
@@ -170,7 +172,7 @@ def _halves(chunk: Chunk) -> list[Chunk]:
         return [chunk.part(0, count // 2), chunk.part(count // 2, count)]
     # A root lists its free features with the padding last, so the first is a real one.
     first, rest = chunk.free[:, :1], chunk.free[:, 1:]
-    without = Roots(chunk.fixed, rest, chunk.depth)
-    return [without, Roots(np.hstack([first, chunk.fixed]), rest, chunk.depth - 1)][
-        : 1 + int(chunk.depth[0] > 0)
-    ]
+    halves: list[Chunk] = [Roots(chunk.fixed, rest, chunk.depth)]
+    if chunk.depth[0] > 0:
+        halves.append(Roots(np.hstack([first, chunk.fixed]), rest, chunk.depth - 1))
+    return halves

@@ -15,9 +15,11 @@ from .greedy import greedy_subsets
 from .moves import Subset, block_moves, estimated_moves
 from .run import Progress, Run
 
-WIDTH = 24
+WIDTH = 32
 BUDGET_SECONDS = 6.0
 """Of one core's counted work, at effort 1."""
+# Sizes searched beyond the largest: some subsets are found only by dropping from larger ones.
+_OVERSHOOT = 2
 # More alternatives than this are left to the exact methods.
 _MOST_KEPT = 200
 # Counted costs in nanoseconds: the Python calls of one step, and one neighbour's estimate.
@@ -25,9 +27,10 @@ _STEP_COST, _NEIGHBOUR_COST = 1e5, 8
 
 
 class Beam:
-    def __init__(self, run: Run, width: int) -> None:
+    def __init__(self, run: Run, width: int, overshoot: int) -> None:
         self.run, self.width = run, width
-        sizes = range(max(1, len(run.space.included)), run.space.sizes[-1] + 1)
+        largest = min(run.space.sizes[-1] + overshoot, run.criterion.dataset.n_features)
+        sizes = range(max(1, len(run.space.included)), largest + 1)
         self.pool = Leaderboard(max(width, min(run.state.board.top, _MOST_KEPT)), sizes)
         self.nanoseconds = 0.0
         self._scored: set[Subset] = set()
@@ -100,7 +103,7 @@ class Beam:
 def seed_thresholds(run: Run) -> None:
     """Spend a small share of an exact search's work, so that few subsets will need confirming."""
     if "seeded" not in run.state.steps:
-        beam = Beam(run, width=1)
+        beam = Beam(run, width=1, overshoot=0)
         core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
         if core_seconds > 0.03:
             beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 20))
@@ -112,7 +115,7 @@ def search_beam(run: Run) -> None:
     if "beam" in run.state.steps:
         return
     effort = run.plan.options.effort
-    beam = Beam(run, width=min(max(1, round(WIDTH * math.sqrt(effort))), 10 * _MOST_KEPT))
+    beam = Beam(run, width=min(max(1, round(WIDTH * math.sqrt(effort))), 10 * _MOST_KEPT), overshoot=_OVERSHOOT)
     # Features that work only together are invisible to a forward pass.
     n_included = len(run.space.included)
     pairs = range(n_included + 1, min(n_included + 2, run.space.sizes[-1]) + 1)

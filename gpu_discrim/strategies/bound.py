@@ -13,10 +13,10 @@ import numpy as np
 from ..arrays import Reals
 from ..backends.subtree_screen import Roots
 from ..combinatorics import n_subsets
-from ..criteria.base import slackened
 from ..kernels import bound_tree
 from ..kernels.bound_tree import DEPTH, IS_LEAF, MEMBERS, N_FIXED, N_MEMBERS
 from ..scheduling.leaderboard import OPEN, Entry, Leaderboard
+from ..scheduling.stages import solve_nanoseconds
 from ..scheduling.worker import Leaders, Worker
 from ..wording import sizes_text
 from .run import Progress, Run
@@ -108,13 +108,13 @@ def _explore(
     )
     rows = rows[rows[:, DEPTH] >= 0]
     leaves = rows[rows[:, IS_LEAF] == 1]
-    raised = np.where(values > before, slackened(np.clip(values - 1.0, OPEN, -OPEN)), OPEN)
+    raised = np.where(values > before, criterion.slackened(np.clip(values - 1.0, OPEN, -OPEN)), OPEN)
     sink = Leaders(worker, board.copy(), np.maximum(thresholds, raised))
     if len(leaves):
         worker.screen(_as_roots(leaves, dataset.n_features), sink)
-    return Outcome(
-        sink.board.news_since(board), rows[rows[:, IS_LEAF] == 0], nanoseconds + _TASK_OVERHEAD
-    )
+    confirming = sink.n_confirmed * solve_nanoseconds(criterion, dataset.n_features // 2)
+    nanoseconds += confirming + _TASK_OVERHEAD
+    return Outcome(sink.board.news_since(board), rows[rows[:, IS_LEAF] == 0], nanoseconds)
 
 
 @lru_cache(maxsize=64)

@@ -45,7 +45,7 @@ def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: 
 def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> Iterator[Move]:
     dataset, space, xp = worker.criterion.dataset, worker.space, worker.backend.xp
     members = dataset.columns_of(padded(parents, dataset.n_features))
-    state = Elimination(worker.on_device, *members.shape, can_drop=True)
+    state = Elimination(worker.on_device, len(members), members.shape[1], can_drop=True)
     state.take(xp.asarray(members))
     neighbours = state.neighbours()
 

@@ -1,0 +1,110 @@
+"""What can be shown about CUDA without a device. The `backend` fixture adds the searches."""
+
+import re
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+import gpu_discrim as gd
+from gpu_discrim.backends.cuda import COMPILER_OPTIONS, record_and_source
+from gpu_discrim.backends.hardware import choose_hardware
+from gpu_discrim.kernels import recurrences
+from gpu_discrim.kernels.catalogue import Kernel
+from gpu_discrim.kernels.render_cuda import render_cuda
+
+from .conftest import require
+from .tables import correlated, lists
+
+RECURRENCES = [
+    recurrences.Distance(),
+    recurrences.Split(),
+    recurrences.Sliding(),
+    recurrences.Loo(),
+    recurrences.LooError(),
+    recurrences.Wilks(2),
+    recurrences.Wilks(9),
+]
+KERNELS = [Kernel("subtree", own, own.unrolled) for own in RECURRENCES]
+KERNELS += [Kernel("tile", own, stem_size) for own in RECURRENCES for stem_size in range(5)]
+
+
+def compile_with_nvrtc(source):
+    """The compiler's report of an H100 binary."""
+    require(find_spec("cuda") and find_spec("cuda.bindings"), "NVRTC")
+    from cuda.bindings import nvrtc
+
+    options = [*COMPILER_OPTIONS, "--gpu-architecture=sm_90", "--ptxas-options=-v"]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
+    assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
+    nvrtc.nvrtcDestroyProgram(program)
+    return log.decode()
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+def test_every_kernel_compiles_without_spills(kernel):
+    report = compile_with_nvrtc(record_and_source(kernel)[1])
+    spills = re.findall(r"(\d+) bytes spill", report)
+    assert set(spills) == {"0"}, report
+
+
+def test_the_number_type_is_a_parameter():
+    record, _ = record_and_source(KERNELS[0])
+    assert "registers" in compile_with_nvrtc(render_cuda(record, "single", real="float"))
+
+
+def test_asking_for_cuda_without_cupy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(gd.BackendError, match=r"CuPy is not installed.*cuda13"):
+        gd.search(*correlated(0, 20, 3), backend="cuda")
+    assert choose_hardware("auto").backend == "cpu"
+
+
+def test_asking_for_cuda_without_a_driver(emulate):
+    def no_driver():
+        raise RuntimeError("cudaErrorInsufficientDriver")
+
+    emulate().modules["cupy"].cuda.runtime.getDeviceCount = no_driver
+    with pytest.raises(gd.BackendError, match="cudaErrorInsufficientDriver"):
+        gd.score(*correlated(0, 20, 3), [[0]], backend="cuda")
+    announcement = gd.plan(*correlated(0, 200, 40)).announcement()
+    assert re.search("cpu on .* no GPU can be used: cudaErrorInsufficientDriver", announcement)
+
+
+def test_auto_takes_a_gpu_when_that_is_faster(emulate):
+    emulate()
+    assert choose_hardware("auto", threads=1, core_seconds=100).backend == "cuda"
+    assert choose_hardware("auto", threads=1, core_seconds=0.01).backend == "cpu"
+    assert choose_hardware("auto", threads=64, core_seconds=100).backend == "cpu"
+
+
+def test_auto_without_a_compiler(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba", None)
+    assert gd.search(*correlated(0, 40, 6), strategy="bound").backend == "numpy"
+    with pytest.raises(gd.BackendError, match="needs Numba"):
+        gd.search(*correlated(0, 40, 6), backend="cpu")
+
+
+def test_several_devices_share_a_search(emulate, monkeypatch):
+    monkeypatch.setattr("gpu_discrim.scheduling.stages.most_work", lambda *_: 256)
+    machine, table = emulate(n_devices=3), correlated(1, 40, 13)
+    result = gd.search(*table, strategy="exhaustive", devices=[0, 2])
+    assert {device for device, _ in machine.launches} == {0, 2}
+    assert lists(result) == lists(gd.search(*table, backend="cpu"))
+    with pytest.raises(gd.BackendError, match="no CUDA device 3"):
+        gd.search(*table, devices=[3])
+
+
+def test_running_out_of_device_memory_shrinks_the_work(emulate):
+    machine, table = emulate(), correlated(2, 40, 12)
+    machine.failures = 3
+    result = gd.search(*table, strategy="exhaustive", backend="cuda")
+    assert machine.n_pool_flushes == 3
+    assert lists(result) == lists(gd.search(*table, backend="cpu"))
+    machine.failures = 1000
+    with pytest.raises(MemoryError):
+        gd.search(*table, strategy="exhaustive", backend="cuda")
