@@ -18,6 +18,7 @@ from .scheduling.checkpoint import Checkpoint, identify
 from .scheduling.leaderboard import Leaderboard
 from .scheduling.state import State
 from .strategies import STRATEGIES
+from .strategies.beam import find_quick_answer
 from .strategies.run import Progress, Run, TimeLimitError
 
 _DECIDE_THE_RESULT = ("criterion", "strategy", "top", "effort", "shrinkage", "random_state")
@@ -121,11 +122,11 @@ def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Searc
         except TimeLimitError:
             stopped = "time_limit"
         except KeyboardInterrupt:
-            if not state.board.lists:
-                raise
             stopped = "interrupt"
         finally:
             if checkpoint is not None:
                 checkpoint.save(state)
+        if stopped and not state.board.lists:
+            find_quick_answer(running)
         seconds = state.seconds + time.perf_counter() - started
         return conclude(running, stopped, seconds, checkpoint.notices if checkpoint else [])

@@ -4,9 +4,11 @@ import re
 import sys
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
 import gpu_discrim as gd
+from benchmarks import gpu
 from gpu_discrim.backends.cuda import COMPILER_OPTIONS, record_and_source
 from gpu_discrim.backends.hardware import choose_hardware
 from gpu_discrim.kernels import recurrences
@@ -97,6 +99,21 @@ def test_several_devices_share_a_search(emulate, monkeypatch):
     assert lists(result) == lists(gd.search(*table, backend="cpu"))
     with pytest.raises(gd.BackendError, match="no CUDA device 3"):
         gd.search(*table, devices=[3])
+
+
+def test_a_faulty_device_matters_only_if_it_is_chosen(emulate):
+    runtime = emulate(n_devices=2).modules["cupy"].cuda.runtime
+    runtime.getDeviceProperties = lambda number: {1: {"name": b"Sound"}}[number]
+    assert str(choose_hardware("cuda", devices=[1])) == "cuda on Sound"
+    assert choose_hardware("auto", threads=1).backend == "cpu"
+
+
+def test_the_gpu_benchmark_runs(emulate, monkeypatch, capsys):
+    machine = emulate()
+    monkeypatch.setattr(gpu, "import_module", lambda name: np)
+    gpu.measure(n_split=12, n_loo=6, n_wide=20, n_solves=10)
+    assert len(capsys.readouterr().out.splitlines()) == 4
+    assert len({name for _, name in machine.launches}) == 3
 
 
 def test_running_out_of_device_memory_shrinks_the_work(emulate):

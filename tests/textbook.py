@@ -110,7 +110,9 @@ def search(X, y, criterion, sizes, top, include=(), exclude=(), **options):
             subset = tuple(sorted((*include, *added)))
             value = score(X, y, subset, criterion, **options)
             if value > -math.inf:
-                tie = score(X, y, subset, "mahalanobis", **options) if criterion == "loo-error" else 0
+                tie = (
+                    score(X, y, subset, "mahalanobis", **options) if criterion == "loo-error" else 0
+                )
                 ranked.append((-float(f"{value:.10g}"), -tie, subset, value))
         if ranked:
             by_size[size] = [entry[2:] for entry in sorted(ranked)[:top]]

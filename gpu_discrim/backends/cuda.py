@@ -29,30 +29,24 @@ class Device(NamedTuple):
     """In CPU cores. A nominal figure from the card's float64 units, used only for planning."""
 
 
-def find_devices() -> list[Device]:
+def count_devices() -> int:
     """Raises ImportError without CuPy, and RuntimeError without a driver."""
-    cupy = import_module("cupy")
-    return [_describe(cupy, index) for index in range(cupy.cuda.runtime.getDeviceCount())]
+    return int(import_module("cupy").cuda.runtime.getDeviceCount())
 
 
-def _describe(cupy: Any, index: int) -> Device:
-    with cupy.cuda.Device(index) as device:
+def open_device(number: int) -> Device:
+    cupy, xp = import_module("cupy"), import_module("array_api_compat.cupy")
+    with cupy.cuda.Device(number) as device:
+        # CuPy loads its compiler and cuBLAS on first use, so a missing one shows only here.
+        cupy.asnumpy(xp.eye(2) @ (xp.eye(2) + 1.0))
         pool = cupy.get_default_memory_pool()
         free = device.mem_info[0] + pool.free_bytes()
         if pool.get_limit():
             free = min(free, pool.get_limit() - pool.used_bytes())
-    properties = cupy.cuda.runtime.getDeviceProperties(index)
-    # CUDA 13 dropped the float64 ratio from the device properties. Data-centre chips have x.0.
-    full_rate = properties["minor"] == 0 and properties["major"] <= 10
-    speed = properties["multiProcessorCount"] * (2.0 if full_rate else 1 / 16)
-    return Device(index, properties["name"].decode(), free, speed)
-
-
-def check_device(index: int) -> None:
-    """CuPy finds out that its compiler is missing only when it first needs it."""
-    cupy = import_module("cupy")
-    with cupy.cuda.Device(index):
-        cupy.asnumpy(cupy.arange(2) + 1)
+        attributes = device.attributes
+    speed = 4 * attributes["MultiProcessorCount"] / attributes["SingleToDoublePrecisionPerfRatio"]
+    name = cupy.cuda.runtime.getDeviceProperties(number)["name"].decode()
+    return Device(number, name, free, speed)
 
 
 @cache

@@ -22,9 +22,10 @@ _CLUSTER_CHUNK_SECONDS = 0.4
 _NUMPY_SPEED = 1 / 25
 # A GPU takes about this long to start, so `auto` keeps shorter jobs on the host.
 _GPU_START_SECONDS = 0.5
+_NO_CUPY = "CuPy is not installed"
 CUDA_REMEDY = (
     "It needs an NVIDIA driver and CuPy: run pip install '.[cuda13]' in the gpu_discrim folder, "
-    "or '.[cuda12]' for a driver before 580."
+    "or '.[cuda12]' for a driver before 580 or a card before Turing."
 )
 
 
@@ -92,8 +93,8 @@ def choose_hardware(
     try:
         gpu = _gpu_hardware(None, memory_limit)
     except BackendError as error:
-        is_absent = isinstance(error.__cause__, ModuleNotFoundError)
-        return host if is_absent else replace(host, gpu_fault=_one_line(error.__cause__))
+        fault = _fault(error.__cause__)
+        return host if fault == _NO_CUPY else replace(host, gpu_fault=fault)
     return gpu if gpu.speed > host.speed else host
 
 
@@ -115,29 +116,27 @@ def _host_hardware(
     return Hardware(backend, n_workers, memory, n_workers if backend == "cpu" else _NUMPY_SPEED)
 
 
-def _one_line(error: BaseException | None) -> str:
+def _fault(error: BaseException | None) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+        return _NO_CUPY
     return " ".join(str(error).split()).rstrip(".")
 
 
 def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Hardware:
     try:
-        found = cuda.find_devices()
-        if not found:
+        if (count := cuda.count_devices()) == 0:
             raise RuntimeError("no CUDA device was found")
-        chosen = tuple(device for device in found if indices is None or device.number in indices)
-        for device in chosen:
-            cuda.check_device(device.number)
-    except (ImportError, OSError, RuntimeError, MemoryError) as error:
-        reason = (
-            "CuPy is not installed" if getattr(error, "name", "") == "cupy" else _one_line(error)
-        )
+        # Only the chosen ones are opened: another may be full, or someone else's.
+        numbers = [number for number in range(count) if indices is None or number in indices]
+        chosen = tuple(map(cuda.open_device, numbers))
+    except Exception as error:  # CuPy's compiler errors have no narrower base class
         raise BackendError(
-            f"The cuda backend cannot run: {reason}. {CUDA_REMEDY} "
+            f"The cuda backend cannot run: {_fault(error)}. {CUDA_REMEDY} "
             "The cpu backend gives the same results."
         ) from error
-    if missing := set(indices or ()) - {device.number for device in found}:
+    if missing := set(indices or ()) - set(numbers):
         raise BackendError(
-            f"There is no CUDA device {min(missing)}: this machine has 0 to {len(found) - 1}."
+            f"There is no CUDA device {min(missing)}: this machine has 0 to {count - 1}."
         )
     memory = int(cuda.MEMORY_SHARE * min(device.free_memory for device in chosen))
     memory = min(memory, memory_limit or memory) // _THREADS_FOR_A_DEVICE

@@ -80,7 +80,10 @@ class SubtreeScreen:
         # Below this, building roots would cost more than running fewer of them at once.
         least = min(n_free, self.kernel.unrolled + 3)
         while n_free > least:
-            if 8 * slots * self.layout.stack_size(n_free, n_fixed, depth) <= self.backend.stack_memory:
+            if (
+                8 * slots * self.layout.stack_size(n_free, n_fixed, depth)
+                <= self.backend.stack_memory
+            ):
                 break
             n_free -= 1 + n_free // 32
         return n_free

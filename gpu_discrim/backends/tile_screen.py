@@ -11,6 +11,9 @@ from ..criteria.left_out import LeftOut
 from ..kernels.catalogue import Kernel
 from .base import Backend, Survivors
 
+# Their pairs are computed and held, so a tile with more is cut in two.
+_MOST_STEM_FEATURES = 2048
+
 
 class TileFeatures(NamedTuple):
     """fixed + stem + outer[k] + inner[j], for k < outer_limit[stem] and j < k + overlap."""
@@ -33,6 +36,12 @@ def screen_tile(
     n_panels = -(-len(tile.outer) // width)
     n_inner, n_outer = len(tile.inner), n_panels * width
     stem_features, stems = np.unique(tile.stems, return_inverse=True)
+    n_stem_pairs = len(stem_features) * (n_inner + n_outer + len(stem_features))
+    needed = 64 * criterion.recurrence.pair_width * n_stem_pairs
+    if len(tile.stems) > 1 and (
+        len(stem_features) > _MOST_STEM_FEATURES or needed > backend.memory
+    ):
+        return Survivors(np.zeros((0, 0), dtype=np.int64), complete=False)
     outer = np.append(tile.outer, np.full(n_outer - len(tile.outer), dataset.n_features))
     local = np.concatenate([tile.inner, outer, stem_features])
     n_local = len(local)

@@ -148,7 +148,7 @@ class Criterion(ABC):
     def score(self, subsets: Array, n_bytes: int = HOST_BATCH_BYTES) -> Scores:
         """Score padded, ascending lists of features, one a row.
 
-        A subset's score does not depend on the rest of the batch, to the last bit.
+        On the host, a subset's score does not depend on the rest of the batch, to the last bit.
         """
         xp, dataset = self.xp, self.dataset
         sizes = xp.count_nonzero(subsets < dataset.n_features, axis=1)

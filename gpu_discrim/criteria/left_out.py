@@ -128,6 +128,8 @@ class LooError(LeftOut):
         return self.xp.round(scores.values * self.moments.n_rows) - 1.0 / (1.0 + scores.tiebreaks)
 
     def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
-        quality: Reals = self.quality(Scores(scores.values, self.slackened(scores.tiebreaks)), sizes)
+        quality: Reals = self.quality(
+            Scores(scores.values, self.slackened(scores.tiebreaks)), sizes
+        )
         # The error count and D² share one number, whose last digits a large count takes.
         return quality * (1.0 + 1e-12)

@@ -10,6 +10,8 @@ import pandas as pd
 from ..errors import InputError
 from .names import Names
 
+# Not pandas' longer list, in which a class named "None" would be missing.
+_MISSING = ["", "NA", "NaN", "nan", "#N/A"]
 _EXPECTED = "A table must be comma-separated UTF-8 text, with the column names in its first row."
 
 
@@ -27,7 +29,12 @@ def read_table(path: Path, label: str) -> tuple[pd.DataFrame, Any]:
             # A column that mixes numbers and text gets our own message later.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             table = pd.read_csv(
-                io.BytesIO(content), header=0, names=list(names), converters={label: str.strip}
+                io.BytesIO(content),
+                header=0,
+                names=list(names),
+                dtype={label: str},
+                keep_default_na=False,
+                na_values=_MISSING,
             )
     except UnicodeDecodeError as error:
         raise InputError(f"{str(path)!r} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
@@ -37,7 +44,7 @@ def read_table(path: Path, label: str) -> tuple[pd.DataFrame, Any]:
     if table.empty:
         raise InputError(f"{str(path)!r} has column names but no data rows.")
     labels = table.pop(label)
-    return table, labels.mask(labels.isin(["NA", "NaN", "nan", "#N/A"]), "").to_numpy()
+    return table, labels.str.strip().to_numpy()
 
 
 def _check_header(names: Names, label: str) -> Names:

@@ -153,15 +153,18 @@ class Worker:
                 scores = criterion.score(subsets, n_bytes)
                 quality = criterion.quality(scores, xp.asarray([size]))
                 quality = xp.where(xp.isfinite(scores.values), quality, -xp.inf)
-                # Best first, so that a few confirmations raise the threshold above the rest.
-                hopeful = xp.nonzero(quality > float(sink.thresholds()[size]))[0]
-                hopeful = hopeful[xp.argsort(-quality[hopeful])]
-                while hopeful.shape[0]:
-                    n_taken = min(self.backend.capacity, hopeful.shape[0])
-                    taken = xp.take(subsets, hopeful[:n_taken], axis=0)
-                    sink.take(self.backend.download(taken), final=True)
-                    hopeful = hopeful[n_taken:] if n_taken < hopeful.shape[0] else hopeful[:0]
-                    hopeful = hopeful[quality[hopeful] > float(sink.thresholds()[size])]
+                self._pass_on(subsets, quality, size, sink)
+
+    def _pass_on(self, subsets: Array, quality: Array, size: int, sink: Sink) -> None:
+        """Best first, so that a few confirmations raise the threshold above the rest."""
+        xp = self.backend.xp
+        while (hopeful := xp.nonzero(quality > float(sink.thresholds()[size]))[0]).shape[0]:
+            ranked = hopeful[xp.argsort(-quality[hopeful])]
+            n_taken = min(self.backend.capacity, ranked.shape[0])
+            sink.take(self.backend.download(xp.take(subsets, ranked[:n_taken], axis=0)), final=True)
+            if n_taken == ranked.shape[0]:
+                return
+            subsets, quality = xp.take(subsets, ranked[n_taken:], axis=0), quality[ranked[n_taken:]]
 
 
 def _halves(chunk: Chunk) -> list[Chunk]:

@@ -100,6 +100,12 @@ class Beam:
         self.nanoseconds += _STEP_COST * (len(parents[-1]) + 5) + per_cell * n_cells
 
 
+def find_quick_answer(run: Run) -> None:
+    """For a search that was stopped before it had one: the forward pass alone."""
+    run.uses("beam")
+    Beam(run, width=1, overshoot=0)
+
+
 def seed_thresholds(run: Run) -> None:
     """Spend a small share of an exact search's work, so that few subsets will need confirming."""
     if "seeded" not in run.state.steps:
@@ -115,7 +121,11 @@ def search_beam(run: Run) -> None:
     if "beam" in run.state.steps:
         return
     effort = run.plan.options.effort
-    beam = Beam(run, width=min(max(1, round(WIDTH * math.sqrt(effort))), 10 * _MOST_KEPT), overshoot=_OVERSHOOT)
+    beam = Beam(
+        run,
+        width=min(max(1, round(WIDTH * math.sqrt(effort))), 10 * _MOST_KEPT),
+        overshoot=_OVERSHOOT,
+    )
     # Features that work only together are invisible to a forward pass.
     n_included = len(run.space.included)
     pairs = range(n_included + 1, min(n_included + 2, run.space.sizes[-1]) + 1)

@@ -108,7 +108,9 @@ def _explore(
     )
     rows = rows[rows[:, DEPTH] >= 0]
     leaves = rows[rows[:, IS_LEAF] == 1]
-    raised = np.where(values > before, criterion.slackened(np.clip(values - 1.0, OPEN, -OPEN)), OPEN)
+    raised = np.where(
+        values > before, criterion.slackened(np.clip(values - 1.0, OPEN, -OPEN)), OPEN
+    )
     sink = Leaders(worker, board.copy(), np.maximum(thresholds, raised))
     if len(leaves):
         worker.screen(_as_roots(leaves, dataset.n_features), sink)

@@ -36,7 +36,7 @@ def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: 
     dataset = worker.criterion.dataset
     cell_bytes = 32 * worker.criterion.recurrence.feature_width
     parent_bytes = cell_bytes * len(parents[-1]) * (dataset.n_columns + len(parents[-1]))
-    step = max(1, 4 * worker.backend.batch_bytes // parent_bytes)
+    step = max(1, min(4 * worker.backend.batch_bytes, worker.backend.memory) // parent_bytes)
     with worker.backend.active(), np.errstate(all="ignore"):
         batches = (parents[start : start + step] for start in range(0, len(parents), step))
         return [move for batch in batches for move in _moves(worker, batch, floors, most)]

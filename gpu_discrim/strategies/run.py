@@ -61,9 +61,9 @@ class Run(ExitStack):
         self._on_progress(progress)
 
     def advance(self, progress: Progress | None = None) -> None:
-        """Report progress, and stop here if time is up and there is an answer to give."""
+        """Report progress, and stop here if time is up."""
         self.report(progress or self._progress)
-        if self.state.board.lists and time.monotonic() > self._deadline:
+        if time.monotonic() > self._deadline:
             raise TimeLimitError
 
     def execute(

@@ -114,7 +114,7 @@ class FakeMachine:
             def __exit__(self, *error):
                 current.device = None
 
-        properties = {"name": b"Emulated", "major": 9, "minor": 0, "multiProcessorCount": 1}
+        properties = {"name": b"Emulated"}
         pool = SimpleNamespace(
             free_bytes=lambda: 0, get_limit=lambda: 0, free_all_blocks=self._flush_pool
         )
@@ -123,7 +123,6 @@ class FakeMachine:
         )
         cupy = SimpleNamespace(
             RawKernel=partial(RawKernel, self),
-            arange=strict.arange,
             asnumpy=lambda array: array._array.copy(),
             get_default_memory_pool=lambda: pool,
             cuda=SimpleNamespace(

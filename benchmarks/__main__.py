@@ -1,0 +1,47 @@
+"""python -m benchmarks [SECTION ...] [--data FOLDER]"""
+
+import argparse
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from . import one_thread, whole_machine
+from .measuring import header
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        one_thread.walks,
+        one_thread.wide,
+        one_thread.bound,
+        one_thread.heuristics,
+        one_thread.shapes,
+        whole_machine.processes,
+        whole_machine.threads,
+        whole_machine.defaults,
+        whole_machine.growth,
+        whole_machine.cluster,
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("sections", nargs="*", help=f"by default all of: {', '.join(SECTIONS)}")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=Path(__file__).resolve().parents[2] / "shared" / "data",
+        help="a folder with ionosphere.csv, sonar.csv, colon.csv and srbct.csv, labels last",
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(sorted(unknown))}")
+    header()
+    with threadpool_limits(1):
+        for name in arguments.sections or SECTIONS:
+            SECTIONS[name](arguments.data)
+
+
+if __name__ == "__main__":
+    main()

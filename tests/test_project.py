@@ -1,0 +1,71 @@
+"""The wheel, the notebook and the documented examples."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_ships_every_module_and_runs_from_elsewhere(tmp_path, example):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for folder in ("gpu_discrim", "kernels"):
+        # Without the symlink, as in a clone made where there are none.
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "kernels")
+        )
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    build = f"from setuptools import build_meta; build_meta.build_wheel({str(tmp_path)!r})"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+        shipped = {name for name in wheel.namelist() if ".dist-info" not in name}
+    files = (
+        path.relative_to(source)
+        for top in ("gpu_discrim", "kernels")
+        for path in (source / top).rglob("*.*")
+    )
+    assert shipped == {re.sub("^kernels", "gpu_discrim/kernels", path.as_posix()) for path in files}
+
+    command = [
+        sys.executable,
+        "-m",
+        "gpu_discrim",
+        "search",
+        example,
+        "--label",
+        "diagnosis",
+        "--max-size",
+        "3",
+    ]
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    assert b"(proven)" in subprocess.check_output(
+        [*command, "--backend", "cpu"], cwd=site, env=environment
+    )
+    assert list(site.glob("gpu_discrim/kernels/__pycache__/*.nbc"))
+
+
+def test_the_notebook_runs(monkeypatch):
+    nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    notebook = nbformat.read(ROOT / "notebooks" / "introduction.ipynb", as_version=4)
+    nbclient.NotebookClient(
+        notebook, resources={"metadata": {"path": ROOT / "notebooks"}}
+    ).execute()
+    assert "proven: True, subsets: 1,073,741,823" in nbformat.writes(notebook)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+        exec(block, names)
+    assert names["result"].exact

@@ -1,0 +1,152 @@
+"""The heuristics, and what `auto` proves and admits."""
+
+import numpy as np
+import pytest
+
+import gpu_discrim as gd
+
+from . import textbook
+from .tables import correlated, lists, search_blocks, subsets
+
+# From regsubsets in R's leaps 3.1, on the example table with the labels as 0 and 1.
+LEAPS = {
+    1: (27,),
+    2: (20, 27),
+    3: (20, 21, 27),
+    4: (20, 21, 23, 27),
+    5: (2, 7, 20, 21, 23),
+    6: (14, 20, 21, 23, 27, 28),
+    7: (2, 7, 14, 20, 21, 23, 28),
+    8: (5, 7, 14, 20, 21, 23, 28, 29),
+    9: (0, 5, 7, 14, 20, 21, 23, 28, 29),
+    10: (5, 6, 14, 16, 17, 20, 21, 23, 28, 29),
+}
+
+
+def noise(seed, n_rows, n_features):
+    return np.random.default_rng(seed).standard_normal((n_rows, n_features)), np.arange(n_rows) % 2
+
+
+@pytest.mark.parametrize("strategy", ["bound", "beam", "exhaustive"])
+def test_the_subsets_that_leaps_finds(cancer, strategy):
+    result = gd.search(*cancer, criterion="mahalanobis", strategy=strategy, max_size=10, top=1)
+    assert {size: own[0] for size, own in subsets(result).items()} == LEAPS
+
+
+@pytest.mark.parametrize("criterion", textbook.CRITERIA)
+def test_the_beam_finds_the_optimum_of_a_small_table_but_claims_only_its_pairs(criterion, backend):
+    table, options = correlated(0, 60, 11), {"criterion": criterion, "top": 1, "max_size": 6}
+    result = gd.search(*table, strategy="beam", backend=backend, **options)
+    assert lists(result) == lists(
+        gd.search(*table, strategy="exhaustive", backend="cpu", **options)
+    )
+    assert (result.exact, result.proven_sizes) == (False, (1, 2))
+    assert "To buy a proof: --strategy exhaustive" in result.notices[-1]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [("mahalanobis", 2), ("split", 2), ("wilks", 4)]
+)
+def test_neighbours_from_one_factorisation_equal_their_scores(criterion, n_classes):
+    from gpu_discrim.criteria.elimination import Elimination
+
+    X, y = correlated(1, 60, 7, n_classes)
+    judge = gd.plan(X, y, criterion=criterion).problem.criterion
+    state = Elimination(judge, 1, 3, can_drop=True)
+    state.take(np.array([[1, 4, 5]]))
+    with np.errstate(all="ignore"):
+        added, dropped, swapped = state.neighbours()
+    estimates = judge.from_quality(np.array([added[0, 2], dropped[0, 1], swapped[0, 2, 6]]), 0, 0)
+    assert estimates == pytest.approx(gd.score(X, y, [[1, 2, 4, 5], [1, 5], [1, 4, 6]], criterion))
+
+
+@pytest.mark.parametrize("strategy", ["beam", "adaptive"])
+def test_heuristics_take_blocks_whole_and_many_classes(strategy):
+    X, y = correlated(2, 90, 9, n_classes=3)
+    blocks = [[0], [1, 2, 3], [4], [5], [6, 7], [8]]
+    result = search_blocks(X, y, blocks, strategy=strategy, top=1)
+    expected = textbook.search(X, y, "bic", range(1, 7), 1, blocks=blocks)
+    assert subsets(result) == {size: [own[0][0]] for size, own in expected.items()}
+
+
+def test_adaptation_beats_blind_sampling(monkeypatch):
+    options = {"criterion": "mahalanobis", "min_size": 4, "max_size": 4, "top": 1}
+    tables = [correlated(seed, 100, 20) for seed in range(20)]
+    optima = [gd.search(*table, **options).best for table in tables]
+
+    def n_found():
+        found = (gd.search(*table, strategy="adaptive", **options).best for table in tables)
+        return sum(own == best for own, best in zip(found, optima, strict=True))
+
+    assert n_found() >= 14
+    monkeypatch.setattr("gpu_discrim.strategies.adaptive._STEP", 0.0)
+    assert n_found() <= 7
+
+
+def test_adaptive_search_repeats_for_a_seed(backend):
+    table, options = correlated(3, 60, 40), {"strategy": "adaptive", "max_size": 5, "effort": 0.2}
+    first = gd.search(*table, backend=backend, **options)
+    assert lists(first) == lists(gd.search(*table, backend="numpy", **options))
+    assert lists(first) != lists(gd.search(*table, random_state=1, **options))
+    assert (first.exact, first.proven_sizes) == (False, ())
+
+
+def test_a_pair_that_works_only_together_is_found_among_2000_columns():
+    X, y = noise(4, 100, 2002)
+    X[:, 1500] = X[:, 77] + 0.25 * X[:, 1500] + 0.5 * y
+    X[:, 77] -= np.array([X[y == code, 77].mean() for code in (0, 1)])[y]
+    assert gd.search(X, y).best.indices == (77, 1500)
+    assert gd.search(X, y, strategy="beam").best.indices == (77, 1500)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_wide_noise_gets_a_tiny_subset_and_an_honest_verdict(seed):
+    result = gd.search(*noise(seed, 100, 2000), effort=0.005)
+    assert len(result.best.indices) <= 2
+    assert (result.exact, result.proven_sizes, max(result.by_size)) == (False, (1, 2), 6)
+    assert "capped at 6" in result.notices[0]
+    assert "--strategy exhaustive --max-size 3" in result.notices[-1]
+    assert 2000 * 2001 // 2 < result.n_subsets < 2000 * 2001 // 2 + 10_000
+
+
+def test_effort_buys_proofs_and_proven_lists_never_change():
+    table = correlated(5, 60, 200)
+    low, high = (gd.search(*table, criterion="loo", max_size=5, effort=e) for e in (0.001, 0.01))
+    assert (low.proven_sizes, high.proven_sizes) == ((1, 2), (1, 2, 3))
+    assert low.by_size[2] == high.by_size[2]
+
+
+def test_the_penalty_proves_the_best_before_every_list():
+    X, y = noise(6, 400, 70)
+    X[:, :5] += 0.8 * y[:, None]
+    result = gd.search(X, y, effort=0.1)
+    assert (result.exact, result.n_subsets) == (True, 2**70 - 1)
+    assert 3 <= len(result.proven_sizes) < 70
+    exact = gd.search(X, y, strategy="exhaustive", max_size=7)
+    assert result.best == exact.best
+    assert all(result.by_size[size] == exact.by_size[size] for size in result.proven_sizes[:5])
+
+
+def test_a_search_cut_off_by_its_budget_does_not_depend_on_threads():
+    options = {"criterion": "split", "effort": 0.01}
+    one, three = (gd.search(*correlated(7, 150, 48), threads=count, **options) for count in (1, 3))
+    assert "bound" in one.strategy
+    assert not one.exact
+    assert (lists(one), one.proven_sizes, one.n_subsets) == (
+        lists(three),
+        three.proven_sizes,
+        three.n_subsets,
+    )
+
+
+def test_a_tall_table_does_not_flood_the_confirmation(monkeypatch):
+    from gpu_discrim.scheduling.worker import Leaders
+
+    X, y = noise(8, 400_000, 22)
+    X[:, 0] += 3 * y
+    counts, take = [], Leaders.take
+    monkeypatch.setattr(
+        Leaders, "take", lambda self, own, final: (counts.append(len(own)), take(self, own, final))
+    )
+    assert gd.search(X, y, strategy="exhaustive", threads=1).best.indices == (0,)
+    assert sum(counts) < 50_000
