@@ -18,7 +18,7 @@ from .measuring import report, timed
 from .tables import EXAMPLE, load, noise, synthetic
 
 _SPLIT = ["--criterion", "split", "--strategy", "exhaustive", "--backend", "cpu", "--threads", "2"]
-# The peak that the kernel reports for a child starts from its parent's, so a small one goes between.
+# The peak reported for a child starts from its parent's, so a small one is between.
 _PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)

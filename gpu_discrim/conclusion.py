@@ -7,7 +7,7 @@ from .result import Candidate, SearchResult
 from .rule import fit_rule
 from .scheduling.leaderboard import Entry
 from .strategies.run import Run
-from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, sizes_text
+from .wording import SECONDS_IN_A_YEAR, count_text, estimate_text, sizes_text
 
 _INVALID = "Each is singular, or leaves the criterion no variance to divide by."
 
@@ -88,7 +88,7 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
             limit = "" if wanted == sizes else f" --max-size {next_size}"
             ways.append(
                 f"--strategy exhaustive{limit} proves sizes up to {wanted[-1]} "
-                f"({count_text(run.space.count(wanted))} subsets, roughly {duration_text(seconds)})"
+                f"({count_text(run.space.count(wanted))} subsets, {estimate_text(seconds)})"
             )
     if plan.can_bound:
         ways.append(

@@ -10,7 +10,7 @@ from .problem import Problem
 from .scheduling.checkpoint import Identity
 from .scheduling.cluster import cluster_hardware
 from .scheduling.stages import Stage, core_seconds, most_work, plan_stages
-from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, sizes_text
+from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, estimate_text, sizes_text
 
 MAX_BOUNDED_COLUMNS = 256
 # At effort 1: 20 s of two cores, a multiple on a GPU, and a fraction without a compiler.
@@ -89,10 +89,10 @@ class Plan:
         sizes, where = self.problem.space.sizes, str(self.hardware)
         seconds = self.seconds(sizes)
         if self.options.strategy in ("exhaustive", "batched"):
-            outlook = f", expected to take roughly {duration_text(seconds)}"
+            outlook = f", expected to take {estimate_text(seconds)}"
         elif self.options.strategy == "auto":
             limit = min(self.core_seconds(sizes), self.budget_seconds) / self.hardware.speed
-            outlook = f", with up to roughly {duration_text(limit)} for proofs"
+            outlook = f", allowing {estimate_text(limit)} for proofs"
         else:
             outlook = ""
         if self.hardware.gpu_fault:
@@ -133,7 +133,7 @@ class Plan:
             "Backend": str(self.hardware),
             "Chunks": f"up to {facts['chunk_subsets']:,} subsets, within "
             f"{self.hardware.worker_memory / 1e6:,.3g} MB a worker",
-            "Time": f"roughly {duration_text(self.seconds(space.sizes))} to visit every subset "
+            "Time": f"{estimate_text(self.seconds(space.sizes))} to visit every subset "
             "(an estimate)",
         }
         return "\n".join(f"{name:<10} {text}" for name, text in rows.items())
@@ -184,8 +184,8 @@ def _refuse_if_hopeless(plan: Plan) -> None:
     remedy = "Use the strategy 'auto'"
     if feasible := plan.sizes_costing(3600 * plan.hardware.speed):
         remedy += (
-            f", or max_size {feasible[-1]}: {count_text(space.count(feasible))} subsets in roughly "
-            f"{duration_text(plan.seconds(feasible))}"
+            f", or max_size {feasible[-1]}: {count_text(space.count(feasible))} subsets in "
+            f"{estimate_text(plan.seconds(feasible))}"
         )
     raise InputError(
         f"There are {count_text(plan.n_subsets)} subsets of sizes {sizes_text(space.sizes)}. "

@@ -17,6 +17,10 @@ def duration_text(seconds: float) -> str:
     return f"{seconds:.3g} s"
 
 
+def estimate_text(seconds: float) -> str:
+    return "under a second" if seconds < 1 else f"roughly {duration_text(float(f'{seconds:.2g}'))}"
+
+
 def list_text(items: Iterable[object], most: int = 8) -> str:
     words = [repr(item) for item in items]
     rest = f" and {len(words) - most:,} more" if len(words) > most else ""

@@ -36,7 +36,7 @@ class Collector:
 
 
 def visit(plan, start=0, stop=math.inf):
-    """The subsets that the real kernels reach in the chunks from `start` to `stop`, and the count."""
+    """The subsets that the kernels reach in the chunks from `start` to `stop`, and their count."""
     criterion, space = plan.problem.criterion, plan.problem.space
     worker = Job(criterion, space, plan.hardware).worker()
     sink, total = Collector(criterion.dataset.n_features), 0
@@ -58,9 +58,8 @@ def test_chunks_cover_each_subset_exactly_once(backend, seed, monkeypatch):
     largest = int(generator.integers(2, 4 if way == "tiles" else m + 1))
     smallest = int(generator.integers(1, largest + 1))
     monkeypatch.setattr(stages, "_FEWEST_TILED_FEATURES", 2 if way == "tiles" else 128)
-    monkeypatch.setattr(
-        stages, "most_work", lambda *_, limit=generator.integers(20, 3000): int(limit)
-    )
+    limit = int(generator.integers(20, 3000))
+    monkeypatch.setattr(stages, "most_work", lambda *_: limit)
     monkeypatch.setattr(Backend, "capacity", 200)
     monkeypatch.setattr(NumpyBackend, "capacity", 200)
     plan = gd.plan(

@@ -175,6 +175,7 @@ GOOD_X, GOOD_Y = noise(20, 3)
         (GOOD_X, [1] * 20, {}, "only one class"),
         (GOOD_X, ["a", "b"] * 9 + ["a", np.nan], {}, "label in data row 20 is missing"),
         (GOOD_X, ["a", "b"] * 9 + ["a", "B "], {}, "differ only in case or spaces"),
+        (GOOD_X, ["a", "b"] * 9 + ["a", "b."], {}, "only data row 20 has that label"),
         (GOOD_X, np.arange(20), {}, "Too few rows"),
         (GOOD_X[:3], GOOD_Y[:3], {}, "Too few rows"),
         (GOOD_X[:5], GOOD_Y[:5], {"criterion": "split"}, "Too few rows for 'split'"),

@@ -92,6 +92,9 @@ def _run(planned: "Plan", as_json: bool) -> None:
     from ..report.terminal import render
     from ..searching import run
 
+    dataset = planned.problem.dataset
+    sizes = zip(dataset.classes, dataset.class_sizes, strict=True)
+    tell("Classes: " + ", ".join(f"{label} ({size:,} rows)" for label, size in sizes) + ".")
     tell(planned.announcement())
     with show_progress(console(stderr=True)) as progress:
         result = run(planned, progress)

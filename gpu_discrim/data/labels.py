@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -25,6 +26,8 @@ def encode_labels(
         raise InputError(
             f"There is only one class, {list_text(kept)}. A discriminant needs two or more."
         )
+    if classes is None and 2 < len(found) <= MAX_CLASSES:
+        _refuse_lone_rows(codes, found)
     new_codes = {label: code for code, label in enumerate(kept)}
     if positive is not None:
         positive = _match(positive, kept)
@@ -90,9 +93,23 @@ def _refuse_spelling_variants(classes: list[Any]) -> None:
     """Among three or more classes, a slip of case or spacing would pass as a class of its own."""
     spellings: dict[str, Any] = {}
     for label in classes if len(classes) > 2 else ():
-        other = spellings.setdefault("".join(str(label).split()).casefold(), label)
+        other = spellings.setdefault(
+            "".join(normalize("NFKC", str(label)).split()).casefold(), label
+        )
         if other is not label:
             raise InputError(
                 f"The labels {other!r} and {label!r} differ only in case or spaces. Spell them "
                 "alike if they are one class, or rename one if they are two."
             )
+
+
+def _refuse_lone_rows(codes: Integers, classes: list[Any]) -> None:
+    """A mistyped label would otherwise pass as a class of its own."""
+    counts = np.bincount(codes)
+    if counts.min() == 1:
+        code = int(counts.argmin())
+        row = np.argmax(codes == code) + 1
+        raise InputError(
+            f"Too few rows in class {classes[code]!r}: only data row {row} has that label. "
+            "Correct it if it is a slip, or name the classes to use with --classes."
+        )

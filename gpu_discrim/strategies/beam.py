@@ -21,7 +21,7 @@ BUDGET_SECONDS = 6.0
 # Sizes searched beyond the largest: some subsets are found only by dropping from larger ones.
 _OVERSHOOT = 2
 # More alternatives than this are left to the exact methods.
-_MOST_KEPT = 200
+_MOST_KEPT = 2000
 # Counted costs in nanoseconds: the Python calls of one step, and one neighbour's estimate.
 _STEP_COST, _NEIGHBOUR_COST = 1e5, 8
 
@@ -109,10 +109,12 @@ def find_quick_answer(run: Run) -> None:
 def seed_thresholds(run: Run) -> None:
     """Spend a small share of an exact search's work, so that few subsets will need confirming."""
     if "seeded" not in run.state.steps:
-        beam = Beam(run, width=1, overshoot=0)
+        # A subset has only so many good neighbours, so a long list needs more of them expanded.
+        top = min(run.state.board.top, _MOST_KEPT)
+        beam = Beam(run, width=1 + top // 16, overshoot=0)
         core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
         if core_seconds > 0.03:
-            beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 20))
+            beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 20) + top / 1000)
         run.finish_heuristic("seeded")
 
 
@@ -123,7 +125,7 @@ def search_beam(run: Run) -> None:
     effort = run.plan.options.effort
     beam = Beam(
         run,
-        width=min(max(1, round(WIDTH * math.sqrt(effort))), 10 * _MOST_KEPT),
+        width=min(max(1, round(WIDTH * math.sqrt(effort))), _MOST_KEPT),
         overshoot=_OVERSHOOT,
     )
     # Features that work only together are invisible to a forward pass.
