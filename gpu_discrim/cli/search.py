@@ -63,7 +63,7 @@ def search(
 ) -> None:
     """Find the subsets of a table's columns that best discriminate its classes."""
     options = {name: value for name, value in locals().items() if hasattr(Options, name)}
-    from ..data.table import read_table
+    from ..reading import read_table
     from ..scheduling.cluster import connect
     from ..searching import plan
 

@@ -114,7 +114,7 @@ def seed_thresholds(run: Run) -> None:
         beam = Beam(run, width=1 + top // 16, overshoot=0)
         core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
         if core_seconds > 0.03:
-            beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 20) + top / 1000)
+            beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 60) + top / 1000)
         run.finish_heuristic("seeded")
 
 
