@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from . import one_thread, whole_machine
 from .measuring import header
+from .tables import DATA_FOLDER
 
 SECTIONS = {
     section.__name__: section
@@ -31,7 +32,7 @@ def main():
     parser.add_argument(
         "--data",
         type=Path,
-        default=Path(__file__).resolve().parents[2] / "shared" / "data",
+        default=DATA_FOLDER,
         help="a folder with ionosphere.csv, sonar.csv, colon.csv and srbct.csv, labels last",
     )
     arguments = parser.parse_args()

@@ -5,12 +5,24 @@ from pathlib import Path
 import numpy as np
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "breast_cancer.csv"
+DATA_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def read(path):
     """A CSV file whose last column holds the labels."""
     cells = np.loadtxt(path, delimiter=",", skiprows=1, dtype=str, quotechar='"')
     return cells[:, :-1].astype(float), np.unique(cells[:, -1], return_inverse=True)[1]
+
+
+def read_mixed(path):
+    """As `read`, with NaN for empty cells and 0/1 columns for categories."""
+    import pandas as pd
+
+    table = pd.read_csv(path)
+    labels = table.pop(table.columns[-1])
+    return pd.get_dummies(table, drop_first=True).to_numpy(float), pd.factorize(labels, sort=True)[
+        0
+    ]
 
 
 def synthetic(n_features, n_rows=500, seed=0):

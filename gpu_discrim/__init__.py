@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING, Any
 from .errors import BackendError, InputError
 
 if TYPE_CHECKING:
+    from .assessment.nested import assess
+    from .assessment.outcome import Assessment
+    from .models.estimator import SubsetDiscriminantAnalysis
+    from .models.rule import Rule
+    from .models.saving import load
     from .planning import Plan
+    from .report import plots
     from .result import Candidate, SearchResult
-    from .rule import Rule
     from .scoring import score
     from .searching import plan, run, search
     from .strategies.run import Progress
 
 __version__ = "0.1.0"
 __all__ = [
+    "Assessment",
     "BackendError",
     "Candidate",
     "InputError",
@@ -22,7 +28,11 @@ __all__ = [
     "Progress",
     "Rule",
     "SearchResult",
+    "SubsetDiscriminantAnalysis",
+    "assess",
+    "load",
     "plan",
+    "plots",
     "run",
     "score",
     "search",
@@ -33,7 +43,11 @@ _HOMES = {
     "Candidate": "result",
     "Plan": "planning",
     "Progress": "strategies.run",
-    "Rule": "rule",
+    "Rule": "models.rule",
+    "SubsetDiscriminantAnalysis": "models.estimator",
+    "Assessment": "assessment.outcome",
+    "assess": "assessment.nested",
+    "load": "models.saving",
     "SearchResult": "result",
     "plan": "searching",
     "run": "searching",
@@ -43,6 +57,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module(".report.plots", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -2,17 +2,25 @@
 
 import math
 
+import numpy as np
+
+from .arrays import Reals
 from .errors import InputError
+from .models.rule import make_rule
+from .models.weights import Weights, fit_weights, from_directions
+from .problem import Problem
 from .result import Candidate, SearchResult
-from .rule import fit_rule
 from .scheduling.leaderboard import Entry
+from .strategies.averaging import Average, Sums, average_lists
 from .strategies.run import Run
 from .wording import SECONDS_IN_A_YEAR, count_text, estimate_text, sizes_text
 
 _INVALID = "Each is singular, or leaves the criterion no variance to divide by."
 
 
-def conclude(run: Run, stopped: str | None, seconds: float, notices: list[str]) -> SearchResult:
+def conclude(
+    run: Run, stopped: str | None, averaged: Average | None, seconds: float, notices: list[str]
+) -> SearchResult:
     plan, state, space = run.plan, run.state, run.space
     problem, options = plan.problem, plan.options
 
@@ -39,6 +47,8 @@ def conclude(run: Run, stopped: str | None, seconds: float, notices: list[str]) 
             "Ask for a smaller size, add rows, or set shrinkage."
         )
     all_covered = state.best_is_proven or len(proven) == len(space.sizes)
+    if len(proven) == len(space.sizes) and stopped == "time_limit" and not options.average:
+        stopped = None  # the limit passed during the last chunk
     if not problem.criterion.chooses_size and len(space.sizes) > 1:
         sibling = "loo" if options.criterion == "sliding" else "bic"
         notices.append(
@@ -47,19 +57,49 @@ def conclude(run: Run, stopped: str | None, seconds: float, notices: list[str]) 
         )
     if not (all_covered or problem.perfect):
         notices.append(_how_to_prove(run, stopped))
+    features, inclusion = list(best.indices), None
+    if options.average and not problem.perfect:
+        averaged = averaged or average_lists(run.criterion, state.board)
+        inclusion, features, weights = _averaged_rule(problem, averaged.sums)
+        if averaged.is_approximate:
+            notices.append(
+                f"The average is approximate: it covers the {averaged.sums.n_subsets:,} best subsets "
+                "that were found, so it understates small inclusion probabilities."
+            )
+    else:
+        weights = fit_weights(problem, features)
+        if options.average:
+            inclusion = np.isin(np.arange(problem.dataset.n_features), features).astype(float)
     return SearchResult(
         best=best,
         by_size=dict(sorted(by_size.items())),
         exact=all_covered or bool(problem.perfect),
         proven_sizes=tuple(proven),
         n_subsets=plan.n_subsets if all_covered else _n_covered(run),
-        rule=fit_rule(problem.dataset, best.indices, options.shrinkage, problem.separators),
+        rule=make_rule(problem, features, weights, options.missing),
+        inclusion_probabilities=inclusion,
+        average_is_approximate=averaged is not None and averaged.is_approximate,
         criterion=options.criterion,
         strategy="+".join(run.methods) or options.strategy,
         backend=plan.hardware.backend,
         seconds=seconds,
         stopped=stopped,
         notices=tuple(notices),
+        plan=plan,
+    )
+
+
+def _averaged_rule(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weights]:
+    """Inclusion probabilities, the features that have any, and their weights."""
+    inclusion = np.zeros(problem.dataset.n_features)
+    inclusion[problem.kept] = np.minimum(sums.inclusions[:-1] / sums.weight, 1.0)
+    features, criterion = np.flatnonzero(inclusion).tolist(), problem.criterion
+    searched = criterion.dataset.columns(np.flatnonzero(sums.inclusions[:-1]).tolist())
+    directions = (sums.directions / (sums.weight * criterion.moments.scales))[:, searched]
+    return (
+        inclusion,
+        features,
+        from_directions(problem, problem.dataset.columns(features), directions),
     )
 
 

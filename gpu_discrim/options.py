@@ -13,7 +13,9 @@ from .errors import InputError
 from .wording import suggestion
 
 STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
-MAX_TOP = 100_000
+MISSING = ("fill", "drop", "error")
+MAX_TOP = 10_000
+MAX_EFFORT = 1e9
 MAX_THREADS = 1024
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
@@ -31,6 +33,13 @@ class Options:
     include: Features = ()
     exclude: Features = ()
     check: Any = None
+    groups: Any = None
+    missing: str = "fill"
+    log: bool = False
+    priors: Any = None
+    costs: Any = None
+    gamma: float | str | None = None
+    average: bool = False
     classes: Sequence[Any] | None = None
     positive: Any = None
     backend: str = "auto"
@@ -38,7 +47,7 @@ class Options:
     devices: Sequence[int] | None = None
     client: Any = None
     effort: float = 1.0
-    shrinkage: float = 0.0
+    shrinkage: float | str = 0.0
     memory_limit: int | str | None = None
     time_limit: float | None = None
     checkpoint: str | PathLike[str] | None = None
@@ -60,9 +69,18 @@ class Options:
                 raise InputError(f"max_size ({self.max_size}) is below min_size ({self.min_size}).")
         if self.threads is not None:
             self._whole("threads", 1, MAX_THREADS)
-        if not (isinstance(self.shrinkage, Real) and 0 <= self.shrinkage <= 1):
-            raise InputError(f"shrinkage must be a number from 0 to 1, not {self.shrinkage!r}.")
+        _check_choice("value of missing", self.missing, MISSING)
+        if not (self.shrinkage == "auto" or _is_share(self.shrinkage)):
+            raise InputError(f"shrinkage must be 'auto' or from 0 to 1, not {self.shrinkage!r}.")
+        if not (self.gamma in (None, "mild") or _is_share(self.gamma)):
+            raise InputError(f"gamma must be 'mild' or from 0 to 1, not {self.gamma!r}.")
+        if self.average and self.criterion != "bic":
+            raise InputError(
+                f"average weights subsets by 'bic', so it cannot go with {self.criterion!r}."
+            )
         _check_positive("effort", self.effort)
+        if self.effort > MAX_EFFORT:
+            raise InputError(f"effort must be at most {MAX_EFFORT:g}, not {self.effort!r}.")
         if self.time_limit is not None:
             _check_positive("time_limit", self.time_limit)
         if self.check is not None and self.criterion != "split":
@@ -108,6 +126,10 @@ class Options:
 def _check_choice(name: str, value: object, known: Iterable[str]) -> None:
     if value not in list(known):
         raise InputError(f"There is no {name} {value!r}. {suggestion(str(value), known)}")
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= 1
 
 
 def _check_positive(name: str, value: object) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 
 from .backends.hardware import Hardware, choose_hardware
 from .errors import InputError
@@ -10,7 +11,14 @@ from .problem import Problem
 from .scheduling.checkpoint import Identity
 from .scheduling.cluster import cluster_hardware
 from .scheduling.stages import Stage, core_seconds, most_work, plan_stages
-from .wording import SECONDS_IN_A_YEAR, count_text, duration_text, estimate_text, sizes_text
+from .wording import (
+    SECONDS_IN_A_YEAR,
+    count_for_json,
+    count_text,
+    duration_text,
+    estimate_text,
+    sizes_text,
+)
 
 MAX_BOUNDED_COLUMNS = 256
 # At effort 1: 20 s of two cores, a multiple on a GPU, and a fraction without a compiler.
@@ -97,6 +105,8 @@ class Plan:
             outlook = ""
         if self.hardware.gpu_fault:
             where += f", as no GPU can be used: {self.hardware.gpu_fault}"
+        elif self.options.backend == "auto" and not self.hardware.devices and find_spec("cupy"):
+            where += ", as no GPU would be faster"
         return f"Searching {count_text(self.n_subsets)} subsets{outlook} ({where})."
 
     def summary(self) -> dict[str, object]:
@@ -109,7 +119,7 @@ class Plan:
             "n_features": len(problem.kept),
             "min_size": min(space.sizes, default=None),
             "max_size": max(space.sizes, default=None),
-            "n_subsets": self.n_subsets,
+            "n_subsets": count_for_json(self.n_subsets),
             "backend": self.hardware.backend,
             "workers": self.hardware.n_workers,
             "worker_memory": self.hardware.worker_memory,

@@ -2,29 +2,27 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from .arrays import Mask, Reals
 from .criteria import make_criterion
-from .criteria.base import Criterion, Sampling
+from .criteria.base import Criterion
 from .criteria.solves import MAX_INFLATION, solve
-from .data.dataset import Dataset, make_dataset
-from .data.defects import Defects, find_defects
+from .data.dataset import Dataset
+from .data.defects import Defects, find_defects, find_joint_separator
 from .data.moments import Moments
-from .data.names import Names
-from .data.numbers import on_host
 from .errors import InputError
 from .options import Options
+from .preparing import Prepared
 from .scheduling.space import Space
 from .wording import list_text
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    dataset: Dataset
-    """All of the user's features."""
+    prepared: Prepared
+    pooled: Moments
+    """Of all rows and all features."""
     kept: list[int]
     """The features that `criterion` and `space` number from zero."""
     criterion: Criterion
@@ -37,29 +35,10 @@ class Problem:
     separators: list[int]
     notices: list[str]
 
-
-def prepare(
-    numbers: Reals, names: Names, labels: Any, options: Options
-) -> tuple[Dataset, Sampling]:
-    dataset = make_dataset(numbers, names, labels, options.classes, options.positive)
-    n_classes = len(dataset.classes)
-    if dataset.n_rows < n_classes + 2:
-        raise InputError(
-            f"Too few rows: {dataset.n_rows} for {n_classes} classes. At least {n_classes + 2} are "
-            "needed to estimate a variance within classes. Is this the right label column?"
-        )
-    check = None if options.check is None else _check_mask(options.check, dataset)
-    return dataset, Sampling(float(options.shrinkage), check, options.random_state)
-
-
-def _check_mask(check: Any, dataset: Dataset) -> Mask:
-    mask = np.asarray(on_host(check))
-    if mask.dtype != bool or mask.shape != dataset.rows_used.shape:
-        raise InputError(
-            f"check must hold True or False for each of the {len(dataset.rows_used):,} rows; it "
-            f"has shape {mask.shape} and type {mask.dtype}."
-        )
-    return mask[dataset.rows_used]
+    @property
+    def dataset(self) -> Dataset:
+        """All of the user's features."""
+        return self.prepared.dataset
 
 
 def pooled_moments(criterion: Criterion) -> Moments:
@@ -67,8 +46,9 @@ def pooled_moments(criterion: Criterion) -> Moments:
     return criterion.moments if uses_all_rows else Moments(criterion.dataset)
 
 
-def pose(dataset: Dataset, sampling: Sampling, options: Options) -> Problem:
-    included, excluded = dataset.names.find(options.include), dataset.names.find(options.exclude)
+def pose(prepared: Prepared, options: Options) -> Problem:
+    dataset, settings = prepared.dataset, prepared.settings
+    included, excluded = dataset.names.find(options.include), prepared.unused
     if both := set(included) & set(excluded):
         raise InputError(f"{_names(dataset, sorted(both))} cannot be both included and excluded.")
     if options.max_size is not None and options.max_size < len(included):
@@ -77,15 +57,15 @@ def pose(dataset: Dataset, sampling: Sampling, options: Options) -> Problem:
             "count them too."
         )
     others = sorted(set(range(dataset.n_features)) - {*included, *excluded})
-    criterion = make_criterion(options.criterion, dataset, sampling)
-    defects = find_defects(dataset, pooled_moments(criterion), included + others)
+    criterion = make_criterion(options.criterion, dataset, settings)
+    pooled = pooled_moments(criterion)
+    defects = find_defects(dataset, pooled, included + others)
     unusable = {*defects.constant, *defects.class_markers, *defects.copies}
-    notices = _defect_notices(dataset, defects)
+    notices = prepared.notices + _defect_notices(dataset, defects)
     if refused := unusable & set(included):
         raise InputError(
-            f"{_names(dataset, sorted(refused))} cannot be included: a constant, a copy of another "
-            "included column or a column without variance within classes makes every subset "
-            "singular."
+            f"{_names(dataset, sorted(refused))} cannot be included: that is a constant, a copy of "
+            "another included column, or a column without variance within classes."
         )
     free = sorted(set(others) - unusable - set(defects.separating))
     perfect = _perfect_subsets(included, free, defects.separating, options)
@@ -94,15 +74,22 @@ def pose(dataset: Dataset, sampling: Sampling, options: Options) -> Problem:
 
     kept = sorted(included + free)
     if kept and len(kept) < dataset.n_features:
-        criterion = make_criterion(options.criterion, dataset.select(kept), sampling)
+        criterion = make_criterion(options.criterion, dataset.select(kept), settings)
     rank = _largest_valid_size(criterion)
+    if kept and (joint := find_joint_separator(criterion.dataset, criterion.moments)):
+        notices.append(
+            f"Possible label leak: a combination of {_names(criterion.dataset, joint)} is constant "
+            "within each class. A subset that holds them all is singular, and is not scored."
+        )
     try:
         space = _make_space(criterion, kept, included, rank, options, notices)
     except InputError as error:
         if not perfect:
             raise InputError(" ".join([str(error), *notices])) from None
         space = Space((), np.zeros(0, dtype=np.int64), 0, range(0))
-    return Problem(dataset, kept, criterion, space, rank, perfect, defects.separating, notices)
+    return Problem(
+        prepared, pooled, kept, criterion, space, rank, perfect, defects.separating, notices
+    )
 
 
 def _names(dataset: Dataset, features: list[int]) -> str:
@@ -123,7 +110,7 @@ def _defect_notices(dataset: Dataset, defects: Defects) -> list[str]:
     if defects.class_markers:
         notices.append(
             f"Left out as a possible label leak: {_names(dataset, defects.class_markers)}. "
-            "Constant within each class, with a value that some classes share."
+            "It has no variance within classes, or a level that marks one class exactly."
         )
     if defects.separating:
         notices.append(
@@ -174,7 +161,7 @@ def _make_space(
         if cap < largest:
             largest = cap
             notices.append(
-                f"Sizes are capped at {cap}: with {dataset.n_table_features:,} features and "
+                f"Sizes are capped at {cap}: with {dataset.n_candidates:,} features and "
                 f"{dataset.n_rows:,} rows, larger subsets fit noise. Set max_size to change that."
             )
     if rank < largest:

@@ -2,9 +2,16 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .rule import Rule
+from .arrays import Reals
+from .models.rule import Rule
+from .models.saving import describe
+from .planning import Plan
+from .wording import count_for_json
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,10 @@ class SearchResult:
     n_subsets: int
     """Subsets covered: scored, or ruled out by a bound."""
     rule: Rule
+    """Of `best`, or with `average` the averaged one."""
+    inclusion_probabilities: Reals | None
+    """With `average`, one for each column of X."""
+    average_is_approximate: bool
     criterion: str
     strategy: str
     """The methods that ran, joined by '+'."""
@@ -41,6 +52,8 @@ class SearchResult:
     stopped: str | None
     """'time_limit' or 'interrupt' if the search ended early."""
     notices: tuple[str, ...]
+    plan: Plan | None
+    """The prepared data and the options. A fitted estimator drops it."""
 
     @property
     def rate(self) -> float:
@@ -49,26 +62,45 @@ class SearchResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values under the fields' names."""
-        rule = self.rule
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+        inclusion = self.inclusion_probabilities
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "plan"} | {
             "best": self.best.to_dict(),
             "by_size": {
                 str(size): [candidate.to_dict() for candidate in candidates]
                 for size, candidates in self.by_size.items()
             },
             "proven_sizes": list(self.proven_sizes),
-            "rule": {
-                "classes": [
-                    c if isinstance(c, str | int | float) else str(c) for c in rule.classes
-                ],
-                "columns": list(rule.columns),
-                "features": list(rule.features),
-                "coefficients": rule.coefficients.tolist(),
-                "intercepts": rule.intercepts.tolist(),
-            },
+            "n_subsets": count_for_json(self.n_subsets),
+            "rule": describe(self.rule),
+            "inclusion_probabilities": None if inclusion is None else inclusion.tolist(),
             "notices": list(self.notices),
             "rate": self.rate,
         }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each candidate."""
+        import pandas as pd
+
+        rows = [
+            (
+                size,
+                rank,
+                own.score,
+                size in self.proven_sizes,
+                own == self.best,
+                "; ".join(own.features),
+            )
+            for size, candidates in self.by_size.items()
+            for rank, own in enumerate(candidates, start=1)
+        ]
+        return pd.DataFrame(rows, columns=["size", "rank", "score", "proven", "best", "features"])
+
+    def _repr_html_(self) -> str:
+        from .report.blocks import Paragraph
+        from .report.html import to_html
+        from .report.search_summary import summarise_search
+
+        return to_html([*map(Paragraph, self.notices), *summarise_search(self)])
 
     def __repr__(self) -> str:
         return (

@@ -1,6 +1,6 @@
 """`score`: a criterion's value for any list of subsets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,13 @@ from .blas import single_threaded_blas
 from .criteria import make_criterion
 from .data.dataset import Dataset
 from .data.defects import find_defects
-from .data.numbers import as_numbers, on_host
+from .data.numbers import on_host
 from .errors import InputError
 from .options import Options
-from .problem import pooled_moments, prepare
+from .preparing import take_sample
+from .problem import pooled_moments
 from .scheduling.stages import solve_nanoseconds
+from .searching import prepare_shrunk
 
 
 def score(
@@ -25,23 +27,24 @@ def score(
     criterion: str = Options.criterion,
     check: Any = None,
     backend: str = Options.backend,
-    *,
-    classes: Sequence[Any] | None = None,
-    positive: Any = None,
-    shrinkage: float = Options.shrinkage,
-    memory_limit: int | str | None = None,
-    random_state: int = Options.random_state,
+    **search_options: Any,
 ) -> Reals:
     """Score subsets of column positions or names. Their sizes may differ.
 
     Higher is better. An empty or singular subset gets −inf, and one that holds a perfect separator
-    gets the highest score there is. The options are those of `search`.
+    gets the highest score there is. It takes those of `search`'s options that shape the
+    data or the criterion.
     """
-    options = Options(**{name: value for name, value in locals().items() if hasattr(Options, name)})
+    options = Options(criterion=criterion, check=check, backend=backend, **search_options)
     with single_threaded_blas():
-        dataset, sampling = prepare(*as_numbers(X), y, options)
-        judge = make_criterion(criterion, dataset, sampling)
+        prepared = prepare_shrunk(take_sample(X, y, options), options)
+        dataset = prepared.dataset
+        judge = make_criterion(criterion, dataset, prepared.settings)
         features = _as_rows(dataset, on_host(subsets))
+        if len(unused := np.intersect1d(features, prepared.unused) if prepared.unused else ()):
+            name = dataset.names[unused[0]]
+            reason = prepared.table.left_out.get(unused[0], "excluded")
+            raise InputError(f"Column {name!r} is {reason}. To score it, name it in include.")
         seconds = 1e-9 * len(features) * solve_nanoseconds(judge, features.shape[1])
         # Solves are array code, so the host needs no compiler for them.
         hardware = choose_hardware(backend, 1, options.memory_bytes, None, seconds, compiles=False)
@@ -55,7 +58,7 @@ def score(
                 rows = filled[start : start + step]
                 scores = moved.score(engine.xp.asarray(features[rows]), engine.batch_bytes)
                 values[rows] = engine.download(scores.values)
-        if not (judge.moments.variances > 0).all():
+        if dataset.n_columns > dataset.n_features or not (judge.moments.variances > 0).all():
             everything = range(dataset.n_features)
             separators = find_defects(dataset, pooled_moments(judge), everything).separating
             values[np.isin(features, separators).any(axis=1)] = judge.perfect_score

@@ -2,26 +2,40 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from .blas import single_threaded_blas
 from .conclusion import conclude
+from .criteria.base import Settings
+from .data.moments import Moments
 from .data.names import Features
-from .data.numbers import as_numbers
+from .data.shrinkage import likeliest_shrinkage
+from .errors import InputError
 from .options import Options
 from .planning import Plan, make_plan
-from .problem import pose, prepare
+from .preparing import Prepared, Sample, prepare, take_sample
+from .problem import pose
 from .result import SearchResult
 from .scheduling.checkpoint import Checkpoint, identify
 from .scheduling.leaderboard import Leaderboard
 from .scheduling.state import State
 from .strategies import STRATEGIES
+from .strategies.averaging import average_subsets
 from .strategies.beam import find_quick_answer
 from .strategies.run import Progress, Run, TimeLimitError
 
-_DECIDE_THE_RESULT = ("criterion", "strategy", "top", "effort", "shrinkage", "random_state")
+_DECIDE_THE_RESULT = (
+    "criterion",
+    "strategy",
+    "top",
+    "effort",
+    "gamma",
+    "log",
+    "random_state",
+)
 
 
 def search(
@@ -36,6 +50,13 @@ def search(
     include: Features = (),
     exclude: Features = (),
     check: Any = None,
+    groups: Any = None,
+    missing: str = Options.missing,
+    log: bool = False,
+    priors: Any = None,
+    costs: Any = None,
+    gamma: float | str | None = None,
+    average: bool = False,
     classes: Sequence[Any] | None = None,
     positive: Any = None,
     backend: str = Options.backend,
@@ -43,7 +64,7 @@ def search(
     devices: Sequence[int] | None = None,
     client: Any = None,
     effort: float = Options.effort,
-    shrinkage: float = Options.shrinkage,
+    shrinkage: float | str = Options.shrinkage,
     memory_limit: int | str | None = None,
     time_limit: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -53,7 +74,7 @@ def search(
     """Find the subsets of X's columns that best discriminate the classes in y.
 
     Args:
-        X: An array or data frame of numbers, one row for each sample.
+        X: An array or data frame, one row for each sample.
         y: One label of any type for each row.
         criterion: bic, split, sliding, loo, loo-error, mahalanobis or wilks.
         strategy: auto, exhaustive, batched, bound, beam or adaptive.
@@ -63,6 +84,13 @@ def search(
         include: Names or positions of features that every subset holds.
         exclude: Names or positions of features that no subset holds.
         check: For split, a boolean mask of the check rows. By default a seeded half of each class.
+        groups: A label for each row. split keeps the rows of a group on one side.
+        missing: fill (with the median or commonest level), drop (the row) or error.
+        log: Use the base-2 logarithm of every numeric feature.
+        priors: 'equal', or a number for each class. By default the class shares.
+        costs: The cost of misclassifying a row of each class.
+        gamma: bic's γ, from 0 to 1, or 'mild'. By default it follows the table's shape.
+        average: Average the rule over subsets, and give each feature's inclusion probability.
         classes: Use only the rows of these classes.
         positive: Set this class against the rest. The rule gives its log-odds.
         backend: auto, cuda, cpu or numpy.
@@ -70,7 +98,7 @@ def search(
         devices: GPU numbers. By default every GPU.
         client: A Dask client whose workers do the search.
         effort: Scales the budget of counted work that auto and the heuristics spend.
-        shrinkage: λ in (1 − λ)S + λ·diag(S).
+        shrinkage: λ in (1 − λ)S + λ·diag(S), or 'auto'.
         memory_limit: For the working buffers, in bytes or as '2GB'. On a GPU, for each device.
         time_limit: Seconds after which the best so far is returned, as it is after Ctrl-C.
         checkpoint: A file that the search saves to and resumes from.
@@ -87,15 +115,50 @@ def search(
 def plan(X: Any, y: Any, **options: Any) -> Plan:
     """Check the data and `search`'s options, and count the work without starting it."""
     checked = Options(**options)
-    numbers, names = as_numbers(X, unread=checked.exclude)
+    return plan_sample(take_sample(X, y, checked), checked)
+
+
+def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
+    """An automatic shrinkage is fitted to the features that a quick unshrunk search chooses.
+
+    Fitted to all features it would follow the useless ones, and erase the few correlations that
+    carry signal.
+    """
+    prepared = prepare(sample, options)
+    if options.shrinkage != "auto":
+        return prepared
+    quick = Options(
+        strategy="beam",
+        top=1,
+        effort=min(options.effort, 1.0) / 20,
+        include=options.include,
+        backend="numpy" if options.backend == "numpy" else "auto",
+        threads=options.threads,
+        memory_limit=options.memory_limit,
+    )
+    try:
+        problem = pose(replace(prepared, settings=Settings()), quick)
+        result = run(make_plan(problem, quick, None))
+        if result.stopped:
+            raise KeyboardInterrupt
+        chosen, moments = result.best.indices, problem.pooled
+    except InputError:  # the included features may need shrinking to be usable at all
+        chosen, moments = (
+            tuple(prepared.table.names.find(options.include)),
+            Moments(prepared.dataset),
+        )
+    shrinkage = likeliest_shrinkage(moments, prepared.dataset.columns(chosen))
+    return replace(prepared, settings=prepared.settings._replace(shrinkage=shrinkage))
+
+
+def plan_sample(sample: Sample, options: Options) -> Plan:
     with single_threaded_blas():
-        dataset, sampling = prepare(numbers, names, y, checked)
-        problem = pose(dataset, sampling, checked)
+        problem = pose(prepare_shrunk(sample, options), options)
     identity = None
-    if checked.checkpoint is not None:
-        settings = {name: getattr(checked, name) for name in _DECIDE_THE_RESULT}
-        identity = identify(numbers, dataset, sampling, problem.space, problem.kept, settings)
-    return make_plan(problem, checked, identity)
+    if options.checkpoint is not None:
+        deciding = {name: getattr(options, name) for name in _DECIDE_THE_RESULT}
+        identity = identify(problem.prepared, problem.space, problem.kept, deciding)
+    return make_plan(problem, options, identity)
 
 
 def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> SearchResult:
@@ -114,11 +177,13 @@ def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Searc
         if options.checkpoint is not None and plan.identity is not None:
             checkpoint = Checkpoint(Path(options.checkpoint), plan.identity)
             checkpoint.resume(state, problem.criterion)
-        running, stopped = Run(plan, state, on_progress), None
+        running, stopped, averaged = Run(plan, state, on_progress), None, None
         try:
             with running:
                 if problem.space.sizes:
                     STRATEGIES[options.strategy](running)
+                if options.average and state.board.lists and not problem.perfect:
+                    averaged = average_subsets(running)
         except TimeLimitError:
             stopped = "time_limit"
         except KeyboardInterrupt:
@@ -129,4 +194,6 @@ def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Searc
         if stopped and not state.board.lists:
             find_quick_answer(running)
         seconds = state.seconds + time.perf_counter() - started
-        return conclude(running, stopped, seconds, checkpoint.notices if checkpoint else [])
+        return conclude(
+            running, stopped, averaged, seconds, checkpoint.notices if checkpoint else []
+        )

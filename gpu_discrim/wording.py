@@ -10,6 +10,11 @@ def count_text(count: int) -> str:
     return f"{count:,}" if count < 10**18 else f"{Decimal(count):.2e}"
 
 
+def count_for_json(count: int) -> int | str:
+    """JSON readers cannot hold an integer beyond the range of a float."""
+    return count if count < 10**300 else count_text(count)
+
+
 def duration_text(seconds: float) -> str:
     for unit, length in (("years", SECONDS_IN_A_YEAR), ("days", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:

@@ -8,7 +8,6 @@ import pytest
 
 import gpu_discrim as gd
 from gpu_discrim.data.names import Names
-from gpu_discrim.data.numbers import as_numbers
 from gpu_discrim.options import Options
 from gpu_discrim.planning import make_plan
 from gpu_discrim.problem import pose, prepare
@@ -79,7 +78,8 @@ def scored_one_by_one(X, y, sizes, top, include=(), **options):
 def search_blocks(X, y, blocks, **options):
     """Search features that are blocks of neighbouring columns."""
     checked = Options(**options)
-    dataset, sampling = prepare(*as_numbers(X), y, checked)
+    prepared = prepare(take_sample(X, y, replace(checked, include=())), checked)
+    dataset = prepared.dataset
     names = Names(f"f{feature}" for feature in range(len(blocks)))
     widths = np.array([len(block) for block in blocks])
     dataset = replace(dataset, names=names, widths=widths, n_table_features=len(blocks))

@@ -71,10 +71,10 @@ def test_asking_for_cuda_without_a_driver(emulate):
         raise RuntimeError("cudaErrorInsufficientDriver")
 
     emulate().modules["cupy"].cuda.runtime.getDeviceCount = no_driver
-    with pytest.raises(gd.BackendError, match="cudaErrorInsufficientDriver"):
+    with pytest.raises(gd.BackendError, match="driver is missing or too old"):
         gd.score(*correlated(0, 20, 3), [[0]], backend="cuda")
     announcement = gd.plan(*correlated(0, 200, 40)).announcement()
-    assert re.search("cpu on .* no GPU can be used: cudaErrorInsufficientDriver", announcement)
+    assert re.search("cpu on .* no GPU can be used: the NVIDIA driver", announcement)
 
 
 def test_auto_takes_a_gpu_when_that_is_faster(emulate):

@@ -22,6 +22,8 @@ from .tables import correlated
 class Collector:
     """A sink that wants every subset."""
 
+    appetite = 1
+
     def __init__(self, n_features):
         self.n_features, self.seen = n_features, Counter()
 

@@ -1,5 +1,8 @@
 """The heuristics, and what `auto` proves and admits."""
 
+import json
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -150,3 +153,27 @@ def test_a_tall_table_does_not_flood_the_confirmation(monkeypatch):
     )
     assert gd.search(X, y, strategy="exhaustive", threads=1).best.indices == (0,)
     assert sum(counts) < 50_000
+
+
+def test_shrinkage_on_a_wide_table_keeps_to_the_memory_limit():
+    options = {"criterion": "split", "shrinkage": 0.1, "memory_limit": "20MB", "effort": 0.001}
+    plan = gd.plan(*noise(9, 30, 15_000), **options)
+    tracemalloc.start()
+    try:
+        result = gd.run(plan)
+        assert tracemalloc.get_traced_memory()[1] < 40e6
+    finally:
+        tracemalloc.stop()
+    assert not result.exact
+    assert json.loads(json.dumps(plan.summary()))["n_subsets"] == "2.82e+4515"
+
+
+def test_auto_visits_the_sizes_that_a_weak_bound_cannot_prove():
+    plan = gd.plan(*noise(10, 40, 62), criterion="mahalanobis", effort=0.02)
+    assert plan.can_bound
+    assert set(gd.run(plan).proven_sizes) >= set(plan.sizes_costing(plan.budget_seconds / 4))
+
+
+def test_the_beam_proves_the_included_features_alone():
+    result = gd.search(*correlated(11, 40, 8), strategy="beam", include=[0], max_size=3)
+    assert (result.exact, result.proven_sizes) == (True, (1, 2, 3))

@@ -102,6 +102,12 @@ def test_a_perfect_separator_under_constraints(options, expected):
     assert result.rule.predict(X).tolist() == y.tolist()
 
 
+def test_columns_that_separate_only_together_are_named():
+    X, y = noise(300, 12)
+    X[:, 1] = X[:, 0] + y
+    assert "a combination of 'x0', 'x1' is constant" in gd.search(X, y, max_size=3).notices[0]
+
+
 def test_a_marker_of_some_classes_is_named():
     X, y = correlated(2, 40, 4, n_classes=3)
     X[:, 1] = y == 2

@@ -28,7 +28,7 @@ class Backend(ABC):
     name: ClassVar[str]
     chunk_seconds: ClassVar[float] = 0.05
     """Long enough to hide Python's share, short enough for Ctrl-C."""
-    capacity: ClassVar[int] = 512
+    capacity: int = 512
     """Survivor records in one launch. When more turn up, raising the thresholds is the better use
     of time."""
     mixes_depths: ClassVar[bool] = True

@@ -119,6 +119,8 @@ def _host_hardware(
 def _fault(error: BaseException | None) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
         return _NO_CUPY
+    if "InsufficientDriver" in str(error):
+        return "the NVIDIA driver is missing or too old (in Docker, pass --gpus all)"
     return " ".join(str(error).split()).rstrip(".")
 
 

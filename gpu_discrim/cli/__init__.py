@@ -5,11 +5,15 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .assess import assess
 from .info import info
+from .predict import predict
 from .search import search
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(search)
+app.command()(assess)
+app.command()(predict)
 app.command()(info)
 
 

@@ -28,9 +28,9 @@ def console(stderr: bool = False) -> "Console":
 
 
 def tell(message: str) -> None:
-    from ..report.text import plain
+    from ..report.blocks import printable
 
-    console(stderr=True).print(plain(message), soft_wrap=True)
+    console(stderr=True).print(printable(message), soft_wrap=True)
 
 
 def print_json(value: object) -> None:

@@ -3,7 +3,7 @@
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..wording import list_text
-from .base import Criterion, Sampling
+from .base import Criterion, Settings
 from .in_sample import Bic, Mahalanobis, Wilks
 from .left_out import Loo, LooError, Sliding
 from .split import Split
@@ -12,7 +12,7 @@ _ALL: tuple[type[Criterion], ...] = (Bic, Split, Sliding, Loo, LooError, Mahalan
 CRITERIA = {criterion.name: criterion for criterion in _ALL}
 
 
-def make_criterion(name: str, dataset: Dataset, sampling: Sampling) -> Criterion:
+def make_criterion(name: str, dataset: Dataset, settings: Settings) -> Criterion:
     n_classes = len(dataset.classes)
     if n_classes > 2 and not CRITERIA[name].many_classes:
         raise InputError(
@@ -20,4 +20,4 @@ def make_criterion(name: str, dataset: Dataset, sampling: Sampling) -> Criterion
             f"{list_text(dataset.classes)}. Choose two with --classes A,B (classes=), set one "
             "against the rest with --positive A (positive=), or use 'bic' or 'wilks'."
         )
-    return CRITERIA[name].build(dataset, sampling)
+    return CRITERIA[name](dataset, settings)

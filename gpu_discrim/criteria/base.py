@@ -27,12 +27,16 @@ class Scores(NamedTuple):
     """Decides among equal values of one size; higher is better."""
 
 
-class Sampling(NamedTuple):
-    """How the rows become moments."""
+class Settings(NamedTuple):
+    """What a criterion may depend on besides the dataset."""
 
     shrinkage: float = 0.0
     check: Mask | None = None
+    groups: Integers | None = None
     random_state: int = 0
+    gamma: float | str | None = None
+    cut: float = 0.0
+    """ln c0: by how much the log-likelihood must favour the first class for it to be chosen."""
 
 
 class Bounding(NamedTuple):
@@ -58,15 +62,11 @@ class Criterion(ABC):
     nanoseconds: float = 0.3
     """Roughly what a subset costs one CPU core. Plans use this, never a clock."""
 
-    def __init__(self, dataset: Dataset, moments: Moments) -> None:
+    def __init__(self, dataset: Dataset, settings: Settings, rows: Mask | None = None) -> None:
         self.xp: Namespace = np
         self.dataset = dataset
-        self.moments = moments
+        self.moments = Moments(dataset, rows, settings.shrinkage)
         """Of the rows that the direction is fitted on."""
-
-    @classmethod
-    def build(cls, dataset: Dataset, sampling: Sampling) -> Self:
-        return cls(dataset, Moments(dataset, shrinkage=sampling.shrinkage))
 
     def on(self, xp: Namespace) -> Self:
         """A copy that computes with another array library."""

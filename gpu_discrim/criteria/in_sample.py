@@ -6,10 +6,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..data.dataset import Dataset
-from ..data.moments import Moments
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
-from .base import Bounding, Criterion, Scores
+from .base import Bounding, Criterion, Scores, Settings
 from .solves import solve
 
 
@@ -17,8 +16,9 @@ class Mahalanobis(Criterion):
     name = "mahalanobis"
     chooses_size = False
 
-    def __init__(self, dataset: Dataset, moments: Moments) -> None:
-        super().__init__(dataset, moments)
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        super().__init__(dataset, settings)
+        moments = self.moments
         self.contrasts: Array = moments.differences[None, :]
         """(classes − 1, columns)."""
         self.ratio_scale = math.prod(moments.class_sizes) / (moments.n_rows * moments.freedom)
@@ -58,8 +58,9 @@ class Wilks(Mahalanobis):
     name = "wilks"
     many_classes = True
 
-    def __init__(self, dataset: Dataset, moments: Moments) -> None:
-        super().__init__(dataset, moments)
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        super().__init__(dataset, settings)
+        moments = self.moments
         n_contrasts = len(moments.class_sizes) - 1
         if n_contrasts > 1:
             # Helmert contrasts: each class against the mean of those before it.
@@ -84,19 +85,24 @@ class Bic(Wilks):
     name = "bic"
     chooses_size = True
 
-    def __init__(self, dataset: Dataset, moments: Moments) -> None:
-        super().__init__(dataset, moments)
-        m, log_rows = dataset.n_table_features, math.log(dataset.n_rows)
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        super().__init__(dataset, settings)
+        m, log_rows = dataset.n_candidates, math.log(dataset.n_rows)
         self.is_wide = m > dataset.n_rows / 2
         gamma = max(0.0, 1.0 - log_rows / (2 * math.log(m))) if m > 1 else 0.0
-        log_choices = np.cumsum(np.log(np.arange(m, 0, -1) / np.arange(1, m + 1)))
-        self.size_penalty: Array = 2 * (1.0 if self.is_wide else gamma) * np.append(0, log_choices)
+        if settings.gamma is None:
+            gamma = 1.0 if self.is_wide else gamma
+        else:
+            gamma = gamma / 2 if settings.gamma == "mild" else float(settings.gamma)
+        sizes = np.arange(1, dataset.n_features + 1)
+        log_choices = np.cumsum(np.log(np.maximum(m + 1 - sizes, 1) / sizes))
+        self.size_penalty: Array = 2 * gamma * np.append(0, log_choices)
         self.column_penalty = (len(dataset.classes) - 1) * log_rows
 
     def size_cap(self) -> int | None:
         if not self.is_wide:
             return None
-        return max(2, int(self.dataset.n_rows / (2 * math.log(self.dataset.n_table_features))))
+        return max(2, int(self.dataset.n_rows / (2 * math.log(max(2, self.dataset.n_candidates)))))
 
     def _penalty(self, sizes: Array, widths: Array) -> Array:
         xp = self.xp

@@ -1,18 +1,16 @@
 """The sliding examinations, which leave out each row in turn: sliding, loo and loo-error."""
 
-import math
 from abc import abstractmethod
 
 import numpy as np
 
 from ..arrays import Array, Integers, Reals, flat
 from ..data.dataset import Dataset
-from ..data.moments import Moments
 from ..errors import InputError
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.recurrences import Refit, Row
-from .base import Criterion, Scores
+from .base import Criterion, Scores, Settings
 from .solves import MAX_INFLATION, solve
 from .split import MIN_VARIANCE
 
@@ -23,8 +21,9 @@ _TIED_MARGIN = 1e-9
 class LeftOut(Criterion):
     recurrence: recurrences.LeftOut
 
-    def __init__(self, dataset: Dataset, moments: Moments) -> None:
-        super().__init__(dataset, moments)
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        super().__init__(dataset, settings)
+        moments = self.moments
         first, second = moments.class_sizes
         if min(first, second) < 2:
             raise InputError(
@@ -41,7 +40,7 @@ class LeftOut(Criterion):
             in_first=self.signs > 0,
             in_second=self.signs < 0,
             # A refit has one degree of freedom fewer than the S that margins are scaled by.
-            cut=self.signs * math.log(second / first) * moments.freedom / (moments.freedom - 1),
+            cut=self.signs * settings.cut * moments.freedom / (moments.freedom - 1),
         )
         self.constants: Array = np.stack(row)
         self.counts = (1 / first, 1 / second, float(moments.freedom))

@@ -1,15 +1,14 @@
 """Sarychev's criterion with a training sample A and a check sample B."""
 
-from typing import Self
-
 import numpy as np
 
-from ..arrays import Array, Mask, ordered_sum
+from ..arrays import Array, ordered_sum
 from ..data.dataset import Dataset
+from ..data.dealing import deal_rows
 from ..data.moments import Moments
 from ..errors import InputError
 from ..kernels import recurrences
-from .base import Bounding, Criterion, Sampling, Scores
+from .base import Bounding, Criterion, Scores, Settings
 from .solves import solve
 
 # Below this share of its scale, a variance is rounding error.
@@ -21,15 +20,15 @@ class Split(Criterion):
     recurrence = recurrences.Split()
     nanoseconds = 0.8
 
-    def __init__(self, dataset: Dataset, moments: Moments, check: Moments) -> None:
-        super().__init__(dataset, moments)
-        self.check = check
-
-    @classmethod
-    def build(cls, dataset: Dataset, sampling: Sampling) -> Self:
-        check = (
-            _draw_half(dataset, sampling.random_state) if sampling.check is None else sampling.check
-        )
+    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+        check = settings.check
+        if check is None:
+            check = deal_rows(dataset.labels, settings.groups, 2, settings.random_state) == 1
+        elif (
+            settings.groups is not None
+            and np.isin(settings.groups[check], settings.groups[~check]).any()
+        ):
+            raise InputError("Some group has rows in both the training and the check sample.")
         for sample, rows in (("training", ~check), ("check", check)):
             counts = np.bincount(dataset.labels[rows], minlength=2)
             if counts.min() < 1 or counts.sum() < 3:
@@ -38,8 +37,8 @@ class Split(Criterion):
                     f"{dataset.classes[0]!r} and {counts[1]} of class {dataset.classes[1]!r}. "
                     "Each sample needs both classes and at least 3 rows."
                 )
-        training = Moments(dataset, ~check, sampling.shrinkage)
-        return cls(dataset, training, Moments(dataset, check, scales=training.scales))
+        super().__init__(dataset, settings, ~check)
+        self.check = Moments(dataset, check, scales=self.moments.scales)
 
     @property
     def condition(self) -> float:
@@ -66,13 +65,3 @@ class Split(Criterion):
         scale = ordered_sum(direction**2 * xp.clip(self.check.variances[columns], min=1.0))
         values = gap * xp.abs(gap) / xp.where(variance > MIN_VARIANCE * scale, variance, xp.nan)
         return Scores(values, xp.zeros_like(values))
-
-
-def _draw_half(dataset: Dataset, random_state: int) -> Mask:
-    generator = np.random.default_rng(random_state)
-    check = np.zeros(dataset.n_rows, dtype=bool)
-    # One shuffle of all rows, so that the names of the classes cannot matter.
-    shuffled = generator.permutation(dataset.n_rows)
-    for code, size in enumerate(dataset.class_sizes):
-        check[shuffled[dataset.labels[shuffled] == code][: size // 2]] = True
-    return check

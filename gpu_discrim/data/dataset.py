@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Integers, Mask, Namespace, Reals, padded
-from ..errors import InputError
-from .labels import encode_labels
+from ..arrays import Array, Integers, Namespace, Reals, padded
 from .names import Names
 
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
@@ -29,15 +27,13 @@ class Dataset:
     scales: Reals
     resolutions: Reals
     """A deviation of `values` up to this is rounding error."""
-    rows_used: Mask
-    """Which of the user's rows belong to the chosen classes."""
     labels: Integers
     classes: tuple[Any, ...]
     names: Names
     widths: Integers
     """Columns in each feature."""
-    n_table_features: int
-    """Features in the user's table, whatever has been left out since."""
+    n_candidates: int
+    """Features that the user offered: bic's m, which dropping constants and copies leaves alone."""
 
     @property
     def n_rows(self) -> int:
@@ -98,19 +94,15 @@ class Dataset:
 def make_dataset(
     numbers: Reals,
     names: Names,
-    labels: Any,
-    classes: Sequence[Any] | None = None,
-    positive: Any = None,
+    widths: Integers,
+    labels: Integers,
+    classes: tuple[Any, ...],
+    n_candidates: int,
 ) -> Dataset:
-    """Check numbers and their labels, keep the rows of `classes`, and standardise the columns."""
-    codes, found = encode_labels(labels, len(numbers), classes, positive)
-    kept = codes >= 0
-    values = _transposed(numbers if kept.all() else numbers[kept])
-
+    """Standardise finite (rows, columns) numbers."""
+    values = _transposed(numbers)
     # Scaling by a power of two is exact, and keeps squares from overflowing or vanishing.
     largest = np.maximum(values.max(axis=1), -values.min(axis=1))
-    if not np.isfinite(largest).all():
-        _refuse_non_finite(numbers, kept, names)
     units = np.ldexp(0.5, np.frexp(largest)[1])
     values /= units[:, None]
     # A data row goes first, so that a constant column becomes exactly zero.
@@ -129,12 +121,11 @@ def make_dataset(
         centres=(first + means) * units,
         scales=deviations * units,
         resolutions=resolutions / deviations,
-        rows_used=kept,
-        labels=codes[kept],
-        classes=found,
+        labels=labels,
+        classes=classes,
         names=names,
-        widths=np.ones(len(names), dtype=np.int64),
-        n_table_features=len(names),
+        widths=widths,
+        n_candidates=n_candidates,
     )
 
 
@@ -144,14 +135,3 @@ def _transposed(numbers: Reals, step: int = 1024) -> Reals:
     for start in range(0, len(numbers), step):
         values[:, start : start + step] = numbers[start : start + step].T
     return values
-
-
-def _refuse_non_finite(numbers: Reals, kept: Mask, names: Sequence[str]) -> None:
-    bad = ~np.isfinite(numbers) & kept[:, None]
-    row, column = np.unravel_index(np.argmax(bad), bad.shape)
-    what = "a missing value (NaN)" if np.isnan(numbers[row, column]) else "an infinite value"
-    raise InputError(
-        f"Column {names[int(column)]!r} has {what} in data row {row + 1}; the table has "
-        f"{int(bad.sum()):,} missing or infinite in all. Fill them in or remove those rows, "
-        "or exclude the column."
-    )

@@ -10,15 +10,16 @@ from .moments import Moments
 
 # Standardised copies agree to this, even after a shift of millions of deviations.
 _COPY_TOLERANCE = 1e-8
+_NO_VARIANCE = 1e-12
 
 
 @dataclass(frozen=True)
 class Defects:
     constant: list[int]
     separating: list[int]
-    """Constant within each class, with another value in each."""
+    """Constant within each class with another value in each, or with levels of one class each."""
     class_markers: list[int]
-    """Constant within each class, with a value that some classes share."""
+    """Without variance within classes in some direction, but not telling all classes apart."""
     copies: dict[int, int]
     """A feature that repeats another, up to units and sign, and that other one."""
 
@@ -28,6 +29,8 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
     starts = np.cumsum(dataset.widths) - dataset.widths
     column_of = {feature: starts[feature] for feature in features if dataset.widths[feature] == 1}
     defects = Defects([], [], [], {})
+    for block in (feature for feature in features if dataset.widths[feature] > 1):
+        _judge_block(dataset, block, defects)
     for feature, column in list(column_of.items()):
         if moments.variances[column] == 0.0:
             distinct = np.diff(np.sort(moments.means[:, column])) > dataset.resolutions[column]
@@ -53,3 +56,37 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
         else:
             originals.append(place)
     return defects
+
+
+def _judge_block(dataset: Dataset, block: int, defects: Defects) -> None:
+    """A block of 0/1 columns is singular if its levels part the classes into separate sets."""
+    columns = dataset.values[dataset.columns([block])]
+    levels = (columns > 0).T @ np.arange(1, len(columns) + 1)
+    meets = np.zeros((len(dataset.classes), len(columns) + 1), dtype=bool)
+    meets[dataset.labels, levels] = True
+    linked = meets @ meets.T
+    if linked.sum() == len(linked):
+        defects.separating.append(block)
+    elif not np.linalg.matrix_power(linked, len(linked)).all():
+        defects.class_markers.append(block)
+
+
+def find_joint_separator(dataset: Dataset, moments: Moments) -> list[int]:
+    """Features of which some combination differs between classes and not within them.
+
+    With few rows for the columns such a combination always exists, and means nothing.
+    """
+    eigenvalues = moments.eigenvalues
+    if (
+        eigenvalues is None
+        or eigenvalues[-1] > _NO_VARIANCE
+        or moments.freedom < 2 * len(eigenvalues)
+    ):
+        return []
+    values, vectors = np.linalg.eigh(
+        moments.submatrices(np.arange(dataset.n_columns)[:, None])[:, :, 0]
+    )
+    flat = vectors[:, values <= _NO_VARIANCE]
+    weights = np.abs(flat @ flat.T @ (moments.means[1:, :-1] - moments.means[0, :-1]).T).max(axis=1)
+    owners = np.repeat(np.arange(dataset.n_features), dataset.widths)[weights > 1e-3]
+    return sorted(set(owners.tolist())) if len(set(owners)) > 1 else []

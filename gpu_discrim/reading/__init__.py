@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..errors import InputError
 from ..data.names import Names
+from ..errors import InputError
 
 # Not pandas' longer list, in which a class named "None" would be missing.
 _MISSING = ["", "NA", "NaN", "nan", "#N/A"]

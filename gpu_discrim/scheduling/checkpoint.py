@@ -6,13 +6,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..arrays import Reals, padded
-from ..criteria.base import HOST_BATCH_BYTES, Criterion, Sampling
-from ..data.dataset import Dataset
+from ..arrays import padded
+from ..criteria.base import HOST_BATCH_BYTES, Criterion
 from ..errors import InputError
 from ..files import write_atomically
+from ..preparing import Prepared
 from .space import Space
 from .state import State
 
@@ -36,22 +34,19 @@ def _digest(*parts: Any) -> str:
 
 
 def identify(
-    numbers: Reals,
-    dataset: Dataset,
-    sampling: Sampling,
-    space: Space,
-    kept: list[int],
-    settings: dict[str, Any],
+    prepared: Prepared, space: Space, kept: list[int], options: dict[str, Any]
 ) -> Identity:
-    """Uses the numbers as given: derived ones may differ between machines in the last bit."""
-    cells = np.ascontiguousarray(numbers, dtype="<f8")
-    labels = dataset.labels.astype("<i8")
+    settings = prepared.settings
+    check, groups = settings.check, settings.groups
     identity = {
-        "features searched": _digest(_to_json([kept, space.included]).encode()),
-        "data": _digest(_to_json(cells.shape).encode(), cells, dataset.rows_used, labels),
-        "check": None if sampling.check is None else _digest(sampling.check),
+        "features searched": _digest(_to_json([kept, space.included, prepared.unused]).encode()),
+        "data": prepared.checksum,
+        "check": None if check is None else _digest(check),
+        "groups": None if groups is None else _digest(groups.astype("<i8")),
         "sizes": [space.sizes.start, space.sizes.stop - 1],
-        **settings,
+        "shrinkage": settings.shrinkage,
+        "priors or costs": (prepared.priors * prepared.costs).round(12),
+        **options,
     }
     return dict(json.loads(_to_json(identity)))
 

@@ -28,6 +28,8 @@ class Job:
     criterion: Criterion
     space: Space
     hardware: Hardware
+    check_in: Callable[[], None] = lambda: None
+    """For the workers in this process only."""
     _workers: dict[int, Worker] = field(default_factory=dict)
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
@@ -39,7 +41,7 @@ class Job:
         thread = threading.get_ident()
         if thread not in self._workers:
             backend = self.hardware.open(next(self._numbers))
-            self._workers[thread] = Worker(self.criterion, self.space, backend)
+            self._workers[thread] = Worker(self.criterion, self.space, backend, self.check_in)
         return self._workers[thread]
 
 

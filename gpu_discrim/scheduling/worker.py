@@ -27,6 +27,9 @@ _LEAST_MEMORY = 1 << 20
 class Sink(Protocol):
     """Decides which subsets are wanted, and takes them."""
 
+    appetite: int
+    """How many times the backend's usual number of survivors a launch may return."""
+
     def thresholds(self) -> Reals:
         """By size, what a kernel must exceed; NaN for a size that is not wanted."""
 
@@ -40,7 +43,7 @@ class Leaders:
     def __init__(self, worker: "Worker", board: Leaderboard, floors: Reals | float = OPEN) -> None:
         """`floors` are thresholds that hold whatever the board has."""
         self._worker, self.board, self._floors = worker, board, floors
-        self.n_confirmed = 0
+        self.appetite, self.n_confirmed = 1 + board.top // 100, 0
 
     def thresholds(self) -> Reals:
         return np.maximum(self.board.thresholds(self._worker.criterion), self._floors)
@@ -61,7 +64,11 @@ def find_leaders(worker: "Worker", chunk: Chunk, board: Leaderboard) -> list[Ent
 class Worker:
     """One thread's backend, with the search's data on it."""
 
-    def __init__(self, criterion: Criterion, space: Space, backend: Backend) -> None:
+    def __init__(
+        self, criterion: Criterion, space: Space, backend: Backend, check_in: Callable[[], None]
+    ) -> None:
+        """`check_in` is called between launches, and may raise to abandon the chunk."""
+        self._check_in = check_in
         self.criterion, self.space, self.backend = criterion, space, backend
         self._lanes: Callable[[int, tuple[Group, ...]], Lanes] = lru_cache(maxsize=2)(
             lambda n_places, groups: build_lanes(backend.xp, n_places, groups)
@@ -78,8 +85,10 @@ class Worker:
     def screen(self, chunk: Chunk, sink: Sink) -> None:
         """Pass to `sink` every subset of `chunk` that might beat its thresholds."""
         pending = [chunk]
+        self.backend.capacity = type(self.backend).capacity * sink.appetite
         with self.backend.active():
             while pending:
+                self._check_in()
                 piece = pending.pop()
                 try:
                     if not self._screen_piece(piece, sink):

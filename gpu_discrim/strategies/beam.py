@@ -27,15 +27,18 @@ _STEP_COST, _NEIGHBOUR_COST = 1e5, 8
 
 
 class Beam:
-    def __init__(self, run: Run, width: int, overshoot: int) -> None:
+    def __init__(self, run: Run, width: int, largest: int, kept: int = 1) -> None:
+        """Expands `width` subsets of each size up to `largest`, and remembers at least `kept`."""
         self.run, self.width = run, width
-        largest = min(run.space.sizes[-1] + overshoot, run.criterion.dataset.n_features)
+        largest = min(largest, run.criterion.dataset.n_features)
         sizes = range(max(1, len(run.space.included)), largest + 1)
-        self.pool = Leaderboard(max(width, min(run.state.board.top, _MOST_KEPT)), sizes)
+        self.pool = Leaderboard(max(width, kept, min(run.state.board.top, _MOST_KEPT)), sizes)
         self.nanoseconds = 0.0
         self._scored: set[Subset] = set()
         self._expanded: set[Subset] = set()
-        start = greedy_subsets(run.criterion, run.space, self.pool.top)
+        start = greedy_subsets(
+            run.criterion, run.space, self.pool.top, run.plan.local.worker_memory
+        )
         padding = run.criterion.dataset.n_features
         subsets = [tuple(f for f in subset if f < padding) for subset in start.tolist()]
         blocks = block_moves(run.job.worker(), run.space.included)
@@ -103,7 +106,7 @@ class Beam:
 def find_quick_answer(run: Run) -> None:
     """For a search that was stopped before it had one: the forward pass alone."""
     run.uses("beam")
-    Beam(run, width=1, overshoot=0)
+    Beam(run, width=1, largest=run.space.sizes[-1])
 
 
 def seed_thresholds(run: Run) -> None:
@@ -111,7 +114,7 @@ def seed_thresholds(run: Run) -> None:
     if "seeded" not in run.state.steps:
         # A subset has only so many good neighbours, so a long list needs more of them expanded.
         top = min(run.state.board.top, _MOST_KEPT)
-        beam = Beam(run, width=1 + top // 16, overshoot=0)
+        beam = Beam(run, width=1 + top // 16, largest=run.space.sizes[-1])
         core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
         if core_seconds > 0.03:
             beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 60) + top / 1000)
@@ -126,11 +129,11 @@ def search_beam(run: Run) -> None:
     beam = Beam(
         run,
         width=min(max(1, round(WIDTH * math.sqrt(effort))), _MOST_KEPT),
-        overshoot=_OVERSHOOT,
+        largest=run.space.sizes[-1] + _OVERSHOOT,
     )
     # Features that work only together are invisible to a forward pass.
     n_included = len(run.space.included)
-    pairs = range(n_included + 1, min(n_included + 2, run.space.sizes[-1]) + 1)
+    pairs = range(max(1, n_included), min(n_included + 2, run.space.sizes[-1]) + 1)
     if pairs and run.plan.core_seconds(pairs) <= run.plan.budget_seconds:
         beam.score([entry.features for entry in best_of_all(run, pairs, beam.pool).entries()])
     beam.improve(at_once=beam.width, budget_seconds=BUDGET_SECONDS * effort)

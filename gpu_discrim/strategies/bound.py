@@ -29,15 +29,21 @@ _TASK_OVERHEAD = 7e5
 _UNCOMPILED_SLOWDOWN = 10
 
 
+class Attempt(NamedTuple):
+    seconds: float
+    """Of counted work."""
+    succeeded: bool
+
+
 class Outcome(NamedTuple):
     entries: list[Entry]
     nodes: Any
     nanoseconds: float
 
 
-def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.inf) -> float:
+def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.inf) -> Attempt:
     """Prove these sizes' lists, or with `overall` only the best subset, within `budget` seconds of
-    one core's counted work. Returns the work spent."""
+    one core's counted work."""
     run.uses("bound")
     state, space = run.state, run.space
     n_features = run.criterion.dataset.n_features
@@ -77,9 +83,10 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
             state.best_is_proven = True
         else:
             state.proven_sizes.update(sizes)
-    return float(notes["seconds"])
+    return Attempt(notes["seconds"], notes["nodes"] is not None)
 
 
+@np.errstate(all="ignore")
 def _explore(
     worker: Worker, nodes: Any, board: Leaderboard, thresholds: Reals, n_leaders: int
 ) -> Outcome:

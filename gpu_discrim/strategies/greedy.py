@@ -1,5 +1,7 @@
 """One forward pass, which gives every other method something to start from."""
 
+import math
+
 import numpy as np
 
 from ..arrays import Integers, padded
@@ -9,15 +11,22 @@ from ..scheduling.space import Space
 
 # Confirming a subset costs the cube of its size, so larger ones are offered more sparingly.
 _LARGEST_WITH_ALTERNATIVES, _LARGEST_ALWAYS_OFFERED, _LARGEST_SAMPLED = 40, 100, 400
+_FEWEST_STEPS, _MOST_WORK = 16, 2 * 10**10
 
 
-def greedy_subsets(criterion: Criterion, space: Space, n_alternatives: int) -> Integers:
+def greedy_subsets(
+    criterion: Criterion, space: Space, n_alternatives: int, memory: int
+) -> Integers:
     """At each step, the best few ways to extend the subset; the pass follows the best one."""
     dataset = criterion.dataset
     features = space.free[: space.n_single]
     columns = dataset.columns_of(features[None, :], keep_places=True)[0]
     members, included = list(space.included), dataset.columns(space.included)
-    n_steps = min(space.sizes[-1] - len(members), len(features))
+    # Each step keeps a row for every column, and reads all the rows before it.
+    step_bytes = 8 * criterion.recurrence.link_width * dataset.n_columns
+    affordable = max(_FEWEST_STEPS, min(memory // step_bytes, math.isqrt(_MOST_WORK // step_bytes)))
+    largest = min(space.sizes[-1], max(space.sizes[0], len(members) + affordable))
+    n_steps = min(largest - len(members), len(features))
     is_open = np.ones(len(features), dtype=bool)
     subsets = [space.included] if members else []
     path: dict[int, float] = {}

@@ -56,27 +56,39 @@ def search_automatically(run: Run) -> None:
     search_beam(run)
     share = 1.0
     if plan.can_bound and len(sizes) > 1:
-        spent = search_bounded(run, sizes, True, plan.host_budget_seconds / 2)
-        share -= spent / plan.host_budget_seconds
+        attempt = search_bounded(run, sizes, True, plan.host_budget_seconds / 2)
+        share -= attempt.seconds / plan.host_budget_seconds
     _prove_lists(run, _SHARE_FOR_LISTS if run.state.best_is_proven else share)
 
 
 def _prove_lists(run: Run, share: float) -> None:
-    """Prove as many sizes, from the smallest, as this share of the budget allows."""
+    """Prove as many sizes, from the smallest, as this share of the budget allows.
+
+    It decides by the attempts' own records, so that a resumed search decides the same.
+    """
     plan, sizes = run.plan, run.space.sizes
-    if plan.can_bound:
-        # Small sizes cost little either way, and the bound is often cheap for all sizes at once.
-        budget = share * plan.host_budget_seconds
-        budget -= search_bounded(run, sizes, False, budget / 3)
-        cheap = plan.sizes_costing(_TRIVIAL_SECONDS)
-        _visit_unproven(run, cheap)
-        for size in sizes[len(cheap) :]:
-            if run.state.proven_sizes.issuperset(sizes) or budget <= 0:
-                break
-            budget -= search_bounded(run, range(size, size + 1), False, budget)
-        if not plan.hardware.devices:
+    if not plan.can_bound:
+        _visit_unproven(run, plan.sizes_costing(share * plan.budget_seconds))
+        return
+    # The bound is often cheap for all sizes at once.
+    left = share * plan.host_budget_seconds
+    attempt = search_bounded(run, sizes, False, left / 4)
+    if attempt.succeeded:
+        return
+    left -= attempt.seconds
+    for size in sizes:
+        own = range(size, size + 1)
+        visiting = plan.core_seconds(own) * plan.host_budget_seconds / plan.budget_seconds
+        can_visit = visiting <= left
+        if visiting > _TRIVIAL_SECONDS:
+            attempt = search_bounded(run, own, False, visiting / 4 if can_visit else left)
+            left -= attempt.seconds
+            if attempt.succeeded:
+                continue
+        if not can_visit:
             return
-    _visit_unproven(run, plan.sizes_costing(share * plan.budget_seconds))
+        _visit_unproven(run, own)
+        left -= visiting
 
 
 def _visit_unproven(run: Run, sizes: range) -> None:

@@ -35,7 +35,7 @@ class Run(ExitStack):
         super().__init__()
         self.plan, self.state = plan, state
         self.criterion, self.space = plan.problem.criterion, plan.problem.space
-        self.job = Job(self.criterion, self.space, plan.local)
+        self.job = Job(self.criterion, self.space, plan.local, self._check_in)
         """For the work done in this thread."""
         self.batch_bytes = min(plan.hardware.worker_memory, HOST_BATCH_BYTES)
         self.methods: list[str] = []
@@ -63,6 +63,9 @@ class Run(ExitStack):
     def advance(self, progress: Progress | None = None) -> None:
         """Report progress, and stop here if time is up."""
         self.report(progress or self._progress)
+        self._check_in()
+
+    def _check_in(self) -> None:
         if time.monotonic() > self._deadline:
             raise TimeLimitError
 
@@ -72,9 +75,11 @@ class Run(ExitStack):
         hardware = self.plan.host if on_host else self.plan.hardware
         if hardware not in self._executors:
             is_own = hardware == self.job.hardware
-            job = self.job if is_own else Job(self.criterion, self.space, hardware)
+            job = self.job if is_own else Job(self.criterion, self.space, hardware, self._check_in)
             executor = open_executor(job, self.plan.options.client)
             self._executors[hardware] = self.enter_context(executor)
+            # Leaving waits for the workers, so first tell them that their time is up.
+            self.callback(setattr, self, "_deadline", 0.0)
         return self._executors[hardware].run(tasks, self.advance)
 
     def offer(self, subsets: Integers) -> None:

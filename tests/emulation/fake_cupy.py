@@ -11,6 +11,7 @@ import tempfile
 import threading
 from contextlib import nullcontext
 from functools import cache, partial
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -122,6 +123,7 @@ class FakeMachine:
             getDeviceCount=lambda: n_devices, getDeviceProperties=lambda number: properties
         )
         cupy = SimpleNamespace(
+            __spec__=ModuleSpec("cupy", None),
             RawKernel=partial(RawKernel, self),
             asnumpy=lambda array: array._array.copy(),
             get_default_memory_pool=lambda: pool,

@@ -1,0 +1,1 @@
+"""An honest error: the whole procedure repeated in each fold of a cross-validation."""

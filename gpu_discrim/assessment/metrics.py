@@ -1,0 +1,59 @@
+"""Errors, their intervals and the ROC curve, from held-out predictions."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Integers, Mask, Reals
+
+_Z = 1.959964
+# Folds share their training rows, so their errors vary more than independent trials would. This
+# factor on the variance comes from `python -m benchmarks.coverage`.
+VARIANCE_INFLATION = 2.0
+
+
+def weighted_error(
+    wrong: Mask, weights: Reals, units: Integers
+) -> tuple[float, tuple[float, float]]:
+    """The error and its 95% Wilson interval. Entries of one unit (a row, or a group) may go
+    together."""
+    weights = weights / weights.sum()
+    error = float(min(1.0, weights @ wrong))
+    _, owner = np.unique(units, return_inverse=True)
+    unit_weights = np.bincount(owner, weights)
+    n_trials, fewest = 1 / np.sum(weights**2), 1 / np.sum(unit_weights**2)
+    # The units' own spread tells how far between those two counts the truth lies.
+    variance = np.sum(np.bincount(owner, weights * (wrong - error)) ** 2) / max(
+        1 - 1 / fewest, 1e-9
+    )
+    n_effective = error * (1 - error) / variance if variance > 1e-18 else fewest
+    n = float(np.clip(n_effective, fewest, n_trials)) / VARIANCE_INFLATION
+    centre = (error + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
+    half = _Z * math.sqrt(error * (1 - error) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    return error, (max(0.0, min(error, centre - half)), min(1.0, max(error, centre + half)))
+
+
+def balancing_weights(labels: Integers) -> Reals:
+    return 1.0 / np.bincount(labels)[labels]
+
+
+def roc_curve(scores: Reals, positive: Mask) -> tuple[Reals, Reals]:
+    """False and true positive rates as the cut-off falls. Tied scores make one slanted step."""
+    _, rank = np.unique(-scores, return_inverse=True)
+    false, true = (np.append(0.0, np.bincount(rank, own).cumsum()) for own in (~positive, positive))
+    return false / false[-1], true / true[-1]
+
+
+def class_scores(log_odds: Reals) -> Reals:
+    """(rows, classes): each class's log-odds against all the others."""
+    logs = np.insert(log_odds, 0, 0.0, axis=1)
+    others = (
+        np.logaddexp.reduce(np.delete(logs, code, axis=1), axis=1) for code in range(logs.shape[1])
+    )
+    return logs - np.column_stack(list(others))
+
+
+def mean_auc(log_odds: Reals, labels: Integers) -> float:
+    scores = class_scores(log_odds)
+    curves = (roc_curve(scores[:, code], labels == code) for code in range(scores.shape[1]))
+    return float(np.mean([np.trapezoid(true, false) for false, true in curves]))

@@ -1,0 +1,34 @@
+"""gpu-discrim assess"""
+
+from contextlib import ExitStack
+from typing import Annotated
+
+from .output import console, tell
+from .request import Request, option, taking_request
+
+_PANEL = "Cross-validation"
+
+
+@taking_request
+def assess(
+    request: Request,
+    cv: Annotated[int, option(_PANEL, "The number of folds.", "N")] = 10,
+    permutations: Annotated[
+        int, option(_PANEL, "Repeats on shuffled labels, for a p-value.", "N")
+    ] = 0,
+) -> None:
+    """Estimate the error on new rows, by repeating the whole search in each fold."""
+    from ..assessment import nested
+    from ..report.assessment_summary import summarise_assessment
+    from ..report.progress import show_progress
+    from .delivery import deliver
+
+    with ExitStack() as stack:
+        features, labels, options = request.load(stack)
+        progress = stack.enter_context(show_progress(console(stderr=True)))
+        assessment = nested.assess(
+            features, labels, cv=cv, permutations=permutations, progress=progress, **options
+        )
+    for notice in assessment.notices:
+        tell(notice)
+    deliver(request, assessment, summarise_assessment(assessment), cv=cv, permutations=permutations)

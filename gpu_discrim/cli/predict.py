@@ -1,0 +1,79 @@
+"""gpu-discrim predict"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..files import check_outputs, write_output
+from .output import AsJson, console, plain_errors, print_json, tell
+from .request import TablePath, Transpose
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A rule written by --save.", readable=False)],
+    table: TablePath,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="Copy this column to the output.", metavar="COLUMN")
+    ] = None,
+    transpose: Transpose = False,
+    output: Annotated[
+        Path | None, typer.Option(help="Write to this .csv or .json file.", metavar="FILE")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Classify a table's rows with a saved rule: one row out for each row in."""
+    import json
+    import sys
+
+    import pandas as pd
+
+    from ..models.saving import load
+    from ..reading import read_table
+    from ..report.blocks import printable
+    from ..report.spreadsheet import for_file, to_csv
+
+    with plain_errors():
+        check_outputs([output], [model, table])
+        rule = load(model)
+        # A column that the rule needs must stay in the table.
+        taken = [name for name in keep or () if name not in rule.features]
+        features, kept, notices = read_table(
+            table, taken, as_text=rule.categorical, transpose=transpose
+        )
+        classes, probabilities, missing = rule.apply(features)
+        if n_rows := int(missing.any(axis=1).sum()):
+            outcome = (
+                "were left unclassified"
+                if rule.missing == "drop"
+                else "had it filled as in training"
+            )
+            notices.append(f"{n_rows:,} rows with a missing value {outcome}.")
+        for notice in notices:
+            tell(notice)
+        kept |= {name: features[name].to_numpy() for name in keep or () if name not in taken}
+        first = {"sample": features.index} if transpose else {"row": range(1, len(classes) + 1)}
+        own = {"predicted": classes} | {
+            f"p({label})": p for label, p in zip(rule.classes, probabilities.T, strict=True)
+        }
+        frame = pd.DataFrame(
+            first | {f"{n} (input)" if n in own else n: c for n, c in kept.items()} | own
+        )
+        wants_json = as_json or (output is not None and output.suffix.lower() == ".json")
+        document = (
+            frame.astype(object).where(frame.notna(), None).to_dict("list") if wants_json else {}
+        )
+        if output is not None:
+            text = (
+                json.dumps(document) + "\n"
+                if output.suffix.lower() == ".json"
+                else for_file(to_csv(frame))
+            )
+            write_output(output, text)
+        if as_json:
+            print_json(document)
+        elif output is None:
+            text = to_csv(frame)
+            console().file.write(
+                "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
+            )

@@ -1,0 +1,164 @@
+"""The options that search and assess share, and the data that they point to."""
+
+import inspect
+from collections.abc import Callable, Container
+from contextlib import ExitStack
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from ..files import check_outputs
+from ..options import STRATEGIES, Options
+from .output import AsJson, plain_errors, tell
+
+_TABLE, _WHAT, _HOW = "The table", "What to search", "How to search"
+WHERE, _OUTPUT = "Where and how long", "Output"
+
+
+def option(panel: str, text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
+
+
+def _flag(panel: str, name: str, text: str) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=panel)
+
+
+TablePath = Annotated[
+    Path, typer.Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False)
+]
+Transpose = Annotated[bool, _flag(_TABLE, "--transpose", "Features are rows, and samples columns.")]
+Text, Texts, File = str | None, list[str] | None, Path | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    table: TablePath
+    label: Annotated[str, option(_TABLE, "The column of classes.", "COLUMN")]
+    labels: Annotated[File, option(_TABLE, "A second table that holds it, by sample.", "FILE")] = (
+        None
+    )
+    transpose: Transpose = False
+    group: Annotated[Text, option(_TABLE, "Rows that must stay together.", "COLUMN")] = None
+    check_column: Annotated[Text, option(_TABLE, "Marks the check rows of split.", "COLUMN")] = None
+    missing: Annotated[str, option(_TABLE, "fill, drop or error.", "WAY")] = Options.missing
+    log: Annotated[bool, _flag(_TABLE, "--log", "Take base-2 logarithms of the numbers.")] = False
+    classes: Annotated[Texts, option(_TABLE, "Use only these classes.", "A,B")] = None
+    positive: Annotated[Text, option(_TABLE, "Set this class against the rest.", "A")] = None
+    criterion: Annotated[
+        str, option(_WHAT, "bic, split, sliding, loo, loo-error, mahalanobis or wilks.", "NAME")
+    ] = Options.criterion
+    min_size: Annotated[int, option(_WHAT, "The fewest features.", "N")] = Options.min_size
+    max_size: Annotated[int | None, option(_WHAT, "The most features.", "N")] = None
+    top: Annotated[int, option(_WHAT, "Subsets kept of each size.", "N")] = Options.top
+    include: Annotated[Texts, option(_WHAT, "Columns in every subset.", "A,B")] = None
+    exclude: Annotated[Texts, option(_WHAT, "Columns in no subset.", "A,B")] = None
+    shrinkage: Annotated[str, option(_WHAT, "Of covariances: 0 to 1, or auto.", "X")] = "0"
+    gamma: Annotated[Text, option(_WHAT, "bic's charge for choice: 0 to 1, or mild.", "X")] = None
+    priors: Annotated[Text, option(_WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
+    costs: Annotated[Text, option(_WHAT, "Of misclassifying a class's row.", "A=5")] = None
+    average: Annotated[bool, _flag(_WHAT, "--average", "Average the rule over subsets.")] = False
+    strategy: Annotated[str, option(_HOW, ", ".join(STRATEGIES) + ".", "NAME")] = Options.strategy
+    effort: Annotated[float, option(_HOW, "Scales the work of auto and heuristics.", "X")] = (
+        Options.effort
+    )
+    random_state: Annotated[int, option(_HOW, "Seeds all random choices.", "N")] = (
+        Options.random_state
+    )
+    backend: Annotated[str, option(WHERE, "auto, cuda, cpu or numpy.", "NAME")] = Options.backend
+    threads: Annotated[int | None, option(WHERE, "CPU threads; by default all.", "N")] = None
+    devices: Annotated[Text, option(WHERE, "GPUs; by default all.", "0,1")] = None
+    scheduler: Annotated[Text, option(WHERE, "A running Dask scheduler.", "ADDRESS")] = None
+    memory_limit: Annotated[Text, option(WHERE, "For buffers, as in 2GB.", "SIZE")] = None
+    time_limit: Annotated[float | None, option(WHERE, "Then give the best so far.", "SECONDS")] = (
+        None
+    )
+    output: Annotated[File, option(_OUTPUT, "Write the result as .csv or .json.", "FILE")] = None
+    report: Annotated[File, option(_OUTPUT, "Write an HTML page with plots.", "FILE")] = None
+    save: Annotated[File, option(_OUTPUT, "Write the rule, for predict.", "FILE")] = None
+    as_json: AsJson = False
+
+    def load(
+        self, stack: ExitStack, checkpoint: Path | None = None
+    ) -> tuple[Any, Any, dict[str, Any]]:
+        """X, y and the options of `search`. A cluster stays connected until `stack` closes."""
+        options = {f.name: getattr(self, f.name) for f in fields(self) if hasattr(Options, f.name)}
+        options |= {
+            "devices": self.devices and _numbers("--devices", self.devices.split(","), int),
+            "shrinkage": _number_or_word(self.shrinkage),
+            "gamma": self.gamma and _number_or_word(self.gamma),
+            "priors": _by_class("--priors", self.priors),
+            "costs": _by_class("--costs", self.costs),
+            "checkpoint": checkpoint,
+        }
+        # What can be refused without the table should not wait for it.
+        Options(**options, check=self.check_column)
+        if self.output is not None and self.output.suffix.lower() not in (".csv", ".json"):
+            raise InputError(f"--output must end in .csv or .json, unlike {str(self.output)!r}.")
+        check_outputs([checkpoint, self.output, self.report, self.save], [self.table, self.labels])
+
+        from ..reading import read_table
+        from ..scheduling.cluster import connect
+
+        roles = {"y": self.label, "groups": self.group, "check": self.check_column}
+        wanted = list(dict.fromkeys(name for name in roles.values() if name is not None))
+        features, columns, notices = read_table(
+            self.table, wanted, transpose=self.transpose, labels_from=self.labels
+        )
+        for notice in notices:
+            tell(notice)
+        options |= {role: columns[name] for role, name in roles.items() if name is not None}
+        labels = options.pop("y")
+        options["include"] = _split(self.include, features.columns)
+        options["exclude"] = _split(self.exclude, features.columns)
+        options["classes"] = self.classes and _split(self.classes, set(labels))
+        if self.scheduler is not None:
+            options["client"] = stack.enter_context(connect(self.scheduler))
+        return features, labels, options
+
+
+def taking_request(command: Callable[..., None]) -> Callable[..., None]:
+    """Give Typer a command whose first parameter, a `Request`, is spelled out as options."""
+    shared = inspect.signature(Request).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared.values(), *own)]
+
+    def spelled_out(**values: Any) -> None:
+        request = Request(**{name: values.pop(name) for name in shared})
+        with plain_errors():
+            command(request, **values)
+
+    spelled_out.__name__, spelled_out.__doc__ = command.__name__, command.__doc__
+    spelled_out.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    spelled_out.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return spelled_out
+
+
+def _split(values: list[str] | None, known: Container[str]) -> list[str]:
+    """Commas separate names, unless the whole text is one."""
+    parts = ([value] if value in known else value.split(",") for value in values or ())
+    return [name.strip() for names in parts for name in names]
+
+
+def _numbers(name: str, texts: list[str], kind: type) -> list[Any]:
+    try:
+        return [kind(text) for text in texts]
+    except ValueError:
+        raise InputError(f"{name} needs numbers, not {','.join(texts)!r}. See --help.") from None
+
+
+def _by_class(name: str, text: str | None) -> Any:
+    if text is None or text == "equal":
+        return text
+    labels, marks, values = zip(*(part.rpartition("=") for part in text.split(",")), strict=True)
+    numbers = _numbers(name, list(values), float)
+    return dict(zip(map(str.strip, labels), numbers, strict=True)) if all(marks) else numbers
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

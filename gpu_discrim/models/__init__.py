@@ -1,0 +1,1 @@
+"""The fitted rule, its saved form, and the scikit-learn estimator."""

@@ -1,0 +1,157 @@
+"""Matplotlib pictures of a search or an assessment. Each draws on `ax`, or on a new figure."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ..arrays import Integers, Reals
+from ..assessment.metrics import class_scores, roc_curve
+from ..assessment.outcome import Assessment
+from ..errors import InputError
+from ..result import SearchResult
+from .blocks import printable
+
+Outcome = SearchResult | Assessment
+_MOST_FEATURES, _LONGEST_LABEL, _MOST_IN_A_LEGEND = 30, 32, 12
+_BLUE, _ORANGE, _GREY = "#1f77b4", "#ff7f0e", "#888888"
+
+
+def _label(text: object) -> str:
+    """Never mathematics, and short enough to leave room for the picture."""
+    label = printable(text)
+    if len(label) > _LONGEST_LABEL:
+        label = f"{label[: _LONGEST_LABEL // 2]}…{label[1 - _LONGEST_LABEL // 2 :]}"
+    return label.replace("$", r"\$")
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    return ax
+
+
+def _legend(ax: Axes, handles: Sequence[object], labels: Iterable[object]) -> None:
+    if len(handles) <= _MOST_IN_A_LEGEND:
+        ax.legend(handles, [_label(label) for label in labels], frameon=False)  # type: ignore[arg-type]
+
+
+def score_by_size(result: SearchResult, ax: Axes | None = None) -> Axes:
+    """The criterion's best value at each size, over the other subsets kept."""
+    ax = _axes(ax)
+    sizes = np.array(list(result.by_size))
+    scores = np.array([own[0].score for own in result.by_size.values()])
+    others = [(size, one.score) for size, own in result.by_size.items() for one in own[1:20]]
+    ax.plot(*np.reshape(others, (-1, 2)).T, ".", color="#cccccc", markersize=4)
+    ax.plot(sizes, scores, color=_BLUE)
+    proven = np.isin(sizes, result.proven_sizes)
+    for chosen, face, label in ((proven, _BLUE, "proven"), (~proven, "white", "not proven")):
+        if chosen.any():
+            ax.plot(sizes[chosen], scores[chosen], "o", color=_BLUE, mfc=face, ms=5, label=label)
+    ax.axvline(len(result.best.indices), color=_ORANGE, linestyle=":", label="best")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Features", ylabel=result.criterion, title="Best score of each size")
+    ax.legend(frameon=False)
+    return ax
+
+
+def feature_map(result: SearchResult, ax: Axes | None = None) -> Axes:
+    """Which features the best subset of each size uses."""
+    ax = _axes(ax)
+    leaders = [own[0].features for own in result.by_size.values()]
+    counts = Counter(name for leader in leaders for name in leader)
+    ranked = sorted(counts, key=lambda name: (name not in result.best.features, -counts[name]))
+    names = ranked[:_MOST_FEATURES]
+    marks = [2 if leader == result.best.features else 1 for leader in leaders]
+    cells = np.array([[name in leader for leader in leaders] for name in names]) * marks
+    colours = ListedColormap(["#f2f2f2", _BLUE, _ORANGE])
+    ax.pcolormesh(cells, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=0.5)
+    step = -(-len(leaders) // 15)
+    ax.set_xticks(np.arange(len(leaders))[::step] + 0.5, map(str, list(result.by_size)[::step]))
+    ax.set_yticks(np.arange(len(names)) + 0.5, map(_label, names), fontsize="small")
+    ax.invert_yaxis()
+    shown = f" ({len(names)} of {len(ranked)})" if len(ranked) > len(names) else ""
+    ax.set(xlabel="Subset size (the best in orange)", title=f"Features of the best subsets{shown}")
+    return ax
+
+
+def _bars(ax: Axes | None, shares: dict[str, float], title: str) -> Axes:
+    ax = _axes(ax)
+    names = sorted(shares, key=lambda name: -shares[name])[:_MOST_FEATURES]
+    ax.barh(range(len(names)), [shares[name] for name in names], color=_BLUE)
+    ax.set_yticks(range(len(names)), map(_label, names), fontsize="small")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), title=title)
+    return ax
+
+
+def selection_frequency(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    return _bars(ax, assessment.selection_frequency, "Folds that chose each feature")
+
+
+def inclusion_probability(result: SearchResult, ax: Axes | None = None) -> Axes:
+    if (inclusion := result.inclusion_probabilities) is None:
+        raise InputError("Inclusion probabilities need a search with average=True.")
+    shares = dict(zip(result.rule.features, inclusion[list(result.rule.indices)], strict=True))
+    return _bars(
+        ax, shares, "Inclusion probability" + " (approximate)" * result.average_is_approximate
+    )
+
+
+def error_by_size(assessment: Assessment, ax: Axes | None = None) -> Axes:
+    ax = _axes(ax)
+    errors = assessment.error_by_size
+    ax.plot(list(errors), list(errors.values()), "o-", ms=4, color=_BLUE, label="best subset")
+    ax.axhline(assessment.lda_error, color=_ORANGE, linestyle="--", label="all features, shrunk")
+    ax.axhline(assessment.majority_error, color=_GREY, linestyle=":", label="largest class")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="Features", ylim=(0, None), title="Error on held-out rows")
+    ax.legend(frameon=False)
+    return ax
+
+
+def _scored_rows(outcome: Outcome) -> tuple[SearchResult, Reals, Integers, str]:
+    if isinstance(outcome, Assessment):
+        return outcome.result, outcome.held_out.log_odds, outcome.held_out.labels, "held-out rows"
+    if outcome.plan is None:
+        raise InputError("An estimator's result holds no rows to plot. Use search or assess.")
+    problem = outcome.plan.problem
+    log_odds = outcome.rule.log_odds(problem.prepared.table)
+    return outcome, log_odds, problem.dataset.labels, "training rows (optimistic)"
+
+
+def discriminant_scores(outcome: Outcome, ax: Axes | None = None) -> Axes:
+    """By class: the rule's log-odds, or with more classes each row's log-odds of its own class."""
+    ax = _axes(ax)
+    result, log_odds, labels, rows = _scored_rows(outcome)
+    classes = result.rule.classes
+    if len(classes) == 2:
+        scores, cut, meaning = log_odds[:, 0], result.rule.cut_offs[0], _label(classes[1])
+    else:
+        scores, cut = class_scores(log_odds)[np.arange(len(labels)), labels], 0.0
+        meaning = "the row's own class"
+    bins = np.histogram_bin_edges(scores, 30).tolist()
+    patches = [ax.hist(scores[labels == code], bins, alpha=0.55)[2] for code in range(len(classes))]
+    ax.axvline(cut, color="black", linestyle=":")
+    ax.set(xlabel=f"Log-odds of {meaning}", ylabel="Rows", title=f"Scores of {rows}")
+    _legend(ax, patches, classes)
+    return ax
+
+
+def roc(outcome: Outcome, ax: Axes | None = None) -> Axes:
+    """The positive class against the other, or each class against the rest."""
+    ax = _axes(ax)
+    result, log_odds, labels, rows = _scored_rows(outcome)
+    classes, scores = result.rule.classes, class_scores(log_odds)
+    codes = range(len(classes) == 2, len(classes))
+    lines = [ax.plot(*roc_curve(scores[:, code], labels == code))[0] for code in codes]
+    ax.plot([0, 1], [0, 1], color=_GREY, linestyle=":")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", title=f"ROC of {rows}")
+    _legend(ax, lines, (classes[code] for code in codes))
+    return ax

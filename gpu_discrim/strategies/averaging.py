@@ -1,0 +1,161 @@
+"""Average over subsets with the weights exp(bic / 2).
+
+The walk screens for every subset within a window of the best score. The window widens in steps
+until the inclusion probabilities have settled.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Integers, Reals, padded
+from ..criteria.base import HOST_BATCH_BYTES, Criterion, Scores
+from ..criteria.solves import solve
+from ..scheduling.executors import Task
+from ..scheduling.leaderboard import Leaderboard
+from ..scheduling.stages import cut_stage, solve_nanoseconds
+from ..scheduling.worker import Chunk, Worker
+from .beam import BUDGET_SECONDS, Beam
+from .run import Progress, Run
+
+# In units of bic.
+_FIRST_WINDOW, _STEP, _NARROWEST_FINAL_WINDOW = 4.0, 6.0, 16.0
+# The search ends when the steps to come, if each shrinks as the last did, would add less than this
+# share of the weight and move no inclusion probability by this much.
+_TAIL_WEIGHT, _TAIL_CHANGE = 0.02, 0.003
+# About as many walks as the steps take.
+_N_WALKS = 8
+
+
+@dataclass
+class Sums:
+    """Over some subsets, each weighted by exp((its bic − the best) / 2)."""
+
+    n_subsets: int
+    weight: float
+    inclusions: Reals
+    """By feature, with one more for padding."""
+    directions: Reals
+    """(classes − 1, columns + 1)."""
+
+    @classmethod
+    def empty(cls, criterion: Criterion) -> Self:
+        dataset = criterion.dataset
+        shape = (len(dataset.classes) - 1, dataset.n_columns + 1)
+        return cls(0, 0.0, np.zeros(dataset.n_features + 1), np.zeros(shape))
+
+    def add(self, other: "Sums") -> None:
+        self.n_subsets += other.n_subsets
+        self.weight += other.weight
+        self.inclusions += other.inclusions
+        self.directions += other.directions
+
+    def add_subsets(self, criterion: Criterion, subsets: Integers, weights: Reals) -> None:
+        moments = criterion.moments
+        self.n_subsets += len(subsets)
+        self.weight += float(weights.sum())
+        spread = np.repeat(weights, subsets.shape[1])
+        self.inclusions += np.bincount(subsets.ravel(), spread, len(self.inclusions))
+        gaps, columns = moments.means[1:] - moments.means[0], criterion.dataset.columns_of(subsets)
+        widths = np.count_nonzero(columns < criterion.dataset.n_columns, axis=1)
+        for width in np.unique(widths).tolist():
+            rows, step = (
+                np.flatnonzero(widths == width),
+                criterion.batch_length(width, HOST_BATCH_BYTES),
+            )
+            for batch in np.split(rows, range(step, len(rows), step)):
+                own = np.ascontiguousarray(columns[batch, :width].T)
+                solution = solve(np, moments.submatrices(own), gaps[:, own].transpose(1, 0, 2))
+                for side, total in enumerate(self.directions):
+                    weighted = solution.direction(side) * weights[batch]
+                    total += np.bincount(own.ravel(), weighted.ravel(), len(total))
+
+
+class Average(NamedTuple):
+    sums: Sums
+    is_approximate: bool
+    """Whether subsets that matter may be missing."""
+
+
+class _Shell:
+    """The sink that sums the subsets whose bic lies from `low` up to `high`."""
+
+    appetite = 64
+
+    def __init__(self, criterion: Criterion, sizes: range, best: float, low: float, high: float):
+        self._criterion, self._best, self._low, self._high = criterion, best, low, high
+        self.sums = Sums.empty(criterion)
+        self._thresholds = np.full(criterion.dataset.n_features + 1, np.nan)
+        floors = Scores(np.full(len(sizes), low), np.zeros(len(sizes)))
+        self._thresholds[sizes.start : sizes.stop] = criterion.thresholds(floors, np.array(sizes))
+
+    def thresholds(self) -> Reals:
+        return self._thresholds.copy()
+
+    def take(self, subsets: Integers, final: bool) -> None:
+        if final and len(subsets):
+            scores = self._criterion.score(subsets).values
+            if (inside := (self._low <= scores) & (scores < self._high)).any():
+                weights = np.exp((scores[inside] - self._best) / 2)
+                self.sums.add_subsets(self._criterion, subsets[inside], weights)
+
+
+def _sum_shell(worker: Worker, chunk: Chunk, best: float, low: float, high: float) -> Sums:
+    shell = _Shell(worker.criterion, worker.space.sizes, best, low, high)
+    worker.screen(chunk, shell)
+    return shell.sums
+
+
+def average_subsets(run: Run) -> Average:
+    plan, best = run.plan, run.state.board.best
+    assert best is not None
+    if plan.core_seconds(run.space.sizes) * _N_WALKS > plan.budget_seconds:
+        return average_lists(run.criterion, _good_subsets(run, best.size))
+
+    def tasks(low: float, high: float) -> Iterator[Task]:
+        for stage in plan.stages(run.space.sizes):
+            for chunk, _ in cut_stage(run.criterion, run.space, plan.hardware, stage, 0):
+                yield _sum_shell, (chunk, best.score, low, high)
+
+    total, window, high, last_weight = Sums.empty(run.criterion), _FIRST_WINDOW, np.inf, np.inf
+    # Solves run on the host whatever the backend, and each subset is solved twice.
+    affordable = 8e9 * plan.options.effort / solve_nanoseconds(run.criterion, best.size + 4)
+    while True:
+        run.advance(Progress("averaging", 0, None))
+        weight, count = total.weight, total.n_subsets
+        before = total.inclusions / max(weight, 1.0)
+        # In the chunks' order, so that threads do not alter the rounding.
+        numbered = enumerate(tasks(best.score - window, high))
+        for _, sums in sorted(run.execute(numbered), key=lambda pair: pair[0]):
+            total.add(sums)
+        added = total.weight - weight
+        change = np.abs(total.inclusions / total.weight - before)[:-1].max()
+        to_come = added / (last_weight - added) if added < last_weight else np.inf if added else 0
+        has_settled = to_come * max(added / total.weight / _TAIL_WEIGHT, change / _TAIL_CHANGE) < 1
+        if total.n_subsets == plan.n_subsets or (has_settled and window >= _NARROWEST_FINAL_WINDOW):
+            return Average(total, is_approximate=False)
+        if total.n_subsets**2 / max(count, 1000) > affordable:
+            return Average(total, is_approximate=True)
+        high, window, last_weight = best.score - window, window + _STEP, added
+
+
+def _good_subsets(run: Run, best_size: int) -> Leaderboard:
+    n_sampled = run.n_sampled.copy()
+    beam = Beam(run, width=64, kept=500, largest=min(run.space.sizes[-1], best_size + 6))
+    beam.score([entry.features for entry in run.state.board.entries()])
+    beam.improve(at_once=64, budget_seconds=BUDGET_SECONDS * run.plan.options.effort)
+    run.n_sampled = n_sampled  # most of these were counted when the search met them
+    board = Leaderboard(beam.pool.top, run.space.sizes)
+    board.merge(beam.pool.entries())
+    return board
+
+
+def average_lists(criterion: Criterion, board: Leaderboard) -> Average:
+    entries, sums = board.entries(), Sums.empty(criterion)
+    scores = np.array([entry.score for entry in entries])
+    near = scores > scores.max() - 30
+    subsets = padded([entry.features for entry in entries], criterion.dataset.n_features)
+    sums.add_subsets(criterion, subsets[near], np.exp((scores[near] - scores.max()) / 2))
+    return Average(sums, is_approximate=True)
