@@ -9,7 +9,7 @@ from ..arrays import Integers, Mask, Reals
 _Z = 1.959964
 # Folds share their training rows, so their errors vary more than independent trials would. This
 # factor on the variance comes from `python -m benchmarks.coverage`.
-VARIANCE_INFLATION = 2.0
+VARIANCE_INFLATION = 2.5
 
 
 def weighted_error(
