@@ -1,27 +1,45 @@
-"""Labels of any type as class codes."""
+"""Labels, groups and check rows of any type as codes."""
 
+import re
 from collections.abc import Sequence
-from typing import Any
-from unicodedata import normalize
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Integers, Mask
 from ..errors import InputError
 from ..wording import list_text, suggestion
+from .cells import distinct, folded, is_blank
 from .numbers import on_host
 
 MAX_CLASSES = 64
+_FIT_WORDS = ("0", "false", "no", "a", "train", "training")
+_CHECK_WORDS = ("1", "true", "yes", "b", "check", "test")
 
 
-def encode_labels(
-    labels: Any, n_rows: int, classes: Sequence[Any] | None, positive: Any
-) -> tuple[Integers, tuple[Any, ...]]:
-    """Each row's class code, or −1 outside `classes`; and the classes, the positive one last."""
-    codes, found = _factorise(labels, n_rows)
-    wanted = found if classes is None else [_match(label, found) for label in _listed(classes)]
-    kept = [label for label in found if label in wanted]
-    _refuse_spelling_variants(kept)
+class Labels(NamedTuple):
+    codes: Integers
+    """−1 for a row without a label, or outside the classes that were asked for."""
+    classes: tuple[Any, ...]
+    """Sorted, but a positive class comes last."""
+    notices: list[str]
+
+
+def encode_labels(labels: Any, n_rows: int, classes: Sequence[Any] | None, positive: Any) -> Labels:
+    codes, found = _factorise(labels, n_rows, "y", "label")
+    if not found:
+        raise InputError("No row has a label. Is this the column that holds the classes?")
+    codes, found, notices = _merge_spellings(codes, found)
+    if len(unlabelled := np.flatnonzero(codes < 0)):
+        rows = "row" if len(unlabelled) == 1 else "rows"
+        notices.append(
+            f"Dropped {len(unlabelled):,} {rows} without a label: data {rows} "
+            f"{list_text((unlabelled + 1).tolist())}."
+        )
+    kept = found
+    if classes is not None:
+        wanted = [_match(label, found) for label in _listed(classes)]
+        kept = [label for label in found if label in wanted]
     if len(kept) < 2:
         raise InputError(
             f"There is only one class, {list_text(kept)}. A discriminant needs two or more."
@@ -39,7 +57,31 @@ def encode_labels(
             f"The labels take {len(kept):,} different values, and the limit is {MAX_CLASSES} "
             "classes. Is this the column that holds the classes?"
         )
-    return np.array([new_codes.get(label, -1) for label in found])[codes], tuple(kept)
+    return Labels(_recode(codes, found, new_codes), tuple(kept), notices)
+
+
+def encode_groups(groups: Any, n_rows: int) -> Integers:
+    codes, _ = _factorise(groups, n_rows, "groups", "group")
+    if codes.min() < 0:
+        raise InputError(
+            f"The group in data row {codes.argmin() + 1} is missing. Fill it in or remove that row."
+        )
+    return codes
+
+
+def encode_check(check: Any, n_rows: int) -> Mask:
+    """True for the check rows."""
+    codes, found = _factorise(check, n_rows, "check", "value")
+    words = list(map(_spelling_key, found))
+    is_known = np.array([*(word in _FIT_WORDS + _CHECK_WORDS for word in words), False])[codes]
+    if not is_known.all():
+        row = int(is_known.argmin())
+        held = "nothing" if codes[row] < 0 else repr(found[codes[row]])
+        raise InputError(
+            f"The check column holds {held} in data row {row + 1}. Mark the training and the check "
+            "rows with False and True, 0 and 1, no and yes, A and B, or train and test."
+        )
+    return np.array([word in _CHECK_WORDS for word in words], dtype=bool)[codes]
 
 
 def _listed(classes: Sequence[Any]) -> list[Any]:
@@ -49,63 +91,73 @@ def _listed(classes: Sequence[Any]) -> list[Any]:
     return listed
 
 
-def _factorise(labels: Any, n_rows: int) -> tuple[Integers, list[Any]]:
+def _factorise(column: Any, n_rows: int, argument: str, item: str) -> tuple[Integers, list[Any]]:
+    """Each row's code, or −1 if it is blank; and the values, sorted."""
+    if hasattr(column, "to_list") and not isinstance(getattr(column, "dtype", None), np.dtype):
+        column = column.to_list()  # Nullable integers would become floats on the way to NumPy.
+    elif hasattr(column, "mask") and np.ma.is_masked(column):
+        column = column.tolist()
     # A plain list keeps its objects: NumPy would turn NaN among strings into 'nan'.
-    array = np.asarray(on_host(labels), dtype=object if isinstance(labels, list | tuple) else None)
+    array = np.asarray(on_host(column), dtype=object if isinstance(column, list | tuple) else None)
     if array.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(
-            f"y must hold one label for each of the {n_rows:,} rows of X; its shape is "
+            f"{argument} must hold one {item} for each of the {n_rows:,} rows of X; its shape is "
             f"{array.shape}."
         )
-    if array.dtype == object:
-        seen: dict[Any, int] = {}
-        codes = np.array([seen.setdefault(label, len(seen)) for label in array.ravel()])
-        found = [label.item() if isinstance(label, np.generic) else label for label in seen]
-    else:
-        unique, codes = np.unique(array.ravel(), return_inverse=True)
-        found = unique.tolist()
-    for code, label in enumerate(found):
-        if _is_missing(label):
-            row = int(np.argmax(codes == code)) + 1
-            raise InputError(f"The label in data row {row} is missing. Label or remove that row.")
+    codes, values = distinct(array.ravel())
+    found = _sorted([value for value in values if not is_blank(value)])
+    return _recode(codes, values, {value: code for code, value in enumerate(found)}), found
+
+
+def _sorted(values: list[Any]) -> list[Any]:
     try:
-        order = sorted(range(len(found)), key=lambda code: found[code])
+        return sorted(values)
     except TypeError:
-        order = sorted(range(len(found)), key=lambda code: str(found[code]))
-    return np.argsort(order)[codes], [found[code] for code in order]
+        return sorted(values, key=str)
 
 
-def _is_missing(label: Any) -> bool:
-    if isinstance(label, str):
-        return not label.strip()
-    # NaN differs from itself, and pandas' NA answers with neither True nor False.
-    return label is None or (label == label) is not True
+def _recode(codes: Integers, values: list[Any], new_codes: dict[Any, int]) -> Integers:
+    return np.array([*(new_codes.get(value, -1) for value in values), -1], dtype=np.int64)[codes]
+
+
+def _spelling_key(label: Any) -> str:
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", folded(str(label)))
+
+
+def _merge_spellings(codes: Integers, found: list[Any]) -> tuple[Integers, list[Any], list[str]]:
+    """A slip of case or spacing would pass as a class. The commonest spelling names the class."""
+    if not any(isinstance(label, str) for label in found):
+        return codes, found, []
+    spellings: dict[str, list[Any]] = {}
+    for code in np.argsort(-np.bincount(codes + 1)[1:], kind="stable").tolist():
+        spellings.setdefault(_spelling_key(found[code]), []).append(found[code])
+    # If one class would be left, case is what tells the classes apart, as in AA, Aa and aa.
+    if len(spellings) in (1, len(found)):
+        return codes, found, []
+    alike = {labels[0]: labels for labels in spellings.values()}
+    merged = _sorted(list(alike))
+    new_codes = {label: code for code, name in enumerate(merged) for label in alike[name]}
+    notices = [
+        f"Took {list_text(alike[name][1:])} for another spelling of the label {name!r}."
+        for name in merged
+        if len(alike[name]) > 1
+    ]
+    return _recode(codes, found, new_codes), merged, notices
 
 
 def _match(label: Any, found: list[Any]) -> Any:
     for candidate in found:
         if candidate == label or str(candidate) == str(label):
             return candidate
+    alike = [candidate for candidate in found if _spelling_key(candidate) == _spelling_key(label)]
+    if len(alike) == 1:
+        return alike[0]
     raise InputError(f"There is no class {label!r}. {suggestion(str(label), map(str, found))}")
-
-
-def _refuse_spelling_variants(classes: list[Any]) -> None:
-    """Among three or more classes, a slip of case or spacing would pass as a class of its own."""
-    spellings: dict[str, Any] = {}
-    for label in classes if len(classes) > 2 else ():
-        other = spellings.setdefault(
-            "".join(normalize("NFKC", str(label)).split()).casefold(), label
-        )
-        if other is not label:
-            raise InputError(
-                f"The labels {other!r} and {label!r} differ only in case or spaces. Spell them "
-                "alike if they are one class, or rename one if they are two."
-            )
 
 
 def _refuse_lone_rows(codes: Integers, classes: list[Any]) -> None:
     """A mistyped label would otherwise pass as a class of its own."""
-    counts = np.bincount(codes)
+    counts = np.bincount(codes + 1)[1:]
     if counts.min() == 1:
         code = int(counts.argmin())
         row = np.argmax(codes == code) + 1

@@ -1,0 +1,196 @@
+"""What a column holds when its type does not say: numbers, categories, or nothing of use."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Mask, Reals
+from ..errors import InputError
+from . import limits
+from .cells import Column, distinct_texts, folded, number_in, quoted
+from .dates import days_since_1970, is_date
+from .identifiers import DATE, IDENTIFIER, is_named_identifier
+
+# Missing among numbers, but possible levels of a category.
+_NO_NUMBER = frozenset({".", "null", "NULL", "na", "NAN", "N.A.", "n.a."})
+_MARKED_NUMBER = re.compile(r"[-+]?\d[\d.,]*,[\d.]*\d")
+_WITH_UNIT = re.compile(r"([<>≤≥~$€£]?) ?[-+]?(\d[\d.,]*) ?(\D{0,12})")
+_GENOTYPE = re.compile(r"((\w)/?\2)+")
+# So few different texts are categories even if most occur once, or if they read "5 mg".
+_FEW_LEVELS = 10
+# Enough different texts to tell dates and prose by.
+_SAMPLE = 200
+
+
+class Content(NamedTuple):
+    values: Reals | float
+    levels: tuple[str, ...] | None = None
+    left_out: str | None = None
+
+
+def infer_content(column: Column, name: str, is_included: bool) -> Content:
+    if column.dtype.kind == "M" and not is_included:
+        return Content(0.0, left_out=DATE)
+    if (numbers := _typed_numbers(column, name)) is not None:
+        return Content(numbers)
+    texts = _Texts(column, name)
+    if not texts.is_word.any():
+        return Content(texts.numbers())
+    if not is_included and (kind := texts.kind_to_leave_out()):
+        return Content(0.0, left_out=kind)
+    if texts.are_dates or texts.are_measurements:
+        return Content(texts.numbers())
+    texts.refuse_slips()
+    return texts.categories(limits.MAX_LEVELS)
+
+
+def as_numbers(column: Column, name: str) -> Content:
+    numbers = _typed_numbers(column, name)
+    return Content(_Texts(column, name).numbers() if numbers is None else numbers)
+
+
+def as_categories(column: Column, name: str, most_levels: int | None = None) -> Content:
+    return _Texts(column, name).categories(most_levels)
+
+
+def declared_content(column: Column, name: str, is_included: bool) -> Content:
+    """For a column whose type says that it is categorical."""
+    texts = _Texts(column, name)
+    if not texts.texts:
+        return Content(np.nan)
+    if not is_included and (texts.are_named_identifiers or texts.hardly_repeat):
+        return Content(0.0, left_out=IDENTIFIER)
+    return texts.categories(limits.MAX_LEVELS)
+
+
+def _typed_numbers(column: Column, name: str) -> Reals | None:
+    """None if the cells have to be read as text. Dates and durations count in days."""
+    kind = column.dtype.kind
+    if kind == "c":
+        raise InputError(f"X must hold real numbers, but column {name!r} is {column.dtype}.")
+    if kind in "mM":
+        duration = column - np.datetime64(0, "D") if kind == "M" else column
+        days: Reals = duration / np.timedelta64(1, "D")
+        return days
+    if kind in "biuf" or set(map(type, column)) <= {float, np.float64, bool, type(None)}:
+        return column.astype(np.float64)
+    return None
+
+
+class _Texts:
+    """A column as its different texts, so that each is examined once."""
+
+    def __init__(self, column: Column, name: str) -> None:
+        self.name = name
+        self.codes, self.texts = distinct_texts(column)
+        self.counts = np.bincount(self.codes + 1)[1:]
+        self.n_present = int(self.counts.sum())
+
+    @cached_property
+    def values(self) -> Reals:
+        """Of each text; NaN if it is no number."""
+        return np.array(list(map(number_in, self.texts)), dtype=np.float64)
+
+    @cached_property
+    def is_word(self) -> Mask:
+        is_gap = np.array([text in _NO_NUMBER for text in self.texts], dtype=bool)
+        is_word: Mask = np.isnan(self.values) & ~is_gap
+        return is_word
+
+    @cached_property
+    def sample(self) -> list[str]:
+        return self.texts[:: max(1, len(self.texts) // _SAMPLE)]
+
+    @cached_property
+    def are_dates(self) -> bool:
+        return 2 * sum(map(is_date, self.sample)) > len(self.sample)
+
+    @property
+    def are_named_identifiers(self) -> bool:
+        return is_named_identifier(self.name, len(self.texts), self.n_present)
+
+    @property
+    def hardly_repeat(self) -> bool:
+        n_distinct = len(self.texts)
+        is_unique = n_distinct == self.n_present == len(self.codes) > 3
+        return is_unique or n_distinct > max(_FEW_LEVELS, self.n_present / 2)
+
+    @cached_property
+    def are_measurements(self) -> bool:
+        """Whether the column was meant as numbers, despite its words."""
+        is_number = ~np.isnan(self.values)
+        n_numbers, n_words = int(is_number.sum()), int(self.is_word.sum())
+        if 2 * self.counts[is_number].sum() >= self.n_present or n_numbers > n_words:
+            return True
+        # Mostly "not detected", with a few readings.
+        if n_numbers == n_words and (self.values[is_number] % 1).any():
+            return True
+        if 2 * sum(bool(_MARKED_NUMBER.fullmatch(text)) for text in self.sample) > len(self.sample):
+            return True
+        parts = [match for text in self.sample if (match := _WITH_UNIT.fullmatch(text))]
+        has_one_unit = len({match[3] for match in parts} - {""}) <= 1
+        return has_one_unit and len(parts) > max(_FEW_LEVELS, len(self.sample) / 2)
+
+    def kind_to_leave_out(self) -> str | None:
+        if self.are_dates:
+            return DATE
+        if self.are_named_identifiers:
+            return IDENTIFIER
+        if self.are_measurements or not self.hardly_repeat:
+            return None
+        is_prose = sum(text.count(" ") for text in self.sample) >= 2 * len(self.sample)
+        return "free text" if is_prose else IDENTIFIER
+
+    def numbers(self) -> Reals:
+        if not self.is_word.any():
+            return self._by_row(self.values)
+        if not self.are_dates:
+            raise self._stray(self.is_word, "a number")
+        if (is_other := np.array([not is_date(text) for text in self.texts])).any():
+            raise self._stray(is_other, "a date")
+        return self._by_row(days_since_1970(self.texts, self.name))
+
+    def categories(self, most_levels: int | None) -> Content:
+        if most_levels is not None and len(self.texts) > most_levels:
+            raise InputError(
+                f"Column {self.name!r} has {len(self.texts):,} different values, and the limit for "
+                f"a categorical column is {most_levels}. Merge the rare ones, or exclude it."
+            )
+        return Content(np.where(self.codes < 0, np.nan, self.codes), tuple(self.texts))
+
+    def refuse_slips(self) -> None:
+        """A second spelling would pass as a level. But case tells A from a, and Aa from AA."""
+        keys = [folded(text).rstrip(".") for text in self.texts]
+        if len(set(keys)) in (1, len(keys)):
+            return
+        commonest: dict[str, int] = {}
+        for code in np.argsort(-self.counts, kind="stable").tolist():
+            usual = commonest.setdefault(keys[code], code)
+            if usual != code and not _GENOTYPE.fullmatch(keys[code]):
+                raise InputError(
+                    f"Column {self.name!r} holds {quoted(self.texts[code])} in data row "
+                    f"{np.argmax(self.codes == code) + 1}, and {quoted(self.texts[usual])} "
+                    "elsewhere. Spell them alike if they are one category, or rename one."
+                )
+
+    def _by_row(self, values: Sequence[float] | Reals) -> Reals:
+        return np.append(values, np.nan)[self.codes]
+
+    def _stray(self, is_stray: Mask, expected: str) -> InputError:
+        rows = np.flatnonzero(np.append(is_stray, False)[self.codes])
+        text = self.texts[self.codes[rows[0]]]
+        remedy = "Correct it, empty the cell if the value is missing, or exclude the column."
+        if _MARKED_NUMBER.fullmatch(text):
+            remedy = "Its comma may mark decimals or thousands: write numbers as 1234.5."
+        elif len(rows) > 1:
+            remedy = (
+                f"Correct or empty all {len(rows):,} such cells, or exclude the column. If it "
+                "holds categories, start each with a letter."
+            )
+        return InputError(
+            f"Column {self.name!r} holds {quoted(text)} in data row {rows[0] + 1}, which is not "
+            f"{expected}. {remedy}"
+        )

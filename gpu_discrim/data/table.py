@@ -1,0 +1,149 @@
+"""Any table as a matrix of numbers, with its categories and the columns that are left out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Reals
+from ..errors import InputError
+from ..wording import list_text
+from .cells import Column, position_of
+from .columns import Content, as_categories, as_numbers, declared_content, infer_content
+from .frames import ArrayFrame, Frame, as_frame
+from .identifiers import numeric_identifiers
+from .names import Features, Names
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    numbers: Reals
+    """(rows, features), NaN where missing. It may share the user's memory: never write to it.
+
+    A categorical column holds level codes. Left-out and excluded columns hold zeros.
+    """
+    names: Names
+    levels: dict[int, tuple[str, ...]]
+    """Of each categorical column, sorted."""
+    left_out: dict[int, str]
+    """What each such column is: "an identifier", "a date"."""
+
+    def rows(self, chosen: Any) -> "Table":
+        """By an index array or a mask. The levels stay, even those that no longer occur."""
+        return replace(self, numbers=self.numbers[chosen])
+
+
+def as_table(X: Any, include: Features = (), exclude: Features = ()) -> Table:
+    """Decide what each column is. Those in `include` are never left out."""
+    if isinstance(X, Table):
+        return X
+    frame = as_frame(X)
+    names = frame.names
+    names.refuse_repeats()
+    included, excluded = set(names.find(include)), set(names.find(exclude))
+    contents = dict.fromkeys(excluded, Content(0.0))
+    for position, is_numeric in enumerate(frame.is_numeric):
+        if not is_numeric and position not in excluded:
+            read = declared_content if frame.is_categorical(position) else infer_content
+            contents[position] = read(frame.column(position), names[position], position in included)
+    numbers = _assemble(frame, range(len(names)), contents)
+    empty = _check_values(numbers, names)
+
+    levels = {at: content.levels for at, content in contents.items() if content.levels is not None}
+    left_out = {at: content.left_out for at, content in contents.items() if content.left_out}
+    settled = {*included, *excluded, *levels, *left_out}
+    found = numeric_identifiers(numbers, names) | dict.fromkeys(empty, "empty")
+    if useless := {at: kind for at, kind in found.items() if at not in settled}:
+        numbers = numbers if contents else numbers.copy(order="K")
+        numbers[:, list(useless)] = 0.0
+    return Table(numbers, names, levels, dict(sorted((left_out | useless).items())))
+
+
+def as_known_table(
+    X: Any, names: Sequence[str], positions: Sequence[int], categorical: Collection[str]
+) -> Table:
+    """Exactly these columns: by name from a frame or a Table, and by position from an array."""
+    frame = _TableFrame(X) if isinstance(X, Table) else as_frame(X)
+    sources = _locate(frame, names, positions)
+    contents = {}
+    for position, (name, source) in enumerate(zip(names, sources, strict=True)):
+        if isinstance(X, Table) and source in X.left_out:
+            raise InputError(
+                f"Column {name!r} is needed, but was left out as {X.left_out[source]}. Include it."
+            )
+        if name in categorical:
+            contents[position] = as_categories(frame.column(source), name)
+        elif not frame.is_numeric[source]:
+            contents[position] = as_numbers(frame.column(source), name)
+    numbers = _assemble(frame, sources, contents)
+    _check_values(numbers, names)
+    levels = {at: content.levels for at, content in contents.items() if content.levels is not None}
+    return Table(numbers, Names(names), levels, {})
+
+
+def _locate(frame: Frame, names: Sequence[str], positions: Sequence[int]) -> list[int]:
+    width = len(frame.names)
+    found: list[int | None]
+    if isinstance(frame, ArrayFrame):
+        found = [position if position < width else None for position in positions]
+        remedy = f"X has only {width:,} columns: give it those of the training table, in order."
+    else:
+        wanted = set(names)
+        Names(name for name in frame.names if name in wanted).refuse_repeats()
+        exact = {name: position for position, name in enumerate(frame.names)}
+        found = [exact[name] if name in exact else position_of(name, frame.names) for name in names]
+        remedy = "Name the columns as in the training table."
+    if missing := [name for name, source in zip(names, found, strict=True) if source is None]:
+        raise InputError(f"The table has no column {list_text(missing, len(missing))}. {remedy}")
+    return [source for source in found if source is not None]
+
+
+def _assemble(frame: Frame, sources: Sequence[int], contents: dict[int, Content]) -> Reals:
+    """The frame's columns `sources`, with `contents` in place of some. A copy if there are any."""
+    if not contents and list(sources) == list(range(len(frame.names))):
+        return frame.block(None)
+    numbers = np.empty((frame.n_rows, len(sources)), order="F")
+    if plain := [position for position in range(len(sources)) if position not in contents]:
+        numbers[:, plain] = frame.block([sources[position] for position in plain])
+    for position, content in contents.items():
+        numbers[:, position] = content.values
+    return numbers
+
+
+def _check_values(numbers: Reals, names: Sequence[str]) -> list[int]:
+    """Refuse infinite values, and return the columns that have no value at all."""
+    # One pass without a temporary array clears the columns that are wholly finite.
+    with np.errstate(over="ignore", invalid="ignore"):
+        suspects = np.flatnonzero(~np.isfinite(numbers.sum(axis=0)))
+    values = numbers[:, suspects]
+    if (is_infinite := np.isinf(values)).any():
+        row, column = np.argwhere(is_infinite)[0]
+        raise InputError(
+            f"Column {names[suspects[column]]!r} has an infinite value in data row {row + 1}. "
+            "Correct it, empty the cell if the value is missing, or exclude the column."
+        )
+    empty: list[int] = suspects[np.isnan(values).all(axis=0)].tolist()
+    return empty
+
+
+class _TableFrame:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self.names = table.names
+        self.n_rows = len(table.numbers)
+        self.is_numeric = [position not in table.levels for position in range(len(table.names))]
+
+    def block(self, positions: Sequence[int] | None) -> Reals:
+        return self._table.numbers if positions is None else self._table.numbers[:, positions]
+
+    def column(self, position: int) -> Column:
+        values = self._table.numbers[:, position]
+        if self.is_numeric[position]:
+            return values
+        texts = np.array([*self._table.levels[position], None], dtype=object)
+        column: Column = texts[np.nan_to_num(values, nan=-1).astype(np.int64)]
+        return column
+
+    def is_categorical(self, position: int) -> bool:
+        return not self.is_numeric[position]
