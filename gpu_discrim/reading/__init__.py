@@ -1,60 +1,122 @@
-"""Read a comma-separated UTF-8 file with one header row."""
+"""Read a table from a file, as people and their programs save it."""
 
-import io
-import warnings
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..data.cells import Column, as_texts, position_of, quoted
 from ..data.names import Names
-
-# Not pandas' longer list, in which a class named "None" would be missing.
-_MISSING = ["", "NA", "NaN", "nan", "#N/A"]
-_EXPECTED = "A table must be comma-separated UTF-8 text, with the column names in its first row."
-
-
-def read_table(path: Path, label: str) -> tuple[pd.DataFrame, Any]:
-    """The features, and the labels as text."""
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
-    try:
-        # With its first data row, so that pandas cannot take surplus cells for row names.
-        start = pd.read_csv(io.BytesIO(content), header=None, nrows=2, dtype=str, na_filter=False)
-        names = _check_header(Names(name.strip() for name in start.iloc[0]), label)
-        with warnings.catch_warnings():
-            # A column that mixes numbers and text gets our own message later.
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            table = pd.read_csv(
-                io.BytesIO(content),
-                header=0,
-                names=list(names),
-                dtype={label: str},
-                keep_default_na=False,
-                na_values=_MISSING,
-            )
-    except UnicodeDecodeError as error:
-        raise InputError(f"{str(path)!r} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        cause = str(error).rpartition("error: ")[2].strip()
-        raise InputError(f"Cannot read {str(path)!r}: {cause}. {_EXPECTED}") from error
-    if table.empty:
-        raise InputError(f"{str(path)!r} has column names but no data rows.")
-    labels = table.pop(label)
-    return table, labels.str.strip().to_numpy()
+from ..errors import InputError
+from ..wording import suggestion
+from .delimited import read_delimited
+from .layout import is_numeric
+from .parquet import read_parquet
+from .samples import match_samples, row_names, transposed
+from .sources import plain_file
+from .text import SAVE_AS_UTF8, open_text
 
 
-def _check_header(names: Names, label: str) -> Names:
-    if len(names) < 2:
-        raise InputError(f"The first row has one cell, {names[0][:60]!r}. {_EXPECTED}")
-    if "" in names:
-        raise InputError(
-            f"Column {names.index('') + 1} has no name in the first row. Name it, or remove it if "
-            f"it is empty or holds row numbers. {_EXPECTED}"
+def read_table(
+    source: Path,
+    columns: Sequence[str] = (),
+    *,
+    as_text: Collection[str] = (),
+    transpose: bool = False,
+    labels_from: Path | None = None,
+) -> tuple[pd.DataFrame, dict[str, Column], list[str]]:
+    """The features; the `columns` taken out of them, as text with None where missing; and notices.
+
+    `Path("-")` is standard input. The `as_text` columns, if present, are not parsed as numbers.
+    With `transpose`, the file has a row for each feature, named in its first column. With
+    `labels_from`, the `columns` come from that table, whose first column names the samples.
+    Row names become the frame's index.
+    """
+    if source == labels_from == Path("-"):
+        raise InputError("Only one table can come from standard input. Give a file for the other.")
+    notices: list[str] = []
+    texts = [] if transpose else [*as_text, *(columns if labels_from is None else ())]
+    frame = _read(source, texts, transpose or labels_from is not None, notices)
+    if labels_from is None:
+        frame = transposed(frame, notices) if transpose else frame
+        taken = _take(frame, columns)
+    else:
+        label_notices: list[str] = []
+        labels = _read(labels_from, columns, True, label_notices)
+        notices += [f"{_title(labels_from)}: {notice}" for notice in label_notices]
+        rows = match_samples(
+            list(frame.columns) if transpose else row_names(frame), row_names(labels), notices
         )
-    names.refuse_repeats()
-    names.position(label)
-    return names
+        if transpose:
+            # Columns that are no samples often describe the features, and are not numbers.
+            frame, rows = transposed(frame.iloc[:, rows >= 0], notices), rows[rows >= 0]
+        # The names of the samples may serve as their groups.
+        if (key := labels.index.name) and key not in labels.columns:
+            labels[key] = labels.index
+        taken = {
+            name: np.append(cells, np.array([None]))[rows]
+            for name, cells in _take(labels, columns).items()
+        }
+    if frame.shape[1] == 0:
+        raise InputError(
+            f"{_title(source)} has no column of features. Separate its cells with commas, "
+            "semicolons or tabs."
+        )
+    return frame, taken, notices
+
+
+def _title(source: Path) -> str:
+    return "Standard input" if source == Path("-") else repr(str(source))
+
+
+def _read(
+    source: Path, as_text: Collection[str], is_keyed: bool, notices: list[str]
+) -> pd.DataFrame:
+    try:
+        with plain_file(source, as_text, notices) as file:
+            if file.format == "parquet":
+                frame = read_parquet(file.path, is_keyed)
+            else:
+                text = open_text(file.path, file.format == "sheet", notices)
+                frame = read_delimited(text, as_text, is_keyed, notices)
+        if frame.columns.has_duplicates:
+            Names(frame.columns).refuse_repeats()
+        return frame
+    except (InputError, OSError, UnicodeError, MemoryError, pd.errors.ParserError) as error:
+        name = "standard input" if source == Path("-") else _title(source)
+        raise InputError(f"Cannot read {name}: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, UnicodeError):
+        return SAVE_AS_UTF8
+    if isinstance(error, MemoryError) or "out of memory" in str(error):
+        return "It does not fit in memory. Use a part of it, or a larger machine."
+    if isinstance(error, OSError):
+        return f"{error.strerror or ' '.join(str(error).split())}."
+    return f"{str(error).rpartition('error: ')[2].strip()}. Close any open quotation mark."
+
+
+def _take(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Column]:
+    """Removes them from the frame."""
+    names = frame.columns.tolist()
+    found = {name: names[_find(name, names)] for name in columns}
+    cells = {name: as_texts(frame.pop(name).to_numpy(object)) for name in set(found.values())}
+    return {name: cells[actual] for name, actual in found.items()}
+
+
+def _find(name: str, names: list[str]) -> int:
+    if (position := position_of(name, names)) is not None:
+        return position
+    advice = suggestion(name, names)
+    if len(names) == 1 and name in names[0]:
+        advice = (
+            f"The header is one cell, {quoted(names[0])}: separate cells with commas, semicolons "
+            "or tabs."
+        )
+    elif 2 * sum(map(is_numeric, names)) >= len(names):
+        advice += " If the first row holds data, add a row of column names above it."
+    raise InputError(f"There is no column {name!r}. {advice}")
