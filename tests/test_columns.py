@@ -140,6 +140,12 @@ def test_ranks_and_wide_tables_of_counts_stay():
         assert as_table(random.integers(n_rows, size=(n_rows, 5000))).left_out == {}
 
 
+def test_names_in_a_long_table():
+    frame = pd.DataFrame({"v": [f"P{row}" for row in range(12_000)], "w": ["a", "b"] * 6000})
+    table = as_table(frame)
+    assert (table.left_out, table.levels) == ({0: "an identifier"}, {1: ("a", "b")})
+
+
 def test_an_included_column_is_never_left_out():
     assert_array_equal(beside_noise("id", COUNT, include="id").numbers[:, 1], COUNT)
     assert len(beside_noise("id", [f"P{count}" for count in COUNT], include=1).levels[1]) == N

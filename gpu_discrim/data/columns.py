@@ -23,6 +23,8 @@ _GENOTYPE = re.compile(r"((\w)/?\2)+")
 _FEW_LEVELS = 10
 # Enough different texts to tell dates and prose by.
 _SAMPLE = 200
+# Spares examining a million names one by one to learn that they are names.
+_PREVIEW_ROWS = 5000
 
 
 class Content(NamedTuple):
@@ -36,6 +38,11 @@ def infer_content(column: Column, name: str, is_included: bool) -> Content:
         return Content(0.0, left_out=DATE)
     if (numbers := _typed_numbers(column, name)) is not None:
         return Content(numbers)
+    if not is_included and len(column) > 2 * _PREVIEW_ROWS:
+        preview = _Texts(column[:: len(column) // _PREVIEW_ROWS], name)
+        is_telling = len(preview.texts) > _PREVIEW_ROWS / 2 and preview.is_word.all()
+        if is_telling and (kind := preview.kind_to_leave_out()):
+            return Content(0.0, left_out=kind)
     texts = _Texts(column, name)
     if not texts.is_word.any():
         return Content(texts.numbers())

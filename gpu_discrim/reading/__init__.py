@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.cells import Column, as_texts, position_of, quoted
+from ..data.cells import Column, position_of, quoted
 from ..data.names import Names
 from ..errors import InputError
 from ..wording import suggestion
-from .delimited import read_delimited
+from .delimited import as_categorical, read_delimited
 from .layout import is_numeric
 from .parquet import read_parquet
 from .samples import match_samples, row_names, transposed
@@ -104,8 +105,14 @@ def _take(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Column]:
     """Removes them from the frame."""
     names = frame.columns.tolist()
     found = {name: names[_find(name, names)] for name in columns}
-    cells = {name: as_texts(frame.pop(name).to_numpy(object)) for name in set(found.values())}
+    cells = {name: _texts(frame.pop(name)) for name in set(found.values())}
     return {name: cells[actual] for name, actual in found.items()}
+
+
+def _texts(column: "pd.Series[Any]") -> Column:
+    cells = as_categorical(column)
+    texts: Column = np.array([*cells.categories, None], dtype=object)[cells.codes]
+    return texts
 
 
 def _find(name: str, names: list[str]) -> int:

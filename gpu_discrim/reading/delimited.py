@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.cells import MISSING, as_texts, position_of, quoted
+from ..data.cells import MISSING, distinct_texts, position_of, quoted
 from ..data.limits import refuse_oversize
 from ..errors import InputError
 from ..wording import list_text
@@ -40,7 +40,7 @@ def read_delimited(
         # Either a row is wrong, or one further down has more trailing separators.
         frame = _parse(file, layout._replace(width=_check_rows(file, layout)), texts, mark)
     for position in texts:
-        frame.isetitem(position, _objects(as_texts(frame[position].to_numpy(object)), frame))
+        frame.isetitem(position, as_categorical(frame[position]))
     frame = _without_empty_rows(frame, len(names) - 1)
     # pandas pads a short row, which then has its last cell missing.
     last, beyond = frame.iloc[:, len(names) - 1], frame.iloc[:, len(names) :]
@@ -50,6 +50,15 @@ def read_delimited(
         frame = frame.iloc[:, : len(names)]
     _respell_numbers(frame, names, texts, mark, notices)
     return _named(frame, names, is_keyed, notices)
+
+
+def as_categorical(column: "pd.Series[Any]") -> Any:
+    """Its cells as tidied text. pandas finds the distinct ones without calling Python."""
+    codes, values = pd.factorize(column)
+    text_codes, texts = distinct_texts(values.to_numpy(object))
+    return pd.Categorical.from_codes(
+        np.append(text_codes, -1)[codes], pd.Index(texts, dtype=object)
+    )
 
 
 def _objects(cells: Any, frame: pd.DataFrame) -> Any:
@@ -64,7 +73,7 @@ def _parse(file: TextFile, layout: Layout, texts: set[int], mark: str | None) ->
     as_text: dict[str, Any] = (
         {"converters": dict.fromkeys(texts, str)}
         if is_wide
-        else {"dtype": dict.fromkeys(texts, object)}
+        else {"dtype": dict.fromkeys(texts, str)}
     )
     with file.below(layout.n_skipped) as source, warnings.catch_warnings():
         # A column that mixes numbers and text gets our own message later.
@@ -120,13 +129,16 @@ def _respell_numbers(
     """Reaches the columns that pandas left as text: thousands marks, or a word among numbers."""
     examples = {}
     for position, dtype in enumerate(frame.dtypes.tolist()):
-        if dtype.kind == "O" and position not in texts:
-            column = frame[position].to_numpy(object)
-            cells, example = respell(column, mark)
-            if cells is not column:
-                frame.isetitem(position, _objects(cells, frame))
-            if example:
-                examples[names[position]] = example
+        if dtype.kind != "O" or position in texts:
+            continue
+        if isinstance(dtype, pd.StringDtype) and not frame[position].str.match(r"[-+−.,\d]").any():
+            continue
+        column = frame[position].to_numpy(object)
+        cells, example = respell(column, mark)
+        if cells is not column:
+            frame.isetitem(position, _objects(cells, frame))
+        if example:
+            examples[names[position]] = example
     if examples:
         before, after = next(iter(examples.values()))
         notices.append(f"Read numbers such as {before!r} as {after}, in {list_text(examples)}.")
@@ -141,7 +153,7 @@ def _named(
     first = 0 if is_keyed else min(filled, default=None)
     is_leftmost = first is not None and not any(names[:first])
     if first is not None and is_leftmost and (is_keyed or _are_row_names(frame[first])):
-        frame.index = pd.Index(frame[first].to_numpy(), name=names[first] or None)
+        frame.index = pd.Index(np.asarray(frame[first]), name=names[first] or None)
         unnamed, filled = [*unnamed, first], [at for at in filled if at != first]
         if not is_keyed:
             notices.append("Took the first column, which has no name, for row names.")

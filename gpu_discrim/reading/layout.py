@@ -89,20 +89,28 @@ def _header_index(rows: list[Record], wanted: Sequence[str]) -> int:
         at: any(cell and (is_numeric(cell) or cell in MISSING) for cell in starts[at])
         for at in wide
     }
+    keys = set(map(folded, wanted))
+    named = (at for at in wide if not is_data[at] and keys & set(map(folded, rows[at].cells)))
+    if (first := next(named, None)) is not None and _has_name(rows[first], keys, rows[first + 1 :]):
+        return first
     fullest = [at for at in wide if fills[at] == full]
     if not fullest:
         return wide[0] if wide else 0
     end = next((at for at in fullest if is_data[at]), fullest[0] + 1)
     worded = [at for at in wide if at < end and not is_data[at]]
-    keys = set(map(folded, wanted))
-    if len(worded) > 1:
-        worded = [at for at in worded if keys & set(map(folded, rows[at].cells))] or worded
     # Wavelengths and years are names too, so the header may be the first row with numbers.
-    if worded and (fills[best := max(worded, key=fills.__getitem__)] == full):
-        return best
-    if worded and not keys & set(map(folded, rows[end].cells)):
-        return best
-    return fullest[0]
+    if not worded or _has_name(rows[fullest[0]], keys, rows[fullest[0] + 1 :]):
+        return fullest[0]
+    return max(worded, key=fills.__getitem__)
+
+
+def _has_name(row: Record, keys: set[str], below: list[Record]) -> bool:
+    """Whether it has a wanted name that does not come again below, as a class would."""
+    return bool(keys) and any(
+        all(other.cells[at : at + 1] != [cell] for other in below)
+        for at, cell in enumerate(row.cells)
+        if folded(cell) in keys
+    )
 
 
 def _lacks_corner(header: Record, body: list[Record]) -> bool:

@@ -90,13 +90,14 @@ def _write_sheet(path: Path, target: Path, wanted: Collection[str], notices: lis
         if _signature(path) == _ZIP:
             _refuse_large_workbook(path)
         with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(stream)
         names = [
             sheet.name
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
-        sheet = _choose_sheet(map(book.get_sheet_by_name, names), wanted)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet = _choose_sheet(sheets, wanted)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(
             f"It is not a workbook that can be opened ({error}). Unpack it if it is an archive, "
