@@ -83,7 +83,7 @@ def _parse(file: TextFile, layout: Layout, texts: set[int], mark: str | None) ->
             compression=None,
             sep=file.separator,
             decimal="," if mark == "," else ".",
-            skipinitialspace=True,
+            skipinitialspace=file.is_spaced,
             header=None,
             names=range(layout.width),
             keep_default_na=False,

@@ -43,6 +43,8 @@ class TextFile:
     separator: str
     n_lines: int
     has_line_feeds: bool
+    is_spaced: bool = False
+    """Whether spaces follow separators. Looking for them slows pandas by a fifth."""
 
     @contextmanager
     def below(self, n_lines: int) -> Iterator[dict[str, Any]]:
@@ -64,7 +66,7 @@ class TextFile:
     def records(self) -> Iterator[Record]:
         with self.path.open(encoding=self.encoding, newline="") as stream:
             reader = csv.reader(
-                self._lines(stream), delimiter=self.separator, skipinitialspace=True
+                self._lines(stream), delimiter=self.separator, skipinitialspace=self.is_spaced
             )
             line = 1
             try:
@@ -106,7 +108,8 @@ def open_text(path: Path, is_sheet: bool, notices: list[str]) -> TextFile:
         raise InputError("It is empty. Save or export the table again.")
     dialect = Detector().detect(start, delimiters=_SEPARATORS)
     # A table of one column has no separator.
-    return TextFile(path, encoding, (dialect and dialect.delimiter) or ",", n_lines, has_line_feeds)
+    separator = (dialect and dialect.delimiter) or ","
+    return TextFile(path, encoding, separator, n_lines, has_line_feeds, separator + " " in start)
 
 
 def _survey(path: Path) -> tuple[int, bool, bytes]:
