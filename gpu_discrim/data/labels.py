@@ -165,27 +165,3 @@ def _refuse_lone_rows(codes: Integers, classes: list[Any]) -> None:
             f"Too few rows in class {classes[code]!r}: only data row {row} has that label. "
             "Correct it if it is a slip, or name the classes to use with --classes."
         )
-
-
-from typing import NamedTuple
-
-
-class Labels(NamedTuple):
-    codes: Any
-    classes: Any
-    notices: Any
-
-
-_old = encode_labels
-
-
-def encode_labels(*a):
-    return Labels(*_old(*a), [])
-
-
-def encode_groups(g, n):
-    return _factorise(g, n)[0]
-
-
-def encode_check(c, n):
-    return np.asarray(c)
