@@ -21,6 +21,8 @@ SECTIONS = {
         whole_machine.threads,
         whole_machine.defaults,
         whole_machine.growth,
+        whole_machine.reading,
+        whole_machine.assessments,
         whole_machine.cluster,
     )
 }

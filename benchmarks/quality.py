@@ -104,7 +104,8 @@ def _judge(names, errors, n_simulated):
         )
         verdict = "met" if ours <= 0.85 * lda else "MISSED"
         print(
-            f"Excess over Bayes, {what} settings: averaged {ours:.2f}, shrunk LDA {lda:.2f}: {verdict}"
+            f"Excess over Bayes, {what} settings: averaged {ours:.2f}, "
+            f"shrunk LDA {lda:.2f}: {verdict}"
         )
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,13 +32,19 @@ def _command(*arguments):
     return [sys.executable, "-m", "gpu_discrim", *map(str, arguments)]
 
 
-def _search_in_a_process(table, *options):
-    """Seconds, peak bytes and the result."""
+@contextmanager
+def _as_file(table):
     with tempfile.TemporaryDirectory() as folder:
         path, names = Path(folder, "table.csv"), [f"x{n}" for n in range(table[0].shape[1])]
         np.savetxt(
             path, np.column_stack(table), "%.9g", ",", header=",".join([*names, "y"]), comments=""
         )
+        yield path
+
+
+def _search_in_a_process(table, *options):
+    """Seconds, peak bytes and the result."""
+    with _as_file(table) as path:
         command = _command("search", path, "--label", "y", "--json", *options)
         started = time.perf_counter()
         output = subprocess.run(
@@ -125,3 +132,43 @@ def cluster(folder):
     one, two = seconds
     ours, baseline = f"{two:.1f} s, {one / two:.2f}x", f"one worker {one:.1f} s"
     report("syn37, split, two Dask workers", ours, baseline, ">= 1.7x", one / two >= 1.7)
+
+
+def reading(folder):
+    import pandas as pd
+
+    from gpu_discrim.options import Options
+    from gpu_discrim.preparing import prepare, take_sample
+    from gpu_discrim.reading import read_table
+
+    def read_and_prepare(path):
+        features, columns, _ = read_table(path, ["y"])
+        prepare(take_sample(features, columns["y"], Options()), Options())
+
+    for shape in ((1_000_000, 30), (100, 20_000)):
+        with _as_file(noise(*shape)) as path:
+            plain, ours = (
+                timed(partial(read, path), 5)[0] for read in (pd.read_csv, read_and_prepare)
+            )
+        work = "Read and prepare {:,} x {:,}".format(*shape)
+        report(
+            work,
+            f"{ours:.2f} s, {ours / plain:.2f}x",
+            f"pandas.read_csv {plain:.2f} s",
+            "<= 1.5x",
+            ours <= 1.5 * plain,
+        )
+
+
+def assessments(folder):
+    for name, limit in (("wdbc", 10), ("sonar", 120), ("colon", 120)):
+        if (table := load(name, folder)) is None:
+            report(f"{name}, assess", "no such table")
+            continue
+        seconds, found = timed(partial(gd.assess, *table, threads=2), 1)
+        errors = f"error {found.error:.1%}, all features {found.lda_error:.1%}"
+        report(f"{name}, assess", f"{seconds:.1f} s", errors, f"< {limit} s", seconds < limit)
+    X, y = load("wdbc", folder)
+    seconds, result = timed(partial(gd.search, X, y, average=True, threads=2), 1)
+    met = seconds < 30 and not result.average_is_approximate
+    report("wdbc, averaging", f"{seconds:.1f} s", "", "< 30 s", met)

@@ -63,8 +63,8 @@ def conclude(
         inclusion, features, weights = _averaged_rule(problem, averaged.sums)
         if averaged.is_approximate:
             notices.append(
-                f"The average is approximate: it covers the {averaged.sums.n_subsets:,} best subsets "
-                "that were found, so it understates small inclusion probabilities."
+                f"The average is approximate: it covers the {averaged.sums.n_subsets:,} best "
+                "subsets that were found, so it understates small inclusion probabilities."
             )
     else:
         weights = fit_weights(problem, features)

@@ -51,7 +51,7 @@ class Prepared:
 
     @cached_property
     def checksum(self) -> str:
-        """SHA-256 of the cells and classes as given: derived numbers may differ between machines."""
+        """SHA-256 of the cells and classes as given, which no machine's rounding alters."""
         # All NaNs alike, and −0 as 0.
         cells = np.where(np.isnan(self.table.numbers), np.nan, self.table.numbers + 0.0)
         digest = hashlib.sha256(repr((cells.shape, sorted(self.table.levels))).encode())
@@ -118,6 +118,11 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         classes,
         n_candidates=len(table.names) - len(unused),
     )
+    if options.groups is not None and options.criterion in ("loo", "loo-error", "sliding"):
+        notices = [
+            *notices,
+            f"{options.criterion!r} leaves out single rows, not groups. 'split' keeps them whole.",
+        ]
     priors = np.array(dataset.class_sizes, dtype=float)
     if options.priors is not None:
         priors = per_class("priors", options.priors, classes)
@@ -158,6 +163,7 @@ def per_class(name: str, given: Any, classes: tuple[Any, ...]) -> Reals:
         numbers = np.zeros(0)
     if numbers.shape != (len(classes),) or not ((numbers > 0) & (numbers < 1e100)).all():
         raise InputError(
-            f"{name} must give one positive number for each class ({list_text(classes)}), not {given!r}."
+            f"{name} must give one positive number for each class ({list_text(classes)}), "
+            f"not {given!r}."
         )
     return numbers

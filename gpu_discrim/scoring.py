@@ -41,7 +41,7 @@ def score(
         dataset = prepared.dataset
         judge = make_criterion(criterion, dataset, prepared.settings)
         features = _as_rows(dataset, on_host(subsets))
-        if len(unused := np.intersect1d(features, prepared.unused) if prepared.unused else ()):
+        if prepared.unused and (unused := np.intersect1d(features, prepared.unused).tolist()):
             name = dataset.names[unused[0]]
             reason = prepared.table.left_out.get(unused[0], "excluded")
             raise InputError(f"Column {name!r} is {reason}. To score it, name it in include.")

@@ -1,16 +1,12 @@
 """Seeded tables, and comparisons of results."""
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpu_discrim as gd
-from gpu_discrim.data.names import Names
-from gpu_discrim.options import Options
-from gpu_discrim.planning import make_plan
-from gpu_discrim.problem import pose, prepare
 
 
 def correlated(seed, n_rows, n_features, n_classes=2):
@@ -75,12 +71,15 @@ def scored_one_by_one(X, y, sizes, top, include=(), **options):
     return by_size
 
 
-def search_blocks(X, y, blocks, **options):
-    """Search features that are blocks of neighbouring columns."""
-    checked = Options(**options)
-    prepared = prepare(take_sample(X, y, replace(checked, include=())), checked)
-    dataset = prepared.dataset
-    names = Names(f"f{feature}" for feature in range(len(blocks)))
-    widths = np.array([len(block) for block in blocks])
-    dataset = replace(dataset, names=names, widths=widths, n_table_features=len(blocks))
-    return gd.run(make_plan(pose(dataset, sampling, checked), checked, None))
+def with_categories(X, n_levels):
+    """A frame with some columns cut into levels; the same as 0/1 columns; and the blocks."""
+    frame, columns, blocks = pd.DataFrame(X).add_prefix("f"), [], []
+    for position, values in enumerate(X.T):
+        own = [values]
+        if position in n_levels:
+            codes = np.argsort(np.argsort(values)) * n_levels[position] // len(values)
+            frame[f"f{position}"] = np.array(list("pqrstu"))[codes]
+            own = [1.0 * (codes == level) for level in range(1, n_levels[position])]
+        blocks.append(list(range(len(columns), len(columns) + len(own))))
+        columns += own
+    return frame, np.column_stack(columns), blocks

@@ -14,13 +14,12 @@ from .tables import (
     correlated,
     lists,
     scored_one_by_one,
-    search_blocks,
     spectra,
     subsets,
+    with_categories,
 )
 
 SMALL = correlated(0, 37, 8)
-BLOCKS = [[0], [1, 2, 3], [4], [5], [6, 7], [8], [9]]
 
 
 @pytest.fixture
@@ -202,25 +201,16 @@ def test_among_equal_error_counts_the_smaller_subset_wins():
 
 @pytest.mark.parametrize("strategy", ["exhaustive", "batched", "bound", "tiles"])
 @pytest.mark.parametrize("criterion", ["bic", "split"])
-def test_a_block_of_columns_is_one_feature(criterion, strategy, backend, unseeded, request):
+def test_a_categorical_column_is_one_feature(criterion, strategy, backend, unseeded, request):
     if strategy == "tiles":
         request.getfixturevalue("tiled")
-    X, y = correlated(10, 60, 10)
-    options = {"include": [4], **check_for(criterion, y)}
+    X, y = correlated(10, 90, 7)
+    frame, coded, blocks = with_categories(X, {1: 4, 4: 3})
+    options = {"criterion": criterion, "include": [4], "top": 3, **check_for(criterion, y)}
     strategy = strategy.replace("tiles", "exhaustive")
-    result = search_blocks(
-        X,
-        y,
-        BLOCKS,
-        criterion=criterion,
-        strategy=strategy,
-        max_size=4,
-        top=3,
-        backend=backend,
-        **options,
-    )
+    result = gd.search(frame, y, strategy=strategy, max_size=4, backend=backend, **options)
     assert_same_lists(
-        result, textbook.search(X, y, criterion, range(1, 5), 3, blocks=BLOCKS, **options)
+        result, textbook.search(coded, y, sizes=range(1, 5), blocks=blocks, **options)
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 import gpu_discrim as gd
 
 from . import textbook
-from .tables import correlated, lists, search_blocks, subsets
+from .tables import correlated, lists, subsets, with_categories
 
 # From regsubsets in R's leaps 3.1, on the example table with the labels as 0 and 1.
 LEAPS = {
@@ -65,10 +65,10 @@ def test_neighbours_from_one_factorisation_equal_their_scores(criterion, n_class
 
 @pytest.mark.parametrize("strategy", ["beam", "adaptive"])
 def test_heuristics_take_blocks_whole_and_many_classes(strategy):
-    X, y = correlated(2, 90, 9, n_classes=3)
-    blocks = [[0], [1, 2, 3], [4], [5], [6, 7], [8]]
-    result = search_blocks(X, y, blocks, strategy=strategy, top=1)
-    expected = textbook.search(X, y, "bic", range(1, 7), 1, blocks=blocks)
+    X, y = correlated(2, 90, 6, n_classes=3)
+    frame, coded, blocks = with_categories(X, {1: 4, 4: 3})
+    result = gd.search(frame, y, strategy=strategy, top=1)
+    expected = textbook.search(coded, y, "bic", range(1, 7), 1, blocks=blocks)
     assert subsets(result) == {size: [own[0][0]] for size, own in expected.items()}
 
 

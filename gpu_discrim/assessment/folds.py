@@ -28,7 +28,7 @@ def dealt_folds(codes: Integers, groups: Integers | None, count: int, seed: int)
 
 
 def given_folds(cv: Any, codes: Integers, groups: Integers | None) -> list[Fold] | None:
-    """Read a splitter or an iterable of (training, test) once. None if `cv` is a number of folds."""
+    """Read a splitter or an iterable of (training, test) once. None if `cv` is a number."""
     if isinstance(cv, Integral) and int(cv) >= 2:
         return None
     if hasattr(cv, "get_n_splits"):

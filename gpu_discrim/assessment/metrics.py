@@ -50,7 +50,8 @@ def class_scores(log_odds: Reals) -> Reals:
     others = (
         np.logaddexp.reduce(np.delete(logs, code, axis=1), axis=1) for code in range(logs.shape[1])
     )
-    return logs - np.column_stack(list(others))
+    scores: Reals = logs - np.column_stack(list(others))
+    return scores
 
 
 def mean_auc(log_odds: Reals, labels: Integers) -> float:

@@ -130,8 +130,8 @@ def _check_folds(folds: list[Fold], codes: Integers, classes: tuple[Any, ...]) -
                 "is never held out" if rows is tested else "is missing from a fold's training rows"
             )
             raise InputError(
-                f"Class {classes[counts.argmin()]!r} {fault}. Each class needs rows in at least two "
-                "folds, and so in at least two groups."
+                f"Class {classes[counts.argmin()]!r} {fault}. Each class needs rows in at least "
+                "two folds, and so in at least two groups."
             )
 
 
@@ -171,12 +171,12 @@ def _try(result: SearchResult, sample: Sample, test: Integers, compare: bool) ->
     dataset, prepared = problem.dataset, problem.prepared
     table = sample.table.rows(test)
     preparation = prepared.preparation
-    if (to_fill := np.isnan(table.numbers).any(axis=0)).any():
+    if (to_fill := np.isnan(table.numbers.sum(axis=0))).any():
         preparation = learn_preparation(prepared.table, preparation.logged, to_fill)
     encoded = preparation.encode(table, unseen_is_missing=True)
 
     def decide(weights: Weights) -> Integers:
-        return decision_scores(weights.log_odds(encoded), prepared.costs).argmax(axis=1)
+        return np.asarray(decision_scores(weights.log_odds(encoded), prepared.costs).argmax(axis=1))
 
     own = Weights(dataset.columns(rule.indices), rule.coefficients, rule.intercepts)
     by_size, by_lda = {}, None

@@ -71,7 +71,7 @@ class Assessment:
         }
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each number: its measure, the class, size or feature it is of, and its value."""
+        """One row for each number: its measure, what it is of, and its value."""
         import pandas as pd
 
         single = ("error", "balanced_error", "auc", "majority_error", "lda_error", "p_value")

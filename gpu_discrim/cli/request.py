@@ -30,7 +30,9 @@ TablePath = Annotated[
     Path, typer.Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False)
 ]
 Transpose = Annotated[bool, _flag(_TABLE, "--transpose", "Features are rows, and samples columns.")]
-Text, Texts, File = str | None, list[str] | None, Path | None
+Text = str | None
+Texts = list[str] | None
+File = Path | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ def analytic_shrinkage(moments: Moments) -> float:
 
 
 def likeliest_shrinkage(moments: Moments, columns: Integers) -> float:
-    """The share under which each row is likeliest, given these columns' covariance in the others."""
+    """The share under which each row is likeliest, given the other rows of these columns."""
     columns = columns[moments.variances[columns] > 0]
     if len(columns) < 2:
         return 1.0

@@ -63,7 +63,7 @@ class Rule:
     @property
     def cut_offs(self) -> Reals:
         """The log-odds above which each later class is preferred to the first."""
-        return np.log(self.costs[0] / self.costs[1:])
+        return np.log(self.costs[:1] / self.costs[1:])
 
     def _evaluate(self, X: Any) -> tuple[Reals, Mask]:
         table = as_known_table(X, self.features, self.indices, self.categorical)

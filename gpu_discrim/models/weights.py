@@ -63,9 +63,11 @@ def from_directions(problem: Problem, columns: Integers, directions: Reals) -> W
 def posteriors(log_odds: Reals) -> Reals:
     logs = np.insert(log_odds, 0, 0.0, axis=1)
     odds: Reals = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
 
 
 def decision_scores(log_odds: Reals, costs: Reals) -> Reals:
     """(rows, classes): the class with the highest has the least expected cost."""
-    return np.insert(log_odds, 0, 0.0, axis=1) + np.log(costs / costs[0])
+    scores: Reals = np.insert(log_odds, 0, 0.0, axis=1) + np.log(costs / costs[0])
+    return scores

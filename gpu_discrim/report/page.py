@@ -42,7 +42,8 @@ def make_page(outcome: SearchResult | Assessment, title: str, facts: Mapping[str
         result, blocks = outcome, list(summarise_search(outcome))
     # The pictures follow the summary's first section.
     opening = next(n for n, block in enumerate(blocks) if n and isinstance(block, Heading))
-    notices = [Heading("Notices"), *map(Paragraph, outcome.notices)] if outcome.notices else []
+    notices: list[Block] = [*map(Paragraph, outcome.notices)]
+    notices[:0] = [Heading("Notices")] if notices else []
     return f"""<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">

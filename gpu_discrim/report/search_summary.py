@@ -63,7 +63,8 @@ def _alternatives(result: SearchResult) -> Iterator[Block]:
 
 
 def _sizes(result: SearchResult) -> Iterator[Block]:
-    rows, marked, previous = [], None, None
+    rows: list[list[str]] = []
+    marked, previous = None, None
     for size, (leader, *_) in result.by_size.items():
         marked = len(rows) if leader == result.best else marked
         is_proven = size in result.proven_sizes or (leader == result.best and result.exact)

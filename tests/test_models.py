@@ -1,0 +1,179 @@
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import gpu_discrim as gd
+
+from . import textbook
+from .tables import correlated, with_categories
+
+Estimator = gd.SubsetDiscriminantAnalysis
+
+
+@parametrize_with_checks([Estimator(), Estimator(average=True, shrinkage=0.0)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_importing_and_searching_do_not_import_scikit_learn():
+    code = "import sys, gpu_discrim as gd; gd.search, gd.assess; print('sklearn' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def bayes_posteriors(X, y, priors):
+    odds = textbook.log_odds(X, y, X) - np.log(np.bincount(y)[1:] / np.sum(y == 0))
+    joint = np.exp(np.insert(odds, 0, 0, axis=1)) * priors
+    return joint / joint.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("priors", [None, "equal", [0.7, 0.2, 0.1], {2: 1, 0: 7, 1: 2}])
+def test_posteriors_on_wine_are_bayes_rule(priors):
+    X, y = load_wine(return_X_y=True)
+    model = Estimator(max_size=2, shrinkage=0.0, priors=priors).fit(X, y)
+    shares = np.bincount(y) if priors is None else np.ones(3) if priors == "equal" else [7, 2, 1]
+    expected = bayes_posteriors(model.transform(X), y, shares)
+    assert model.predict_proba(X) == pytest.approx(expected, abs=1e-12)
+    assert np.exp(model.predict_log_proba(X)) == pytest.approx(expected, abs=1e-12)
+    assert model.decision_function(X)[:, 1:] == pytest.approx(X @ model.coef_.T + model.intercept_)
+
+
+def test_costs_move_the_decision_and_not_the_probabilities():
+    X, y = correlated(0, 200, 4)
+    plain, costly = (Estimator(costs=costs).fit(X, y) for costs in (None, {1: 9}))
+    assert np.array_equal(costly.predict_proba(X), plain.predict_proba(X))
+    assert costly.predict(X).tolist() == (plain.predict_proba(X)[:, 1] > 0.1).tolist()
+    assert costly.predict(X).sum() > plain.predict(X).sum()
+
+
+def test_costs_and_priors_set_the_cut_off_of_loo_error():
+    X, y = correlated(1, 40, 3)
+    options = {"priors": [0.5, 0.5], "costs": [1, 20]}
+    wrong = []
+    for row in range(40):
+        rest = np.arange(40) != row
+        posteriors = textbook.log_odds(X[rest], y[rest], X[[row]])[0, 0] - np.log(
+            y[rest].sum() / (1 - y[rest]).sum()
+        )
+        wrong.append((posteriors + np.log(20) > 0) != y[row])
+    assert gd.score(X, y, [[0, 1, 2]], "loo-error", **options)[0] == -np.mean(wrong)
+    assert gd.score(X, y, [[0, 1, 2]], "loo-error")[0] != -np.mean(wrong)
+
+
+@pytest.mark.parametrize("n_features", [6, 50])
+def test_the_shrunk_rule(n_features):
+    X, y = correlated(2, 30, n_features)
+    model = Estimator(shrinkage=0.4, min_size=n_features, max_size=n_features).fit(X, y)
+    covariance = textbook.shrunk(textbook.scatter(X, y), 0.4) / 28
+    assert model.coef_[0] == pytest.approx(
+        np.linalg.solve(covariance, -np.subtract(*textbook.two_means(X, y)))
+    )
+
+
+def test_automatic_shrinkage_follows_the_correlations_that_matter():
+    def chosen(X, y):
+        return gd.plan(X, y, shrinkage="auto").problem.prepared.settings.shrinkage
+
+    X, y = np.random.default_rng(3).standard_normal((100, 30)), np.arange(100) % 2
+    X[:, :4] += 1.2 * y[:, None]
+    assert chosen(X, y) >= 0.7
+    X[:, 0] = X[:, 9] + 0.05 * X[:, 0]
+    assert chosen(X, y) <= 0.01
+
+
+def test_pipelines_grids_and_names(example):
+    table = pd.read_csv(example).iloc[:, 18:]
+    labels = table.pop("diagnosis")
+    pipeline = make_pipeline(StandardScaler(), Estimator(), SVC()).set_output(transform="pandas")
+    grid = GridSearchCV(pipeline, {"subsetdiscriminantanalysis__max_size": [1, 3]}, cv=3).fit(
+        table, labels
+    )
+    selector = grid.best_estimator_[1]
+    assert grid.best_score_ > 0.94
+    assert list(selector.transform(table).columns) == list(selector.result_.best.features)
+    assert len(selector.get_feature_names_out()) == 3
+
+
+def test_an_estimator_takes_categories_and_gaps_and_keeps_no_rows():
+    X, y = correlated(5, 2000, 4)
+    frame = with_categories(X, {0: 3})[0]
+    frame.iloc[::7, 1] = np.nan
+    model = Estimator(min_size=4).fit(frame, np.array(["a", "A"])[y])
+    assert model.terms_ == ("f0 = q", "f0 = r", "f1", "f2", "f3")
+    assert set(model.predict(frame)) == {"a", "A"}
+    assert len(pickle.dumps(model)) < 10_000
+
+
+@pytest.fixture
+def trained():
+    X, y = correlated(6, 90, 5, n_classes=3)
+    frame = with_categories(2**X, {1: 3})[0]
+    frame.iloc[::9, :2] = None
+    return frame, gd.search(frame, y, min_size=4, include=[0, 1], log=True, costs={2: 3}).rule
+
+
+def test_a_saved_model_predicts_exactly_as_the_fitted_one(trained, tmp_path):
+    frame, rule = trained
+    rule.save(tmp_path / "model.json")
+    loaded, reordered = gd.load(tmp_path / "model.json"), frame.iloc[:, ::-1].assign(note="x")
+    assert np.array_equal(loaded.predict_proba(reordered), rule.predict_proba(frame))
+    assert np.array_equal(loaded.predict(reordered), rule.predict(frame))
+    assert np.array_equal(loaded.predict_proba(frame[9:10]), rule.predict_proba(frame)[9:10])
+
+
+def test_a_model_in_format_1_opens(tmp_path):
+    features = [
+        {"name": "a", "index": 0, "log2": True, "fill": 4.0},
+        {"name": "b", "index": 2, "levels": ["p", "q"], "fill": "q"},
+    ]
+    numbers = {"coefficients": [[0.5, -3.0]], "intercepts": [1.0], "costs": [1.0, 4.0]}
+    document = {
+        "format": "gpu_discrim model",
+        "version": 1,
+        "classes": ["no", "yes"],
+        "missing": "fill",
+    }
+    (tmp_path / "model.json").write_text(json.dumps(document | numbers | {"features": features}))
+    rule, rows = (
+        gd.load(tmp_path / "model.json"),
+        pd.DataFrame({"a": [8, None, 1], "b": ["p", None, "q"]}),
+    )
+    assert rule.log_odds(rows).ravel().tolist() == [2.5, -1.0, -2.0]
+    assert rule.predict(rows).tolist() == ["yes", "yes", "no"]
+
+
+def test_a_missing_column_and_an_unseen_category_are_named(trained):
+    frame, rule = trained
+    with pytest.raises(gd.InputError, match="no column 'f0'"):
+        rule.predict(frame.drop(columns="f0"))
+    frame.loc[4, "f1"] = "new"
+    with pytest.raises(gd.InputError, match="'f1' holds 'new' in data row 5"):
+        rule.predict(frame)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[:100], "not whole, valid JSON"),
+        (lambda text: "[1]", "not a saved model"),
+        (lambda text: text.replace('"version": 1', '"version": 9'), "format version 9"),
+        (lambda text: text.replace('"costs": [', '"costs": [1,'), "damaged"),
+        (lambda text: text.replace('"fill"', '"full"'), "damaged"),
+    ],
+)
+def test_a_bad_model_file(trained, spoil, message, tmp_path):
+    path = tmp_path / "model.json"
+    trained[1].save(path)
+    path.write_text(spoil(path.read_text()))
+    with pytest.raises(gd.InputError, match=message):
+        gd.load(path)
