@@ -111,12 +111,15 @@ def prepare(sample: Sample, options: Options) -> Prepared:
             f"level: {', '.join(counts[:8])}{rest}.",
         ]
     dataset = make_dataset(
-        preparation.encode(table),
+        preparation.encode(table)
+        if to_fill.any() or options.log or table.levels
+        else table.numbers,
         table.names,
         preparation.widths,
         codes[used],
         classes,
         n_candidates=len(table.names) - len(unused),
+        threads=options.threads,
     )
     if options.groups is not None and options.criterion in ("loo", "loo-error", "sliding"):
         notices = [

@@ -1,6 +1,7 @@
 """The checked and standardised data that everything else reads."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from .names import Names
 
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
 _RESOLUTION = 4 * np.finfo(np.float64).eps
+_STRIP_CELLS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +100,39 @@ def make_dataset(
     labels: Integers,
     classes: tuple[Any, ...],
     n_candidates: int,
+    threads: int | None,
 ) -> Dataset:
     """Standardise finite (rows, columns) numbers."""
-    values = _transposed(numbers)
+    values = np.empty(numbers.shape[::-1])
+    centres, scales, resolutions = np.empty((3, len(values)))
+    # A few columns at a time, so that all passes but the first find them in cache.
+    step = max(1, _STRIP_CELLS // len(numbers)) if numbers.flags.f_contiguous else len(values)
+    strips = [slice(start, start + step) for start in range(0, len(values), step)]
+
+    def fill(strip: slice) -> None:
+        _copy_transposed(numbers[:, strip], values[strip])
+        centres[strip], scales[strip], resolutions[strip] = _standardise(values[strip])
+
+    if values.size < 32 * _STRIP_CELLS:
+        list(map(fill, strips))
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(fill, strips))
+    return Dataset(
+        values=values,
+        centres=centres,
+        scales=scales,
+        resolutions=resolutions,
+        labels=labels,
+        classes=classes,
+        names=names,
+        widths=widths,
+        n_candidates=n_candidates,
+    )
+
+
+def _standardise(values: Reals) -> tuple[Reals, Reals, Reals]:
+    """In place. Returns the centres, scales and resolutions."""
     # Scaling by a power of two is exact, and keeps squares from overflowing or vanishing.
     largest = np.maximum(values.max(axis=1), -values.min(axis=1))
     units = np.ldexp(0.5, np.frexp(largest)[1])
@@ -116,22 +148,11 @@ def make_dataset(
     deviations[constant] = 1.0
     values[constant] = 0.0
     values /= deviations[:, None]
-    return Dataset(
-        values=values,
-        centres=(first + means) * units,
-        scales=deviations * units,
-        resolutions=resolutions / deviations,
-        labels=labels,
-        classes=classes,
-        names=names,
-        widths=widths,
-        n_candidates=n_candidates,
-    )
+    return (first + means) * units, deviations * units, resolutions / deviations
 
 
-def _transposed(numbers: Reals, step: int = 1024) -> Reals:
-    """A copy made in strips that stay in cache, several times faster on a tall table."""
-    values = np.empty(numbers.shape[::-1])
+def _copy_transposed(numbers: Reals, values: Reals) -> None:
+    """From rows, a copy in strips is several times faster on a tall table."""
+    step = len(numbers) if numbers.flags.f_contiguous else 1024
     for start in range(0, len(numbers), step):
         values[:, start : start + step] = numbers[start : start + step].T
-    return values

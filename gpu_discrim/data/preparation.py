@@ -41,11 +41,8 @@ class Preparation:
         return tuple(terms)
 
     def encode(self, table: Table, unseen_is_missing: bool = False) -> Reals:
-        """The columns of a table that has the same features. It may be `table.numbers` itself."""
-        numbers = table.numbers
-        if not (self.levels or self.logged.any() or np.isnan(numbers.sum())):
-            return numbers
-        numbers = numbers.copy(order="K")
+        """The columns of a table that has the same features."""
+        numbers = table.numbers.copy(order="K")
         for position in self.levels:
             numbers[:, position] = self._recode(table, position, unseen_is_missing)
         np.copyto(numbers, self.fills, where=np.isnan(numbers))

@@ -24,7 +24,7 @@ from .run import Progress, Run
 _FIRST_WINDOW, _STEP, _NARROWEST_FINAL_WINDOW = 4.0, 6.0, 16.0
 # The search ends when the steps to come, if each shrinks as the last did, would add less than this
 # share of the weight and move no inclusion probability by this much.
-_TAIL_WEIGHT, _TAIL_CHANGE = 0.02, 0.003
+_TAIL_WEIGHT, _TAIL_CHANGE = 0.02, 0.005
 # About as many walks as the steps take.
 _N_WALKS = 8
 
@@ -121,7 +121,7 @@ def average_subsets(run: Run) -> Average:
 
     total, window, high, last_weight = Sums.empty(run.criterion), _FIRST_WINDOW, np.inf, np.inf
     # Solves run on the host whatever the backend, and each subset is solved twice.
-    affordable = 8e9 * plan.options.effort / solve_nanoseconds(run.criterion, best.size + 4)
+    affordable = 2e10 * plan.options.effort / solve_nanoseconds(run.criterion, best.size + 4)
     while True:
         run.advance(Progress("averaging", 0, None))
         weight, count = total.weight, total.n_subsets
