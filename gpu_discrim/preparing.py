@@ -119,7 +119,6 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         codes[used],
         classes,
         n_candidates=len(table.names) - len(unused),
-        threads=options.threads,
     )
     if options.groups is not None and options.criterion in ("loo", "loo-error", "sliding"):
         notices = [

@@ -1,7 +1,6 @@
 """The checked and standardised data that everything else reads."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -100,24 +99,16 @@ def make_dataset(
     labels: Integers,
     classes: tuple[Any, ...],
     n_candidates: int,
-    threads: int | None,
 ) -> Dataset:
     """Standardise finite (rows, columns) numbers."""
     values = np.empty(numbers.shape[::-1])
     centres, scales, resolutions = np.empty((3, len(values)))
     # A few columns at a time, so that all passes but the first find them in cache.
     step = max(1, _STRIP_CELLS // len(numbers)) if numbers.flags.f_contiguous else len(values)
-    strips = [slice(start, start + step) for start in range(0, len(values), step)]
-
-    def fill(strip: slice) -> None:
+    for start in range(0, len(values), step):
+        strip = slice(start, start + step)
         _copy_transposed(numbers[:, strip], values[strip])
         centres[strip], scales[strip], resolutions[strip] = _standardise(values[strip])
-
-    if values.size < 32 * _STRIP_CELLS:
-        list(map(fill, strips))
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(fill, strips))
     return Dataset(
         values=values,
         centres=centres,
