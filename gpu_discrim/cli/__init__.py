@@ -6,14 +6,22 @@ import typer
 
 from .. import __version__
 from .assess import assess
+from .gap import gap
 from .info import info
 from .predict import predict
+from .rules import rules
+from .sample_size import sample_size
 from .search import search
+from .usefulness import usefulness
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(search)
 app.command()(assess)
 app.command()(predict)
+app.command()(sample_size)
+app.command()(usefulness)
+app.command()(gap)
+app.command()(rules)
 app.command()(info)
 
 

@@ -1,0 +1,5 @@
+"""gpu-discrim gap"""
+
+
+def gap() -> None:
+    raise NotImplementedError

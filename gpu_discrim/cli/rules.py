@@ -1,0 +1,5 @@
+"""gpu-discrim rules"""
+
+
+def rules() -> None:
+    raise NotImplementedError

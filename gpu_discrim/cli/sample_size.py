@@ -1,0 +1,5 @@
+"""gpu-discrim sample-size"""
+
+
+def sample_size() -> None:
+    raise NotImplementedError

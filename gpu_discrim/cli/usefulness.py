@@ -1,0 +1,5 @@
+"""gpu-discrim usefulness"""
+
+
+def usefulness() -> None:
+    raise NotImplementedError
