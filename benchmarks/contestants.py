@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegressionCV
 import gpu_discrim as gd
 
 # Sequential selection refits five times for each feature at each step: minutes a fit beyond this.
-MOST_FOR_SEQUENTIAL = 400
+MOST_FOR_SEQUENTIAL = 200
 
 
 class Linear:

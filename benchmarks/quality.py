@@ -32,7 +32,10 @@ PEERS = {
     "abess": contestants.abess,
     "shrunk LDA": contestants.shrunk_lda,
 }
-OURS = {"default": contestants.ours, "averaged": partial(contestants.ours, average=True)}
+OURS = {
+    "default": contestants.ours,
+    "averaged": partial(contestants.ours, average=True, effort=0.1),
+}
 CANDIDATES = {
     f"{shrinkage}/{gamma}": partial(contestants.ours, shrinkage=shrinkage, gamma=gamma, effort=0.02)
     for shrinkage in (0.0, 0.3, "auto")
@@ -41,10 +44,10 @@ CANDIDATES = {
 
 
 def _fit(method, X, y):
-    started = time.perf_counter()
+    started = time.process_time()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         model = method(X, y)
-    return model, time.perf_counter() - started
+    return model, time.process_time() - started
 
 
 def _simulate(setting, method, seed, n_runs):
@@ -119,7 +122,7 @@ def main():
     methods = CANDIDATES if arguments.tune else OURS | PEERS
     paths = [path for name in TABLES if (path := arguments.data / f"{name}.csv").exists()]
     cases, rows = [*NARROW, *WIDE, *paths], []
-    _print_row("Error % (features; seconds)", methods)
+    _print_row("Error % (features; CPU seconds)", methods)
     _print_row("---", ["---"] * len(methods))
     measure = partial(_measure, seed=arguments.seed, n_runs=arguments.runs)
     with ProcessPoolExecutor() as pool:

@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from .assessment.nested import assess
     from .assessment.outcome import Assessment
     from .models.estimator import SubsetDiscriminantAnalysis
+    from .models.regressor import SubsetRegressor
     from .models.rule import Rule
     from .models.saving import load
     from .planning import Plan
+    from .regression import RegressionResult, detection_probability, regress
     from .report import plots
     from .result import Candidate, SearchResult
     from .scoring import score
@@ -26,13 +28,17 @@ __all__ = [
     "InputError",
     "Plan",
     "Progress",
+    "RegressionResult",
     "Rule",
     "SearchResult",
     "SubsetDiscriminantAnalysis",
+    "SubsetRegressor",
     "assess",
+    "detection_probability",
     "load",
     "plan",
     "plots",
+    "regress",
     "run",
     "score",
     "search",
@@ -44,6 +50,10 @@ _HOMES = {
     "Plan": "planning",
     "Progress": "strategies.run",
     "Rule": "models.rule",
+    "RegressionResult": "regression",
+    "SubsetRegressor": "models.regressor",
+    "detection_probability": "regression",
+    "regress": "regression",
     "SubsetDiscriminantAnalysis": "models.estimator",
     "Assessment": "assessment.outcome",
     "assess": "assessment.nested",

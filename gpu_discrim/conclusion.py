@@ -1,12 +1,14 @@
 """Turn a finished or stopped run into a result that says what is proven and what is not."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arrays import Reals
 from .errors import InputError
-from .models.rule import make_rule
+from .models.linear import linear_parts
+from .models.rule import Rule
 from .models.weights import Weights, fit_weights, from_directions
 from .problem import Problem
 from .result import Candidate, SearchResult
@@ -18,9 +20,17 @@ from .wording import SECONDS_IN_A_YEAR, count_text, estimate_text, sizes_text
 _INVALID = "Each is singular, or leaves the criterion no variance to divide by."
 
 
-def conclude(
-    run: Run, stopped: str | None, averaged: Average | None, seconds: float, notices: list[str]
-) -> SearchResult:
+class Ending(NamedTuple):
+    run: Run
+    stopped: str | None
+    averaged: Average | None
+    seconds: float
+    notices: list[str]
+
+
+def selection_parts(ending: Ending) -> dict[str, Any]:
+    """The fields of a `Selection`."""
+    run, stopped, _, seconds, notices = ending
     plan, state, space = run.plan, run.state, run.space
     problem, options = plan.problem, plan.options
 
@@ -57,35 +67,44 @@ def conclude(
         )
     if not (all_covered or problem.perfect):
         notices.append(_how_to_prove(run, stopped))
-    features, inclusion = list(best.indices), None
+    return {
+        "best": best,
+        "by_size": dict(sorted(by_size.items())),
+        "exact": all_covered or bool(problem.perfect),
+        "proven_sizes": tuple(proven),
+        "n_subsets": plan.n_subsets if all_covered else _n_covered(run),
+        "criterion": options.criterion,
+        "strategy": "+".join(run.methods) or options.strategy,
+        "backend": plan.hardware.backend,
+        "seconds": seconds,
+        "stopped": stopped,
+        "notices": tuple(notices),
+        "plan": plan,
+    }
+
+
+def conclude(ending: Ending) -> SearchResult:
+    parts, run, averaged = selection_parts(ending), ending.run, ending.averaged
+    problem, options = run.plan.problem, run.plan.options
+    features, inclusion = list(parts["best"].indices), None
     if options.average and not problem.perfect:
-        averaged = averaged or average_lists(run.criterion, state.board)
+        averaged = averaged or average_lists(run.criterion, run.state.board)
         inclusion, features, weights = _averaged_rule(problem, averaged.sums)
         if averaged.is_approximate:
-            notices.append(
+            parts["notices"] += (
                 f"The average is approximate: it covers the {averaged.sums.n_subsets:,} best "
-                "subsets that were found, so it understates small inclusion probabilities."
+                "subsets that were found, so it understates small inclusion probabilities.",
             )
     else:
         weights = fit_weights(problem, features)
         if options.average:
             inclusion = np.isin(np.arange(problem.dataset.n_features), features).astype(float)
+    linear = linear_parts(problem, features, weights, options.missing)
     return SearchResult(
-        best=best,
-        by_size=dict(sorted(by_size.items())),
-        exact=all_covered or bool(problem.perfect),
-        proven_sizes=tuple(proven),
-        n_subsets=plan.n_subsets if all_covered else _n_covered(run),
-        rule=make_rule(problem, features, weights, options.missing),
+        **parts,
+        rule=Rule(**linear, classes=problem.dataset.classes, costs=problem.prepared.costs),
         inclusion_probabilities=inclusion,
         average_is_approximate=averaged is not None and averaged.is_approximate,
-        criterion=options.criterion,
-        strategy="+".join(run.methods) or options.strategy,
-        backend=plan.hardware.backend,
-        seconds=seconds,
-        stopped=stopped,
-        notices=tuple(notices),
-        plan=plan,
     )
 
 

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Mask, Reals
+from .arrays import Reals
 from .criteria.base import Settings
 from .data.dataset import Dataset, make_dataset
 from .data.labels import Labels, encode_check, encode_groups, encode_labels
+from .data.numbers import on_host
 from .data.preparation import (
     Preparation,
     features_to_log,
@@ -20,7 +21,7 @@ from .data.preparation import (
     refuse_cells,
     refuse_unloggable,
 )
-from .data.table import Table, as_table
+from .data.table import Table, as_known_table, as_table
 from .errors import InputError
 from .options import Options
 from .wording import list_text, suggestion
@@ -34,13 +35,15 @@ class Sample(NamedTuple):
     """Rows that will not be used have the code −1."""
     unused: list[int]
     """The features that are excluded or left out."""
+    target: Reals | None = None
+    """In regression, where all rows are one class."""
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     table: Table
     """The rows that are used."""
-    rows_used: Mask
+    target: Reals | None
     unused: list[int]
     preparation: Preparation
     dataset: Dataset
@@ -56,15 +59,39 @@ class Prepared:
         cells = np.where(np.isnan(self.table.numbers), np.nan, self.table.numbers + 0.0)
         digest = hashlib.sha256(repr((cells.shape, sorted(self.table.levels))).encode())
         digest.update(np.ascontiguousarray(cells, dtype="<f8").data)
-        digest.update(self.dataset.labels.astype("<i8").data)
+        given = (
+            self.dataset.labels.astype("<i8") if self.target is None else self.target.astype("<f8")
+        )
+        digest.update(given.data)
         return digest.hexdigest()
 
 
 def take_sample(X: Any, y: Any, options: Options) -> Sample:
     table = as_table(X, options.include, options.exclude)
-    codes, classes, notices = encode_labels(
-        y, len(table.numbers), options.classes, options.positive
-    )
+    labels = encode_labels(y, len(table.numbers), options.classes, options.positive)
+    return _usable(table, labels, options)
+
+
+def take_numeric_sample(X: Any, y: Any, options: Options) -> Sample:
+    table = as_table(X, options.include, options.exclude)
+    cells = np.asarray(on_host(y), dtype=object if isinstance(y, list | tuple) else None)
+    if cells.shape not in ((n_rows := len(table.numbers),), (n_rows, 1)):
+        raise InputError(
+            f"y must hold one number for each of the {n_rows:,} rows of X; its shape is "
+            f"{cells.shape}."
+        )
+    name = str(getattr(y, "name", None) or "y")
+    target = as_known_table(cells.reshape(-1, 1), [name], [0], ()).numbers[:, 0]
+    missing = np.isnan(target)
+    notices = [f"Dropped {missing.sum():,} rows without a target."] * bool(missing.any())
+    if n_rows - missing.sum() < 4:
+        raise InputError(f"Too few rows: {n_rows - missing.sum()} have a target, and 4 are needed.")
+    labels = Labels(-missing.astype(np.int64), (name,), notices)
+    return _usable(table, labels, options)._replace(target=target)
+
+
+def _usable(table: Table, labels: Labels, options: Options) -> Sample:
+    codes, classes, notices = labels
     by_reason = defaultdict(list)
     for position, reason in table.left_out.items():
         by_reason[reason].append(table.names[position])
@@ -120,6 +147,8 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         classes,
         n_candidates=len(table.names) - len(unused),
     )
+    if sample.target is not None:
+        dataset = dataset.with_target(sample.target[used])
     if options.groups is not None and options.criterion in ("loo", "loo-error", "sliding"):
         notices = [
             *notices,
@@ -139,10 +168,18 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         groups=None if options.groups is None else encode_groups(options.groups, len(used))[used],
         random_state=options.random_state,
         gamma=options.gamma,
-        cut=float(np.log(priors[1] * costs[1] / (priors[0] * costs[0]))),
+        cut=float(np.log(priors[-1] * costs[-1] / (priors[0] * costs[0]))),
     )
     return Prepared(
-        table, used, unused, preparation, dataset, settings, priors / priors.sum(), costs, notices
+        table,
+        None if sample.target is None else sample.target[used],
+        unused,
+        preparation,
+        dataset,
+        settings,
+        priors / priors.sum(),
+        costs,
+        notices,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .criteria import make_criterion
 from .criteria.base import Criterion
+from .criteria.regression import exact_fit
 from .criteria.solves import MAX_INFLATION, solve
 from .data.dataset import Dataset
 from .data.defects import Defects, find_defects, find_joint_separator
@@ -163,6 +164,15 @@ def _make_space(
             notices.append(
                 f"Sizes are capped at {cap}: with {dataset.n_candidates:,} features and "
                 f"{dataset.n_rows:,} rows, larger subsets fit noise. Set max_size to change that."
+            )
+    if dataset.target is not None and options.max_size is None:
+        owners = np.repeat(np.arange(dataset.n_features), dataset.widths)
+        # Every larger subset that holds these would tie, and each would need confirming.
+        if exact := set(owners[exact_fit(criterion.moments)].tolist()):
+            largest = min(largest, max(smallest, len(exact | set(own.tolist()))))
+            notices.append(
+                f"The target is an exact linear function of {_names(dataset, sorted(exact))}, "
+                f"which may be a leak. Sizes are capped at {largest}."
             )
     if rank < largest:
         largest = rank

@@ -29,7 +29,9 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class SearchResult:
+class Selection:
+    """What any subset search finds."""
+
     best: Candidate
     by_size: dict[int, list[Candidate]]
     """Up to `top` candidates of each size that has any, best first."""
@@ -39,11 +41,6 @@ class SearchResult:
     """The sizes whose whole list is proven."""
     n_subsets: int
     """Subsets covered: scored, or ruled out by a bound."""
-    rule: Rule
-    """Of `best`, or with `average` the averaged one."""
-    inclusion_probabilities: Reals | None
-    """With `average`, one for each column of X."""
-    average_is_approximate: bool
     criterion: str
     strategy: str
     """The methods that ran, joined by '+'."""
@@ -62,7 +59,6 @@ class SearchResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values under the fields' names."""
-        inclusion = self.inclusion_probabilities
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "plan"} | {
             "best": self.best.to_dict(),
             "by_size": {
@@ -71,8 +67,6 @@ class SearchResult:
             },
             "proven_sizes": list(self.proven_sizes),
             "n_subsets": count_for_json(self.n_subsets),
-            "rule": describe(self.rule),
-            "inclusion_probabilities": None if inclusion is None else inclusion.tolist(),
             "notices": list(self.notices),
             "rate": self.rate,
         }
@@ -95,15 +89,30 @@ class SearchResult:
         ]
         return pd.DataFrame(rows, columns=["size", "rank", "score", "proven", "best", "features"])
 
-    def _repr_html_(self) -> str:
-        from .report.blocks import Paragraph
-        from .report.html import to_html
-        from .report.search_summary import summarise_search
-
-        return to_html([*map(Paragraph, self.notices), *summarise_search(self)])
-
     def __repr__(self) -> str:
         return (
-            f"SearchResult(best={self.best!r}, exact={self.exact}, criterion={self.criterion!r}, "
-            f"backend={self.backend!r})"
+            f"{type(self).__name__}(best={self.best!r}, exact={self.exact}, "
+            f"criterion={self.criterion!r}, backend={self.backend!r})"
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SearchResult(Selection):
+    rule: Rule
+    """Of `best`, or with `average` the averaged one."""
+    inclusion_probabilities: Reals | None
+    """With `average`, one for each column of X."""
+    average_is_approximate: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        inclusion = self.inclusion_probabilities
+        return super().to_dict() | {
+            "rule": describe(self.rule),
+            "inclusion_probabilities": None if inclusion is None else inclusion.tolist(),
+        }
+
+    def _repr_html_(self) -> str:
+        from .report.html import with_notices
+        from .report.search_summary import summarise_search
+
+        return with_notices(self.notices, summarise_search(self))

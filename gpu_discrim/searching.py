@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .blas import single_threaded_blas
-from .conclusion import conclude
+from .conclusion import Ending, conclude
 from .criteria.base import Settings
 from .data.moments import Moments
 from .data.names import Features
@@ -163,6 +163,11 @@ def plan_sample(sample: Sample, options: Options) -> Plan:
 
 def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> SearchResult:
     """Carry out a plan."""
+    with single_threaded_blas():
+        return conclude(execute(plan, progress))
+
+
+def execute(plan: Plan, progress: Callable[[Progress], None] | None) -> Ending:
     started = time.perf_counter()
     problem, options = plan.problem, plan.options
     state, checkpoint = State(Leaderboard(options.top, problem.space.sizes)), None
@@ -173,27 +178,24 @@ def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Searc
         if progress is not None:
             progress(report)
 
-    with single_threaded_blas():
-        if options.checkpoint is not None and plan.identity is not None:
-            checkpoint = Checkpoint(Path(options.checkpoint), plan.identity)
-            checkpoint.resume(state, problem.criterion)
-        running, stopped, averaged = Run(plan, state, on_progress), None, None
-        try:
-            with running:
-                if problem.space.sizes:
-                    STRATEGIES[options.strategy](running)
-                if options.average and state.board.lists and not problem.perfect:
-                    averaged = average_subsets(running)
-        except TimeLimitError:
-            stopped = "time_limit"
-        except KeyboardInterrupt:
-            stopped = "interrupt"
-        finally:
-            if checkpoint is not None:
-                checkpoint.save(state)
-        if stopped and not state.board.lists:
-            find_quick_answer(running)
-        seconds = state.seconds + time.perf_counter() - started
-        return conclude(
-            running, stopped, averaged, seconds, checkpoint.notices if checkpoint else []
-        )
+    if options.checkpoint is not None and plan.identity is not None:
+        checkpoint = Checkpoint(Path(options.checkpoint), plan.identity)
+        checkpoint.resume(state, problem.criterion)
+    running, stopped, averaged = Run(plan, state, on_progress), None, None
+    try:
+        with running:
+            if problem.space.sizes:
+                STRATEGIES[options.strategy](running)
+            if options.average and state.board.lists and not problem.perfect:
+                averaged = average_subsets(running)
+    except TimeLimitError:
+        stopped = "time_limit"
+    except KeyboardInterrupt:
+        stopped = "interrupt"
+    finally:
+        if checkpoint is not None:
+            checkpoint.save(state)
+    if stopped and not state.board.lists:
+        find_quick_answer(running)
+    seconds = state.seconds + time.perf_counter() - started
+    return Ending(running, stopped, averaged, seconds, checkpoint.notices if checkpoint else [])

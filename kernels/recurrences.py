@@ -185,6 +185,15 @@ class Split(Recurrence):
         return gap * abs(gap), spread
 
 
+@dataclass(frozen=True)
+class HoldOut(Split):
+    """In regression, how much of the check rows' mean squared error the fit removes."""
+
+    def quality(self, node: Values) -> tuple[Value, Value]:
+        covariance, spread = node
+        return 2.0 * covariance - spread, 1.0
+
+
 class Row(NamedTuple):
     """Constants of one row whose class has n rows. All are zero in a padding row."""
 
@@ -193,7 +202,7 @@ class Row(NamedTuple):
     downdate: Value  # stretch · (1 − shrinkage) / (N − 2)
     in_first: Value  # 1 in class I
     in_second: Value  # 1 in class II
-    cut: Value  # the margin that the row needs to be classified correctly
+    cut: Value  # the margin that the row needs to be classified correctly, or its target
 
 
 class Refit(NamedTuple):
@@ -285,3 +294,22 @@ class LooError(LeftOut):
 
     def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
         return -1.0 - totals[0] * (1.0 + distance), 1.0 + distance
+
+
+@dataclass(frozen=True)
+class Press(LeftOut):
+    """In regression, minus the mean squared error of the left-out rows. They form one class."""
+
+    def refit(self, ops: Arithmetic, distance: Value, sums: Values, row: Row) -> Refit:
+        leverage, fitted = sums
+        freedom = 1.0 - row.downdate * leverage
+        residual = (
+            row.stretch * (row.cut - fitted) / ops.where(freedom > MIN_PIVOT, freedom, math.nan)
+        )
+        return Refit(freedom, distance, residual)
+
+    def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values:
+        return (refit.offset * refit.offset,)
+
+    def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
+        return (0.0 - counts[0]) * totals[0], 1.0

@@ -24,6 +24,8 @@ RECURRENCES = [
     recurrences.Sliding(),
     recurrences.Loo(),
     recurrences.LooError(),
+    recurrences.HoldOut(),
+    recurrences.Press(),
     recurrences.Wilks(2),
     recurrences.Wilks(9),
 ]

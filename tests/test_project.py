@@ -62,7 +62,9 @@ def test_the_notebook_runs(monkeypatch):
     assert "proven: True, subsets: 1,073,741,823" in nbformat.writes(notebook)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/assessment.md", "docs/models.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/assessment.md", "docs/models.md"]
+)
 def test_the_python_examples_run(page, monkeypatch, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -84,10 +84,9 @@ class Assessment:
 
     def _repr_html_(self) -> str:
         from ..report.assessment_summary import summarise_assessment
-        from ..report.blocks import Paragraph
-        from ..report.html import to_html
+        from ..report.html import with_notices
 
-        return to_html([*map(Paragraph, self.notices), *summarise_assessment(self)])
+        return with_notices(self.notices, summarise_assessment(self))
 
     def __repr__(self) -> str:
         low, high = self.interval

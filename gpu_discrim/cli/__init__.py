@@ -9,6 +9,7 @@ from .assess import assess
 from .gap import gap
 from .info import info
 from .predict import predict
+from .regress import regress
 from .rules import rules
 from .sample_size import sample_size
 from .search import search
@@ -21,6 +22,7 @@ app.command()(predict)
 app.command()(sample_size)
 app.command()(usefulness)
 app.command()(gap)
+app.command()(regress)
 app.command()(rules)
 app.command()(info)
 

@@ -1,27 +1,66 @@
-"""Print a search or an assessment, and write the files that were asked for."""
+"""Run a search, print its outcome, and write the files that were asked for."""
 
 import json
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeVar
+
+import typer
 
 from ..assessment.outcome import Assessment
 from ..files import write_output
+from ..planning import Plan
 from ..report.blocks import Block
+from ..report.progress import show_progress
 from ..report.spreadsheet import for_file, to_csv
 from ..report.terminal import show
-from ..result import SearchResult
-from .output import console, print_json
-from .request import Request
+from ..result import SearchResult, Selection
+from ..strategies.run import Progress
+from .output import INTERRUPTED, console, print_json, tell
+from .request import Request, SearchRequest
+
+Result = TypeVar("Result", bound=Selection)
+
+
+def carry_out(
+    request: SearchRequest,
+    plan: Plan,
+    dry_run: bool,
+    run: Callable[[Plan, Callable[[Progress], None]], Result],
+    summarise: Callable[[Result], Iterable[Block]],
+) -> None:
+    early_notices, dataset = plan.problem.notices, plan.problem.dataset
+    for notice in early_notices:
+        tell(notice)
+    if dry_run:
+        print_json(plan.summary()) if request.as_json else typer.echo(plan)
+        return
+    if dataset.target is None:
+        sizes = zip(dataset.classes, dataset.class_sizes, strict=True)
+        tell("Classes: " + ", ".join(f"{label} ({size:,} rows)" for label, size in sizes) + ".")
+    tell(plan.announcement())
+    with show_progress(console(stderr=True)) as progress:
+        result = run(plan, progress)
+    deliver(request, result, summarise(result))
+    for notice in result.notices[len(early_notices) :]:
+        tell(notice)
+    if result.stopped == "interrupt":
+        raise typer.Exit(INTERRUPTED)
 
 
 def deliver(
-    request: Request, outcome: SearchResult | Assessment, summary: Iterable[Block], **more: Any
+    request: SearchRequest, outcome: Selection | Assessment, summary: Iterable[Block], **more: Any
 ) -> None:
     """`more` are the command's own options, for the report."""
     try:
-        _write_files(request, outcome, more)
+        if isinstance(request, Request) and isinstance(outcome, SearchResult | Assessment):
+            _write_rule_and_report(request, outcome, more)
+        if request.output is not None:
+            if request.output.suffix.lower() == ".json":
+                write_output(request.output, json.dumps(outcome.to_dict(), allow_nan=False) + "\n")
+            else:
+                write_output(request.output, for_file(to_csv(outcome.to_frame())))
     finally:
         # Neither a full disk nor a closed pipe may cost the other kind of output.
         if request.as_json:
@@ -30,17 +69,12 @@ def deliver(
             show(console(), summary)
 
 
-def _write_files(
+def _write_rule_and_report(
     request: Request, outcome: SearchResult | Assessment, more: dict[str, Any]
 ) -> None:
     is_search = isinstance(outcome, SearchResult)
     if request.save is not None:
         (outcome if isinstance(outcome, SearchResult) else outcome.result).rule.save(request.save)
-    if request.output is not None:
-        if request.output.suffix.lower() == ".json":
-            write_output(request.output, json.dumps(outcome.to_dict(), allow_nan=False) + "\n")
-        else:
-            write_output(request.output, for_file(to_csv(outcome.to_frame())))
     if request.report is not None:
         from ..report.page import make_page
 

@@ -1,6 +1,7 @@
-"""The options that search and assess share, and the data that they point to."""
+"""The options that search, assess and regress share, and the data that they point to."""
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Container
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
@@ -14,7 +15,7 @@ from ..files import check_outputs
 from ..options import STRATEGIES, Options
 from .output import AsJson, plain_errors, tell
 
-_TABLE, _WHAT, _HOW = "The table", "What to search", "How to search"
+TABLE, WHAT, _HOW = "The table", "What to search", "How to search"
 WHERE, _OUTPUT = "Where and how long", "Output"
 
 
@@ -29,39 +30,34 @@ def _flag(panel: str, name: str, text: str) -> Any:
 TablePath = Annotated[
     Path, typer.Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False)
 ]
-Transpose = Annotated[bool, _flag(_TABLE, "--transpose", "Features are rows, and samples columns.")]
+Transpose = Annotated[bool, _flag(TABLE, "--transpose", "Features are rows, and samples columns.")]
 Text = str | None
 Texts = list[str] | None
 File = Path | None
+Checkpoint = Annotated[File, option(WHERE, "Save to it and resume from it.", "FILE")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class SearchRequest(ABC):
+    """What every subset search takes."""
+
     table: TablePath
-    label: Annotated[str, option(_TABLE, "The column of classes.", "COLUMN")]
-    labels: Annotated[File, option(_TABLE, "A second table that holds it, by sample.", "FILE")] = (
-        None
-    )
+    label: Annotated[str, option(TABLE, "The column of classes.", "COLUMN")]
     transpose: Transpose = False
-    group: Annotated[Text, option(_TABLE, "Rows that must stay together.", "COLUMN")] = None
-    check_column: Annotated[Text, option(_TABLE, "Marks the check rows of split.", "COLUMN")] = None
-    missing: Annotated[str, option(_TABLE, "fill, drop or error.", "WAY")] = Options.missing
-    log: Annotated[bool, _flag(_TABLE, "--log", "Take base-2 logarithms of the numbers.")] = False
-    classes: Annotated[Texts, option(_TABLE, "Use only these classes.", "A,B")] = None
-    positive: Annotated[Text, option(_TABLE, "Set this class against the rest.", "A")] = None
+    group: Annotated[Text, option(TABLE, "Rows that must stay together.", "COLUMN")] = None
+    check_column: Annotated[Text, option(TABLE, "Marks the check rows of split.", "COLUMN")] = None
+    missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = Options.missing
+    log: Annotated[bool, _flag(TABLE, "--log", "Take base-2 logarithms of the numbers.")] = False
     criterion: Annotated[
-        str, option(_WHAT, "bic, split, sliding, loo, loo-error, mahalanobis or wilks.", "NAME")
+        str, option(WHAT, "bic, split, sliding, loo, loo-error, mahalanobis or wilks.", "NAME")
     ] = Options.criterion
-    min_size: Annotated[int, option(_WHAT, "The fewest features.", "N")] = Options.min_size
-    max_size: Annotated[int | None, option(_WHAT, "The most features.", "N")] = None
-    top: Annotated[int, option(_WHAT, "Subsets kept of each size.", "N")] = Options.top
-    include: Annotated[Texts, option(_WHAT, "Columns in every subset.", "A,B")] = None
-    exclude: Annotated[Texts, option(_WHAT, "Columns in no subset.", "A,B")] = None
-    shrinkage: Annotated[str, option(_WHAT, "Of covariances: 0 to 1, or auto.", "X")] = "0"
-    gamma: Annotated[Text, option(_WHAT, "bic's charge for choice: 0 to 1, or mild.", "X")] = None
-    priors: Annotated[Text, option(_WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
-    costs: Annotated[Text, option(_WHAT, "Of misclassifying a class's row.", "A=5")] = None
-    average: Annotated[bool, _flag(_WHAT, "--average", "Average the rule over subsets.")] = False
+    min_size: Annotated[int, option(WHAT, "The fewest features.", "N")] = Options.min_size
+    max_size: Annotated[int | None, option(WHAT, "The most features.", "N")] = None
+    top: Annotated[int, option(WHAT, "Subsets kept of each size.", "N")] = Options.top
+    include: Annotated[Texts, option(WHAT, "Columns in every subset.", "A,B")] = None
+    exclude: Annotated[Texts, option(WHAT, "Columns in no subset.", "A,B")] = None
+    gamma: Annotated[Text, option(WHAT, "bic's charge for choice: 0 to 1, or mild.", "X")] = None
     strategy: Annotated[str, option(_HOW, ", ".join(STRATEGIES) + ".", "NAME")] = Options.strategy
     effort: Annotated[float, option(_HOW, "Scales the work of auto and heuristics.", "X")] = (
         Options.effort
@@ -78,57 +74,93 @@ class Request:
         None
     )
     output: Annotated[File, option(_OUTPUT, "Write the result as .csv or .json.", "FILE")] = None
-    report: Annotated[File, option(_OUTPUT, "Write an HTML page with plots.", "FILE")] = None
-    save: Annotated[File, option(_OUTPUT, "Write the rule, for predict.", "FILE")] = None
     as_json: AsJson = False
 
     def load(
         self, stack: ExitStack, checkpoint: Path | None = None
     ) -> tuple[Any, Any, dict[str, Any]]:
         """X, y and the options of `search`. A cluster stays connected until `stack` closes."""
-        options = {f.name: getattr(self, f.name) for f in fields(self) if hasattr(Options, f.name)}
-        options |= {
-            "devices": self.devices and _numbers("--devices", self.devices.split(","), int),
-            "shrinkage": _number_or_word(self.shrinkage),
-            "gamma": self.gamma and _number_or_word(self.gamma),
-            "priors": _by_class("--priors", self.priors),
-            "costs": _by_class("--costs", self.costs),
-            "checkpoint": checkpoint,
-        }
+        options = self._options() | {"checkpoint": checkpoint}
         # What can be refused without the table should not wait for it.
         Options(**options, check=self.check_column)
         if self.output is not None and self.output.suffix.lower() not in (".csv", ".json"):
             raise InputError(f"--output must end in .csv or .json, unlike {str(self.output)!r}.")
-        check_outputs([checkpoint, self.output, self.report, self.save], [self.table, self.labels])
+        outputs, inputs = self._files()
+        check_outputs([checkpoint, *outputs], inputs)
 
-        from ..reading import read_table
         from ..scheduling.cluster import connect
 
         roles = {"y": self.label, "groups": self.group, "check": self.check_column}
         wanted = list(dict.fromkeys(name for name in roles.values() if name is not None))
-        features, columns, notices = read_table(
-            self.table, wanted, transpose=self.transpose, labels_from=self.labels
-        )
+        features, columns, notices = self._read(wanted)
         for notice in notices:
             tell(notice)
         options |= {role: columns[name] for role, name in roles.items() if name is not None}
         labels = options.pop("y")
         options["include"] = _split(self.include, features.columns)
         options["exclude"] = _split(self.exclude, features.columns)
-        options["classes"] = self.classes and _split(self.classes, set(labels))
+        if options.get("classes"):
+            options["classes"] = _split(options["classes"], set(labels))
         if self.scheduler is not None:
             options["client"] = stack.enter_context(connect(self.scheduler))
         return features, labels, options
 
+    def _options(self) -> dict[str, Any]:
+        options = {f.name: getattr(self, f.name) for f in fields(self) if hasattr(Options, f.name)}
+        return options | {
+            "devices": self.devices and _numbers("--devices", self.devices.split(","), int),
+            "gamma": self.gamma and _number_or_word(self.gamma),
+        }
+
+    def _files(self) -> tuple[list[File], list[File]]:
+        """Those written, and those read."""
+        return [self.output], [self.table]
+
+    @abstractmethod
+    def _read(self, wanted: list[str]) -> tuple[Any, dict[str, Any], list[str]]:
+        """The features, the `wanted` columns, of which the first is y, and notices."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(SearchRequest):
+    """A search among classes."""
+
+    labels: Annotated[File, option(TABLE, "A second table that holds it, by sample.", "FILE")] = (
+        None
+    )
+    classes: Annotated[Texts, option(TABLE, "Use only these classes.", "A,B")] = None
+    positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
+    shrinkage: Annotated[str, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = "0"
+    priors: Annotated[Text, option(WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
+    costs: Annotated[Text, option(WHAT, "Of misclassifying a class's row.", "A=5")] = None
+    average: Annotated[bool, _flag(WHAT, "--average", "Average the rule over subsets.")] = False
+    report: Annotated[File, option(_OUTPUT, "Write an HTML page with plots.", "FILE")] = None
+    save: Annotated[File, option(_OUTPUT, "Write the rule, for predict.", "FILE")] = None
+
+    def _options(self) -> dict[str, Any]:
+        return super()._options() | {
+            "shrinkage": _number_or_word(self.shrinkage),
+            "priors": _by_class("--priors", self.priors),
+            "costs": _by_class("--costs", self.costs),
+        }
+
+    def _files(self) -> tuple[list[File], list[File]]:
+        return [self.output, self.report, self.save], [self.table, self.labels]
+
+    def _read(self, wanted: list[str]) -> tuple[Any, dict[str, Any], list[str]]:
+        from ..reading import read_table
+
+        return read_table(self.table, wanted, transpose=self.transpose, labels_from=self.labels)
+
 
 def taking_request(command: Callable[..., None]) -> Callable[..., None]:
-    """Give Typer a command whose first parameter, a `Request`, is spelled out as options."""
-    shared = inspect.signature(Request).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
+    """Give Typer a command whose first parameter, a request, is spelled out as options."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared.values(), *own)]
 
     def spelled_out(**values: Any) -> None:
-        request = Request(**{name: values.pop(name) for name in shared})
+        request = first.annotation(**{name: values.pop(name) for name in shared})
         with plain_errors():
             command(request, **values)
 

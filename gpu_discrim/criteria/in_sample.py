@@ -97,7 +97,7 @@ class Bic(Wilks):
         sizes = np.arange(1, dataset.n_features + 1)
         log_choices = np.cumsum(np.log(np.maximum(m + 1 - sizes, 1) / sizes))
         self.size_penalty: Array = 2 * gamma * np.append(0, log_choices)
-        self.column_penalty = (len(dataset.classes) - 1) * log_rows
+        self.column_penalty = len(self.contrasts) * log_rows
 
     def size_cap(self) -> int | None:
         if not self.is_wide:

@@ -24,14 +24,14 @@ class LeftOut(Criterion):
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         super().__init__(dataset, settings)
         moments = self.moments
-        first, second = moments.class_sizes
-        if min(first, second) < 2:
+        counts = np.array(moments.class_sizes)
+        if counts.min() < 2:
             raise InputError(
                 f"Too few rows for {self.name!r}: it leaves one out, so each class needs at least "
-                f"2, and class {dataset.classes[int(second < 2)]!r} has 1."
+                f"2, and class {dataset.classes[counts.argmin()]!r} has 1."
             )
-        sizes = np.repeat([float(first), float(second)], [first, second])
-        self.signs: Array = np.repeat([1.0, -1.0], [first, second])
+        sizes = np.repeat(1.0 * counts, counts)
+        self.signs: Array = np.repeat([1.0, -1.0][: len(counts)], counts)
         stretch = sizes / (sizes - 1)
         row = Row(
             mean_shift=1 / (sizes - 1),
@@ -39,12 +39,19 @@ class LeftOut(Criterion):
             downdate=stretch * (1 - moments.shrinkage) / moments.freedom,
             in_first=self.signs > 0,
             in_second=self.signs < 0,
-            # A refit has one degree of freedom fewer than the S that margins are scaled by.
-            cut=self.signs * settings.cut * moments.freedom / (moments.freedom - 1),
+            cut=self._cuts(settings),
         )
         self.constants: Array = np.stack(row)
-        self.counts = (1 / first, 1 / second, float(moments.freedom))
+        self.counts = (
+            1 / moments.class_sizes[0],
+            1 / moments.class_sizes[-1],
+            float(moments.freedom),
+        )
         self.nanoseconds = 10 + 0.35 * moments.n_rows
+
+    def _cuts(self, settings: Settings) -> Array:
+        # A refit has one degree of freedom fewer than the S that margins are scaled by.
+        return self.signs * settings.cut * self.moments.freedom / (self.moments.freedom - 1)
 
     @property
     def rank(self) -> int:

@@ -17,7 +17,7 @@ MIN_VARIANCE = 1e-10
 
 class Split(Criterion):
     name = "split"
-    recurrence = recurrences.Split()
+    recurrence: recurrences.Split = recurrences.Split()
     nanoseconds = 0.8
 
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
@@ -30,15 +30,14 @@ class Split(Criterion):
         ):
             raise InputError("Some group has rows in both the training and the check sample.")
         for sample, rows in (("training", ~check), ("check", check)):
-            counts = np.bincount(dataset.labels[rows], minlength=2)
+            counts = np.bincount(dataset.labels[rows], minlength=len(dataset.classes))
             if counts.min() < 1 or counts.sum() < 3:
                 raise InputError(
-                    f"Too few rows for 'split': the {sample} sample has {counts[0]} of class "
-                    f"{dataset.classes[0]!r} and {counts[1]} of class {dataset.classes[1]!r}. "
-                    "Each sample needs both classes and at least 3 rows."
+                    f"Too few rows for 'split': the {sample} sample has "
+                    f"{' + '.join(map(str, counts))}. Each needs at least 3, and every class."
                 )
         super().__init__(dataset, settings, ~check)
-        self.check = Moments(dataset, check, scales=self.moments.scales)
+        self.check = Moments(dataset, check, training=self.moments)
 
     @property
     def condition(self) -> float:
@@ -62,6 +61,10 @@ class Split(Criterion):
         gap = ordered_sum(direction * self.check.differences[columns])
         products = ordered_sum(self.check.submatrices(columns) * direction[:, None, :])
         variance = ordered_sum(direction * products)
-        scale = ordered_sum(direction**2 * xp.clip(self.check.variances[columns], min=1.0))
-        values = gap * xp.abs(gap) / xp.where(variance > MIN_VARIANCE * scale, variance, xp.nan)
+        values = self._judge(columns, direction, gap, variance)
         return Scores(values, xp.zeros_like(values))
+
+    def _judge(self, columns: Array, direction: Array, gap: Array, variance: Array) -> Array:
+        xp = self.xp
+        scale = ordered_sum(direction**2 * xp.clip(self.check.variances[columns], min=1.0))
+        return gap * xp.abs(gap) / xp.where(variance > MIN_VARIANCE * scale, variance, xp.nan)

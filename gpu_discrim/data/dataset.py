@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Integers, Namespace, Reals, padded
+from ..errors import InputError
 from .names import Names
 
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
@@ -35,6 +36,23 @@ class Dataset:
     """Columns in each feature."""
     n_candidates: int
     """Features that the user offered: bic's m, which dropping constants and copies leaves alone."""
+    target: Reals | None = None
+    """In regression, where all rows are one class: standardised, as `values` are."""
+    target_centre: float = 0.0
+    target_scale: float = 1.0
+
+    def with_target(self, target: Reals) -> "Dataset":
+        values = target[None, :].copy()
+        centres, scales, _ = _standardise(values)
+        if not values.any():
+            raise InputError("The target is constant, so there is nothing to predict.")
+        if not 1e-100 < scales[0] < 1e100:
+            raise InputError("The target's squares are beyond a float's range. Change its units.")
+        # Unit variance with the divisor N − 1, like the columns in `Moments`.
+        ratio = np.sqrt(self.n_rows / (self.n_rows - 1))
+        return replace(
+            self, target=values[0] / ratio, target_centre=centres[0], target_scale=scales[0] * ratio
+        )
 
     @property
     def n_rows(self) -> int:

@@ -30,12 +30,13 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
     column_of = {feature: starts[feature] for feature in features if dataset.widths[feature] == 1}
     defects = Defects([], [], [], {})
     for block in (feature for feature in features if dataset.widths[feature] > 1):
-        _judge_block(dataset, block, defects)
+        if dataset.target is None:
+            _judge_block(dataset, block, defects)
     for feature, column in list(column_of.items()):
         if moments.variances[column] == 0.0:
             distinct = np.diff(np.sort(moments.means[:, column])) > dataset.resolutions[column]
             kind = defects.class_markers if distinct.any() else defects.constant
-            (defects.separating if distinct.all() else kind).append(feature)
+            (defects.separating if distinct.any() and distinct.all() else kind).append(feature)
             del column_of[feature]
 
     # Copies have equal projections on any direction, so only near neighbours need comparing.
@@ -76,7 +77,7 @@ def find_joint_separator(dataset: Dataset, moments: Moments) -> list[int]:
 
     With few rows for the columns such a combination always exists, and means nothing.
     """
-    eigenvalues = moments.eigenvalues
+    eigenvalues = moments.eigenvalues if dataset.target is None else None
     if (
         eigenvalues is None
         or eigenvalues[-1] > _NO_VARIANCE

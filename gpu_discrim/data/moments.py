@@ -13,7 +13,10 @@ MAX_DENSE_COLUMNS = 1024
 
 
 class Moments:
-    """Columns are scaled to unit within-class variance, unless `scales` is given.
+    """Columns are scaled to unit within-class variance, or as in `training`.
+
+    In regression, `differences` are the covariances with the target, and check rows deviate from
+    the training rows' means, as their errors do.
 
     One more column follows the dataset's. It pads lists of columns: it has unit variance and is
     otherwise zero, so it changes no score.
@@ -24,7 +27,7 @@ class Moments:
         dataset: Dataset,
         rows: Mask | None = None,
         shrinkage: float = 0.0,
-        scales: Reals | None = None,
+        training: "Moments | None" = None,
     ) -> None:
         self.xp: Namespace = np
         self.shrinkage = shrinkage
@@ -45,16 +48,28 @@ class Moments:
             means[code] = part.mean(axis=1)
             part -= means[code, :, None]
             means[code] += first
+        self.target: Array = None
+        self.target_mean = 0.0
+        if dataset.target is not None:
+            self.target_mean = dataset.target[members[0]].mean()
+            if training is not None:
+                deviations += (means[0] - training.means[0] * training.scales)[:, None]
+                self.target_mean, self.freedom = training.target_mean, self.n_rows
+            self.target = dataset.target[members[0]] - self.target_mean
         spreads = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / self.freedom)
         varies = spreads > np.append(dataset.resolutions, 0.0)
         deviations[~varies] = 0.0
 
-        self.scales: Reals = np.where(varies, spreads, 1.0) if scales is None else scales
+        self.scales: Reals = np.where(varies, spreads, 1.0) if training is None else training.scales
         deviations /= self.scales[:, None]
         self.deviations: Array = deviations
         """(columns, rows) from the class means, with the rows sorted by class."""
         self.means: Array = means / self.scales
-        self.differences: Array = self.means[0] - self.means[1]
+        self.differences: Array = (
+            self.means[0] - self.means[1]
+            if self.target is None
+            else deviations @ self.target / self.freedom
+        )
         self.variances: Array = np.where(varies, (spreads / self.scales) ** 2, 0.0)
         self.variances[-1] = 1.0
         self.dense: Array | None = None

@@ -104,7 +104,7 @@ def _cause(error: Exception) -> str:
 def _take(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Column]:
     """Removes them from the frame."""
     names = frame.columns.tolist()
-    found = {name: names[_find(name, names)] for name in columns}
+    found = {name: names[find_column(name, names)] for name in columns}
     cells = {name: _texts(frame.pop(name)) for name in set(found.values())}
     return {name: cells[actual] for name, actual in found.items()}
 
@@ -115,7 +115,7 @@ def _texts(column: "pd.Series[Any]") -> Column:
     return texts
 
 
-def _find(name: str, names: list[str]) -> int:
+def find_column(name: str, names: list[str]) -> int:
     if (position := position_of(name, names)) is not None:
         return position
     advice = suggestion(name, names)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from .blocks import Block, Grid, Heading, printable
+from .blocks import Block, Grid, Heading, Paragraph, printable
 
 
 def text(value: object) -> str:
@@ -14,6 +14,10 @@ def to_html(blocks: Iterable[Block]) -> str:
     # The classes keep a notebook's MathJax from typesetting names that hold dollar signs.
     body = "\n".join(map(_block, blocks))
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
+
+
+def with_notices(notices: Iterable[str], blocks: Iterable[Block]) -> str:
+    return to_html([*map(Paragraph, notices), *blocks])
 
 
 def _block(block: Block) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..criteria import CRITERIA
+from ..models.linear import LinearModel
 from ..models.rule import Rule
-from ..result import Candidate, SearchResult
+from ..regression import RegressionResult
+from ..result import Candidate, SearchResult, Selection
 from ..wording import count_text, duration_text, sizes_text
 from .blocks import Block, Grid, Heading, Paragraph
 
@@ -18,18 +20,41 @@ def summarise_search(result: SearchResult) -> Iterator[Block]:
     # Where the best is merely the largest, the table says more.
     yield from (best + by_size) if CRITERIA[result.criterion].chooses_size else (by_size + best)
     yield from describe_rule(result)
+    yield from _effort(result, " gpu-discrim assess does.")
+
+
+def summarise_regression(result: RegressionResult) -> Iterator[Block]:
+    yield from (*describe_best(result), *_alternatives(result), *_sizes(result))
+    equation = result.equation
+    yield Heading("Equation, in the table's own units")
+    yield Paragraph(
+        f"{_how_to_apply(equation)}On the rows that it was fitted to, R² is {result.r_squared:.4f}."
+    )
+    terms = [
+        ("(constant)", equation.intercepts[0]),
+        *zip(equation.terms, equation.coefficients[0], strict=True),
+    ]
+    yield Grid(["Term", "Weight"], [[name, f"{weight:.10g}"] for name, weight in terms], (1,))
+    yield from _effort(result, "")
+
+
+def _how_to_apply(model: LinearModel) -> str:
+    levels = "A term with '=' is 1 where that holds, and otherwise 0. " * bool(model.categorical)
+    return f"Multiply each term by its weight and add up. {levels}"
+
+
+def _effort(result: Selection, advice: str) -> Iterator[Block]:
     yield Heading("Search")
     yield Paragraph(
         f"Covered {count_text(result.n_subsets)} subsets in {duration_text(result.seconds)} "
         f"({result.rate:.3g} a second); backend {result.backend}, strategy {result.strategy}."
     )
     yield Paragraph(
-        "The scores were maximised on this table, so they do not estimate accuracy. "
-        "gpu-discrim assess does."
+        f"The scores were maximised on this table, so they do not estimate accuracy.{advice}"
     )
 
 
-def describe_best(result: SearchResult) -> Iterator[Block]:
+def describe_best(result: Selection) -> Iterator[Block]:
     size, proof = len(result.best.indices), "proven" if result.exact else "not proven"
     if not result.exact and result.proven_sizes:
         proof += f", though the lists of size {sizes_text(result.proven_sizes)} are"
@@ -53,7 +78,7 @@ def _changes(old: Candidate, new: Candidate) -> list[str]:
     ]
 
 
-def _alternatives(result: SearchResult) -> Iterator[Block]:
+def _alternatives(result: Selection) -> Iterator[Block]:
     others = [own for lists in result.by_size.values() for own in lists if own != result.best]
     nearest = sorted(others, key=lambda own: -own.score)[:_MOST_ALTERNATIVES]
     if nearest:
@@ -62,7 +87,7 @@ def _alternatives(result: SearchResult) -> Iterator[Block]:
         yield Grid([result.criterion, "With", "Without"], rows, numeric=(0,))
 
 
-def _sizes(result: SearchResult) -> Iterator[Block]:
+def _sizes(result: Selection) -> Iterator[Block]:
     rows: list[list[str]] = []
     marked, previous = None, None
     for size, (leader, *_) in result.by_size.items():
@@ -95,9 +120,7 @@ def describe_rule(result: SearchResult) -> Iterator[Block]:
 
 def _rule(rule: Rule) -> Iterator[Block]:
     first, *others = rule.classes
-    text = "Multiply each term by its weight and add up. "
-    if rule.categorical:
-        text += "A term with '=' is 1 where that holds, and otherwise 0. "
+    text = _how_to_apply(rule)
     if len(others) == 1:
         text += (
             f"The sum is the log-odds of {others[0]}, the positive class: above the cut-off "

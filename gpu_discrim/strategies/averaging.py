@@ -120,8 +120,9 @@ def average_subsets(run: Run) -> Average:
                 yield _sum_shell, (chunk, best.score, low, high)
 
     total, window, high, last_weight = Sums.empty(run.criterion), _FIRST_WINDOW, np.inf, np.inf
-    # Solves run on the host whatever the backend, and each subset is solved twice.
-    affordable = 2e10 * plan.options.effort / solve_nanoseconds(run.criterion, best.size + 4)
+    # Whatever the backend, the host must decode each survivor's features and solve it twice.
+    each = solve_nanoseconds(run.criterion, best.size + 4) + 100 * min(len(run.space.free), 400)
+    affordable = 2e10 * plan.options.effort / each
     while True:
         run.advance(Progress("averaging", 0, None))
         weight, count = total.weight, total.n_subsets

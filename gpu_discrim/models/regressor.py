@@ -1,0 +1,74 @@
+"""The scikit-learn regressor and feature selector."""
+
+from typing import Any, Self
+
+from sklearn.base import RegressorMixin
+
+from ..arrays import Reals
+from ..data.names import Features
+from ..options import Options
+from ..regression import plan_regression, run_regression
+from .selector import SubsetSelector
+
+
+class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
+    """Least squares on the best subset of features. The parameters are those of `regress`.
+
+    Attributes:
+        result_: The `RegressionResult`.
+        support_: A mask of the best subset, which `transform` keeps.
+        coef_: One for each of `terms_`, zero outside the subset.
+        intercept_: A number.
+        terms_: One name for each numeric feature and each level but a category's first.
+    """
+
+    def __init__(
+        self,
+        criterion: str = Options.criterion,
+        *,
+        strategy: str = Options.strategy,
+        min_size: int = Options.min_size,
+        max_size: int | None = None,
+        top: int = 1,
+        include: Features = (),
+        exclude: Features = (),
+        gamma: float | str | None = None,
+        missing: str = Options.missing,
+        log: bool = False,
+        backend: str = Options.backend,
+        threads: int | None = None,
+        effort: float = Options.effort,
+        memory_limit: int | str | None = None,
+        time_limit: float | None = None,
+        random_state: int | None = Options.random_state,
+    ) -> None:
+        self.criterion = criterion
+        self.strategy = strategy
+        self.min_size = min_size
+        self.max_size = max_size
+        self.top = top
+        self.include = include
+        self.exclude = exclude
+        self.gamma = gamma
+        self.missing = missing
+        self.log = log
+        self.backend = backend
+        self.threads = threads
+        self.effort = effort
+        self.memory_limit = memory_limit
+        self.time_limit = time_limit
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` keeps rows together when the criterion `split` divides them."""
+        X, y = self._validated(X, y)
+        plan = plan_regression(X, y, **self._options(groups))
+        result = run_regression(plan)
+        self.equation_ = result.equation
+        self.coef_ = self._remember(plan, result, result.equation)[0]
+        self.intercept_ = float(result.equation.intercepts[0])
+        return self
+
+    def predict(self, X: Any) -> Reals:
+        X = self._readable(X)
+        return self.equation_.predict(X)

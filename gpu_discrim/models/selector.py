@@ -1,0 +1,61 @@
+"""What the scikit-learn estimators share."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from ..arrays import Mask, Reals
+from ..errors import InputError
+from ..planning import Plan
+from ..result import Selection
+from .linear import LinearModel
+
+
+class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    def _options(self, groups: Any) -> dict[str, Any]:
+        if self.missing == "drop":
+            raise InputError(
+                "An estimator must answer for every row: set missing to 'fill' or 'error'."
+            )
+        return {**self.get_params(), "groups": groups, "random_state": self.random_state or 0}
+
+    def _remember(self, plan: Plan, result: Selection, model: LinearModel) -> Reals:
+        """Returns the model's coefficients among all terms."""
+        # Without its plan, a fitted estimator holds no training rows.
+        self.result_ = replace(result, plan=None)
+        self.support_: Mask = np.isin(np.arange(self.n_features_in_), result.best.indices)
+        self.terms_ = plan.problem.prepared.preparation.terms
+        coefficients = np.zeros((len(model.intercepts), len(self.terms_)))
+        coefficients[:, plan.problem.dataset.columns(model.indices)] = model.coefficients
+        return coefficients
+
+    def _validated(self, X: Any, *y: Any) -> Any:
+        """A frame keeps its columns' types; anything else becomes an array of numbers."""
+        fitting = bool(y)
+        is_frame = hasattr(X, "columns") and hasattr(X, "dtypes")
+        if fitting:
+            self._reads_by_name = is_frame
+        if is_frame:
+            validate_data(self, X, *y, reset=fitting, skip_check_array=True)
+            return (X, column_or_1d(y[0], warn=True)) if fitting else X
+        rows = {"ensure_min_samples": 2} if fitting else {}
+        return validate_data(self, X, *y, reset=fitting, ensure_all_finite="allow-nan", **rows)
+
+    def _readable(self, X: Any) -> Any:
+        check_is_fitted(self)
+        X = self._validated(X)
+        return X if self._reads_by_name else np.asarray(X)
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "fill"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
