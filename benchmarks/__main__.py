@@ -16,6 +16,7 @@ SECTIONS = {
         one_thread.wide,
         one_thread.bound,
         one_thread.heuristics,
+        one_thread.regression,
         one_thread.shapes,
         whole_machine.processes,
         whole_machine.threads,

@@ -4,6 +4,7 @@ import time
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import gpu_discrim as gd
 
@@ -147,3 +148,32 @@ def shapes(folder):
         ("500 x 20, split, batched", synthetic(20), {"criterion": "split", "strategy": "batched"}),
     ):
         report(work, f"{_rate(table, 1, **options):.2e}/s")
+
+
+def regression(folder):
+    X, y = load("wdbc", folder)
+    regress = partial(gd.regress, backend="cpu", threads=1)
+    seconds, result = timed(partial(regress, X, 1.0 * y, strategy="exhaustive"))
+    rate, classes = result.n_subsets / seconds, _rate((X, y), criterion="mahalanobis")
+    report(
+        "wdbc, regress",
+        f"{rate:.2e}/s",
+        f"mahalanobis {classes:.2e}/s",
+        "within 10%",
+        rate >= 0.9 * classes,
+    )
+    if (path := folder / "hitters.csv").exists():
+        table = pd.read_csv(path).dropna()
+        salaries = table.pop(table.columns[-1]).to_numpy()
+        seconds, result = timed(partial(regress, table, salaries, top=1))
+        coded = pd.DataFrame(
+            {
+                name: pd.factorize(own)[0] if own.dtype.kind == "O" else own
+                for name, own in table.items()
+            }
+        )
+        report(
+            "hitters, regress",
+            f"{seconds:.4f} s",
+            _beside_leaps((coded.to_numpy(float), salaries), result, 19),
+        )

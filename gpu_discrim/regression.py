@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,11 +59,9 @@ def regress(
 
 def plan_regression(X: Any, y: Any, **options: Any) -> Plan:
     checked = Options(**options)
-    for field in fields(Options):
-        if field.name in _FOR_CLASSES and not np.array_equal(
-            getattr(checked, field.name), field.default
-        ):  # type: ignore[arg-type]
-            raise InputError(f"{field.name} is for classes, and has no meaning in a regression.")
+    for name in _FOR_CLASSES:
+        if not np.array_equal(getattr(checked, name), getattr(Options, name)):
+            raise InputError(f"{name} is for classes, and has no meaning in a regression.")
     return plan_sample(take_numeric_sample(X, y, checked), checked)
 
 

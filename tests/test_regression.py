@@ -109,10 +109,10 @@ def test_an_exact_fit_is_found_and_named(criterion):
     ],
 )
 def test_the_probability_of_finding_the_true_subset(noise, n_rows, reference):
-    found = gd.detection_probability([1, 1, 0, 0, 0], n_rows, noise, criterion="loo", n_runs=300)
+    found = gd.detection_probability([1, 1, 0, 0, 0], n_rows, noise, criterion="loo", n_runs=600)
     # Three standard errors of the difference from a reference of 1,000 runs.
     assert found.probability == pytest.approx(
-        reference, abs=3 * math.sqrt(reference * (1 - reference) / 230)
+        reference, abs=3 * math.sqrt(reference * (1 - reference) / 375)
     )
 
 
@@ -148,7 +148,7 @@ def test_another_targets_checkpoint_is_refused(tmp_path):
     [
         ([1.0] * 20, {}, "target is constant"),
         ([*range(19), "high"], {}, "'high' in data row 20"),
-        ([*range(19), np.inf], {}, "infinite"),
+        ([*range(19), np.inf], {}, "'inf' in data row 20"),
         (range(19), {}, "each of the 20 rows"),
         ([1, 2, 3] + [None] * 17, {}, "Too few rows"),
         (range(20), {"criterion": "sliding"}, "is for classes"),

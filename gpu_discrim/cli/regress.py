@@ -30,8 +30,8 @@ class RegressionRequest(SearchRequest):
         # Left in the table, the target is read in the file's own notation for numbers.
         features, columns, notices = read_table(self.table, wanted[1:], transpose=self.transpose)
         names = list(features.columns)
-        columns[self.label] = features.pop(names[find_column(self.label, names)])
-        return features, columns, notices
+        target = features.pop(names[find_column(self.label, names)])
+        return features, {**columns, self.label: target}, notices
 
 
 @taking_request

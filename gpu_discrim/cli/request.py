@@ -80,7 +80,7 @@ class SearchRequest(ABC):
         self, stack: ExitStack, checkpoint: Path | None = None
     ) -> tuple[Any, Any, dict[str, Any]]:
         """X, y and the options of `search`. A cluster stays connected until `stack` closes."""
-        options = self._options() | {"checkpoint": checkpoint}
+        options: dict[str, Any] = self._options() | {"checkpoint": checkpoint}
         # What can be refused without the table should not wait for it.
         Options(**options, check=self.check_column)
         if self.output is not None and self.output.suffix.lower() not in (".csv", ".json"):

@@ -51,7 +51,10 @@ class Dataset:
         # Unit variance with the divisor N − 1, like the columns in `Moments`.
         ratio = np.sqrt(self.n_rows / (self.n_rows - 1))
         return replace(
-            self, target=values[0] / ratio, target_centre=centres[0], target_scale=scales[0] * ratio
+            self,
+            target=values[0] / ratio,
+            target_centre=float(centres[0]),
+            target_scale=float(scales[0] * ratio),
         )
 
     @property

@@ -87,7 +87,7 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         if len(classes) < 2:
             raise InputError(f"There is only one class, {classes[0]!r}. Fitting needs two or more.")
         # Codes keep scikit-learn's classes exactly, whatever their spelling or their counts.
-        options = self._options(groups) | {"classes": range(len(classes))}
+        options: dict[str, Any] = self._options(groups) | {"classes": range(len(classes))}
         for name in ("priors", "costs"):
             if options[name] is not None:
                 options[name] = per_class(name, options[name], classes)
