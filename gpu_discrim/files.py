@@ -4,6 +4,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import InputError
@@ -50,5 +51,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
 
 
 def _is_same(first: Path, second: Path) -> bool:
+    if second == Path("-"):
+        # Standard input may be redirected from the very file.
+        with suppress(OSError):
+            return os.path.samestat(first.stat(), os.fstat(0))
     both_exist = first.exists() and second.exists()
     return first.samefile(second) if both_exist else first.resolve() == second.resolve()

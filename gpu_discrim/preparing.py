@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ import numpy as np
 from .arrays import Reals
 from .criteria.base import Settings
 from .data.dataset import Dataset, make_dataset
+from .data.identifiers import sorted_columns
 from .data.labels import Labels, encode_check, encode_groups, encode_labels
 from .data.numbers import on_host
 from .data.preparation import (
@@ -100,6 +100,13 @@ def _usable(table: Table, labels: Labels, options: Options) -> Sample:
         for reason, names in by_reason.items()
     ]
     unused = sorted({*table.left_out, *table.names.find(options.exclude)})
+    if in_order := [
+        table.names[at] for at in sorted_columns(table.numbers) if at not in table.levels
+    ]:
+        notices.append(
+            f"The rows are in the order of {list_text(in_order)}. Exclude any such column that is "
+            "an identifier or a date: it can reveal the classes without being a measurement."
+        )
     if options.missing != "fill":
         missing = np.isnan(table.numbers) & (codes >= 0)[:, None]
         if options.missing == "error":
@@ -164,8 +171,10 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     )
     settings = Settings(
         shrinkage=0.0 if options.shrinkage == "auto" else float(options.shrinkage),
-        check=None if options.check is None else encode_check(options.check, len(used))[used],
-        groups=None if options.groups is None else encode_groups(options.groups, len(used))[used],
+        check=None if options.check is None else encode_check(options.check, len(used), used)[used],
+        groups=None
+        if options.groups is None
+        else encode_groups(options.groups, len(used), used)[used],
         random_state=options.random_state,
         gamma=options.gamma,
         cut=float(np.log(priors[-1] * costs[-1] / (priors[0] * costs[0]))),
@@ -188,8 +197,9 @@ def per_class(name: str, given: Any, classes: tuple[Any, ...]) -> Reals:
     if isinstance(given, str) and given == "equal":
         return np.ones(len(classes))
     values = given
-    if isinstance(given, Mapping):
-        by_name, names = {str(key): value for key, value in given.items()}, list(map(str, classes))
+    if hasattr(given, "items"):
+        names = list(map(str, classes))
+        by_name = {names[classes.index(k)] if k in classes else str(k): v for k, v in given.items()}
         if unknown := [key for key in by_name if key not in names]:
             raise InputError(
                 f"{name}: there is no class {unknown[0]!r}. {suggestion(unknown[0], names)}"

@@ -136,7 +136,12 @@ def test_a_model_in_format_1_opens(tmp_path):
         {"name": "a", "index": 0, "log2": True, "fill": 4.0},
         {"name": "b", "index": 2, "levels": ["p", "q"], "fill": "q"},
     ]
-    numbers = {"coefficients": [[0.5, -3.0]], "intercepts": [1.0], "costs": [1.0, 4.0]}
+    numbers = {
+        "coefficients": [[0.5, -3.0]],
+        "intercepts": [1.0],
+        "n_inputs": 3,
+        "costs": [1.0, 4.0],
+    }
     document = {
         "format": "gpu_discrim model",
         "version": 1,
@@ -177,3 +182,20 @@ def test_a_bad_model_file(trained, spoil, message, tmp_path):
     path.write_text(spoil(path.read_text()))
     with pytest.raises(gd.InputError, match=message):
         gd.load(path)
+
+
+def test_a_rule_never_reads_the_wrong_column():
+    X, y = correlated(7, 40, 2)
+    frame = pd.DataFrame(X, columns=["CO", "Co"])
+    rule = gd.search(frame, y, min_size=2).rule
+    with pytest.raises(gd.InputError, match="no column 'Co'"):
+        rule.predict(frame[["CO"]])
+    with pytest.raises(gd.InputError, match="must have the 2 columns"):
+        rule.predict(np.column_stack([y, X]))
+
+
+def test_an_estimator_warns_of_a_column_that_it_leaves_out():
+    X, y = correlated(8, 40, 3)
+    X[:, 1] = np.arange(40)
+    with pytest.warns(UserWarning, match="running number: 'x1'"):
+        Estimator().fit(X, y)

@@ -8,6 +8,8 @@ import json
 import os
 import re
 import shlex
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,6 +21,7 @@ import gpu_discrim as gd
 
 from .tables import correlated, with_categories
 from .test_cli import invoke
+from .test_project import ROOT
 
 HOSTILE = ['=HYPERLINK("x")', "<script>alert(1)</script>", r"$\nosuch$ _x", "@血圧;=1"]
 
@@ -68,7 +71,9 @@ def test_a_spreadsheet_finds_no_formula(folder, command):
     run(command, "--output", "o.csv", "--save", "m.json")
     invoke("predict", "m.json", "t.csv", "--output", "p.csv", "--keep", "y")
     texts = [cell for name in ("o.csv", "p.csv") for row in cells(folder / name) for cell in row]
-    assert not [cell for cell in texts if cell.startswith(("=", "@"))]
+    assert not [
+        part for cell in texts for part in cell.split(";") if part.strip()[:1] in ("=", "@")
+    ]
     assert {"'=<b>$", "-1"} <= set(texts)
 
 
@@ -153,3 +158,35 @@ def test_frames_notebook_display_and_plots():
     assert np.mean([np.trapezoid(*curve.get_data()[::-1]) for curve in curves]) == pytest.approx(
         found.auc
     )
+
+
+def test_predict_answers_a_row_that_is_all_missing(folder):
+    X, y = correlated(3, 40, 2)
+    gd.search(pd.DataFrame(X, columns=["a", "b"]), y, min_size=2).rule.save("m.json")
+    (folder / "new.csv").write_text("A,b\n-1,0\n\nNA,NA\n,\n3,0\n")
+    found = json.loads(invoke("predict", "m.json", "new.csv", "--keep", "a", "--json").stdout)
+    assert (found["row"], found["a"]) == ([1, 2, 3], [-1, None, 3])
+
+
+def test_an_output_cannot_replace_redirected_input(folder):
+    command = [
+        sys.executable,
+        "-m",
+        "gpu_discrim",
+        "search",
+        "-",
+        "--label",
+        "y",
+        "--output",
+        "t.csv",
+    ]
+    with (folder / "t.csv").open() as table:
+        assert (
+            b"already used"
+            in subprocess.run(
+                command,
+                stdin=table,
+                capture_output=True,
+                env=os.environ | {"PYTHONPATH": str(ROOT)},
+            ).stderr
+        )

@@ -6,6 +6,7 @@ import pytest
 
 import gpu_discrim as gd
 from gpu_discrim.data.dealing import deal_rows
+from gpu_discrim.data.labels import encode_groups
 from gpu_discrim.options import STRATEGIES
 
 from . import textbook
@@ -129,3 +130,34 @@ def test_groups_govern_the_split():
     with pytest.raises(gd.InputError, match="both the training and the check sample"):
         gd.search(X, y, criterion="split", groups=groups, check=np.arange(90) % 2 == 0)
     assert "not groups" in gd.search(X, y, criterion="loo", groups=groups).notices[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_left_out"),
+    [
+        ("q", [*range(1001, 1031), *range(2001, 2031)], True),
+        ("q", np.arange(60) // 3, True),
+        ("q", [1, *range(1, 60)], True),
+        ("MRN", np.arange(60) ** 2, True),
+        ("q", np.arange(60) ** 2 / 10, False),
+        ("glucose", np.sort(np.random.default_rng(0).normal(100, 6, 60).round()), False),
+    ],
+)
+def test_a_column_in_row_order_never_wins_silently(name, values, is_left_out):
+    frame = pd.DataFrame(np.random.default_rng(9).standard_normal((60, 3))).assign(**{name: values})
+    result = gd.search(frame, np.arange(60) // 30)
+    assert (name not in result.best.features) == is_left_out
+    assert repr(name) in result.notices[0]
+
+
+def test_priors_by_class_in_a_series_and_numeric_labels_as_text():
+    X, y = correlated(10, 50, 3)
+    labels = pd.Series(np.array(["+1", "-1"])[y])
+    rule = gd.search(X, labels, priors=labels.value_counts(normalize=True)).rule
+    assert rule.classes == ("-1", "+1")
+    assert rule.intercepts == pytest.approx(gd.search(X, labels).rule.intercepts)
+
+
+def test_group_spellings_are_one_group_and_unused_rows_need_none():
+    used = np.array([True, True, True, False])
+    assert encode_groups(["S1", "s 1", "S2", None], 4, used).tolist() == [0, 0, 1, -1]

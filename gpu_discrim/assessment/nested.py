@@ -73,7 +73,7 @@ def assess(
         )
     sample = take_sample(X, y, options)
     codes, classes, _ = sample.labels
-    group_codes = None if groups is None else encode_groups(groups, len(codes))
+    group_codes = None if groups is None else encode_groups(groups, len(codes), codes >= 0)
     given = given_folds(cv, codes, group_codes)
 
     def folds_for(labels: Integers) -> list[Fold]:

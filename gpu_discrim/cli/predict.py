@@ -1,7 +1,7 @@
 """gpu-discrim predict"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,19 +28,22 @@ def predict(
 
     import pandas as pd
 
+    from ..data.cells import position_of
     from ..models.saving import load
-    from ..reading import read_table
+    from ..reading import find_column, read_table
     from ..report.blocks import printable
     from ..report.spreadsheet import for_file, to_csv
 
     with plain_errors():
         check_outputs([output], [model, table])
         rule = load(model)
-        # A column that the rule needs must stay in the table.
-        taken = [name for name in keep or () if name not in rule.features]
-        features, kept, notices = read_table(
-            table, taken, as_text=rule.categorical, transpose=transpose
-        )
+        as_text = [
+            *rule.categorical,
+            *(n for n in keep or () if position_of(n, rule.features) is None),
+        ]
+        features, _, notices = read_table(table, as_text=as_text, transpose=transpose)
+        names = list(features.columns)
+        kept = {name: features[names[find_column(name, names)]].to_numpy() for name in keep or ()}
         classes, probabilities, missing = rule.apply(features)
         if n_rows := int(missing.any(axis=1).sum()):
             outcome = (
@@ -51,13 +54,16 @@ def predict(
             notices.append(f"{n_rows:,} rows with a missing value {outcome}.")
         for notice in notices:
             tell(notice)
-        kept |= {name: features[name].to_numpy() for name in keep or () if name not in taken}
-        first = {"sample": features.index} if transpose else {"row": range(1, len(classes) + 1)}
+        first: dict[str, Any] = {"row": range(1, len(classes) + 1)}
+        if not isinstance(features.index, pd.RangeIndex):
+            first["sample"] = features.index
         own = {"predicted": classes} | {
             f"p({label})": p for label, p in zip(rule.classes, probabilities.T, strict=True)
         }
         frame = pd.DataFrame(
-            first | {f"{n} (input)" if n in own else n: c for n, c in kept.items()} | own
+            first
+            | {f"{n} (input)" if n in own or n in first else n: c for n, c in kept.items()}
+            | own
         )
         wants_json = as_json or (output is not None and output.suffix.lower() == ".json")
         document = (

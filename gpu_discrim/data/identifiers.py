@@ -6,17 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Reals
+from ..arrays import Mask, Reals
 
 IDENTIFIER = "an identifier"
 RUNNING_NUMBER = "a running number"
 DATE = "a date"
 
-_UNIT = "(sample|subject|patient|participant|case|specimen|animal|record|row|obs|observation)"
+_UNIT = (
+    "(sample|subject|patient|participant|case|specimen|animal|mouse|tube|record|row|obs"
+    "|observation)"
+)
 _NUMBER = "(no|nr|num|number|#|index|idx)"
 _ID_NAME = re.compile(
-    rf"(.* )?(id|uuid|identifier|barcode)( {_NUMBER})?|id .*|unnamed 0|row ?names?"
-    rf"|({_UNIT}|serial|accession) ?({_NUMBER}|id|name|code)?"
+    rf"(.* )?(id|pid|mrn|studyid|uuid|identifier|barcode)( {_NUMBER})?|id .*|unnamed 0|row ?names?"
+    rf"|({_UNIT}|serial|accession) ?({_NUMBER}|id|name|code)?|lab {_NUMBER}"
 )
 # These may also head a count or a score, so the values must agree.
 _COUNTER_NAME = re.compile(rf"{_NUMBER}|s no|sl no")
@@ -43,7 +46,8 @@ def _words(name: str) -> str:
 
 def is_named_identifier(name: str, n_distinct: int, n_present: int) -> bool:
     is_varied = n_distinct >= min(_FEWEST_IDS, n_present)
-    return is_varied and _ID_NAME.fullmatch(_words(name)) is not None
+    words = _words(name)
+    return is_varied and bool(_ID_NAME.fullmatch(words)) and not _MEASURE_NAME.search(words)
 
 
 def numeric_identifiers(numbers: Reals, names: Sequence[str]) -> dict[int, str]:
@@ -57,10 +61,11 @@ def numeric_identifiers(numbers: Reals, names: Sequence[str]) -> dict[int, str]:
         span = np.fmax.reduce(ordered, axis=0) - ordered[0]
     is_close = (ordered[1:] != ordered[:-1]).all(axis=0) & (span < _THINNING * len(numbers))
     found, shuffled = {}, []
+    in_order = set(sorted_columns(numbers))
     for position, may_run in zip(whole.tolist(), is_close.tolist(), strict=True):
         words = _words(names[position])
         is_named = _ID_NAME.fullmatch(words) or _COUNTER_NAME.fullmatch(words)
-        if not (may_run or is_named or _DATE_NAME.search(words)):
+        if not (may_run or position in in_order or is_named or _DATE_NAME.search(words)):
             continue
         values = numbers[:, position]
         values = values[~np.isnan(values)]
@@ -68,6 +73,8 @@ def numeric_identifiers(numbers: Reals, names: Sequence[str]) -> dict[int, str]:
             continue
         if kind := _kind_by_name(names[position], values):
             found[position] = kind
+        elif position in in_order and not _MEASURE_NAME.search(words) and _counts_up(values):
+            found[position] = RUNNING_NUMBER
         elif may_run and not _MEASURE_NAME.search(words) and _runs(values, len(names)):
             if _is_sorted(values):
                 found[position] = RUNNING_NUMBER
@@ -77,6 +84,26 @@ def numeric_identifiers(numbers: Reals, names: Sequence[str]) -> dict[int, str]:
     if len(shuffled) == 1:
         found[shuffled[0]] = RUNNING_NUMBER
     return found
+
+
+def sorted_columns(numbers: Reals) -> list[int]:
+    """Those that only rise or only fall from row to row, and take many values."""
+
+    def are_sorted(columns: Reals) -> Mask:
+        later, earlier = columns[1:], columns[:-1]
+        return np.asarray((later >= earlier).all(axis=0) | (later <= earlier).all(axis=0))
+
+    suspects = np.flatnonzero(are_sorted(numbers[:_FIRST_ROWS]))
+    columns = numbers[:, suspects]
+    is_varied = np.count_nonzero(columns[1:] != columns[:-1], axis=0) >= _FEWEST_IDS
+    return [int(position) for position in suspects[are_sorted(columns) & is_varied]]
+
+
+def _counts_up(values: Reals) -> bool:
+    """Nearly always by one, with each number about as common as the next. A measurement that the
+    file is sorted by has gaps in its tails and crowds in its middle."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return bool(min(np.mean(np.diff(distinct) == 1), np.mean(counts == np.median(counts))) >= 0.85)
 
 
 def _kind_by_name(name: str, values: Reals) -> str | None:

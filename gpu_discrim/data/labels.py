@@ -1,7 +1,9 @@
 """Labels, groups and check rows of any type as codes."""
 
+import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,20 +62,23 @@ def encode_labels(labels: Any, n_rows: int, classes: Sequence[Any] | None, posit
     return Labels(_recode(codes, found, new_codes), tuple(kept), notices)
 
 
-def encode_groups(groups: Any, n_rows: int) -> Integers:
-    codes, _ = _factorise(groups, n_rows, "groups", "group")
-    if codes.min() < 0:
+def encode_groups(groups: Any, n_rows: int, used: Mask | bool = True) -> Integers:
+    """Spellings are merged: a group split in two could lie on both sides of a split."""
+    codes, found = _factorise(groups, n_rows, "groups", "group")
+    codes = _merge_spellings(codes, found)[0]
+    if (missing := (codes < 0) & used).any():
         raise InputError(
-            f"The group in data row {codes.argmin() + 1} is missing. Fill it in or remove that row."
+            f"The group in data row {missing.argmax() + 1} is missing. Fill it in or remove it."
         )
     return codes
 
 
-def encode_check(check: Any, n_rows: int) -> Mask:
+def encode_check(check: Any, n_rows: int, used: Mask | bool = True) -> Mask:
     """True for the check rows."""
     codes, found = _factorise(check, n_rows, "check", "value")
     words = list(map(_spelling_key, found))
     is_known = np.array([*(word in _FIT_WORDS + _CHECK_WORDS for word in words), False])[codes]
+    is_known |= np.logical_not(used)
     if not is_known.all():
         row = int(is_known.argmin())
         held = "nothing" if codes[row] < 0 else repr(found[codes[row]])
@@ -81,7 +86,7 @@ def encode_check(check: Any, n_rows: int) -> Mask:
             f"The check column holds {held} in data row {row + 1}. Mark the training and the check "
             "rows with False and True, 0 and 1, no and yes, A and B, or train and test."
         )
-    return np.array([word in _CHECK_WORDS for word in words], dtype=bool)[codes]
+    return np.array([*(word in _CHECK_WORDS for word in words), False])[codes]
 
 
 def _listed(classes: Sequence[Any]) -> list[Any]:
@@ -110,6 +115,10 @@ def _factorise(column: Any, n_rows: int, argument: str, item: str) -> tuple[Inte
 
 
 def _sorted(values: list[Any]) -> list[Any]:
+    with suppress(TypeError, ValueError):
+        # A file's labels come as text, in which '+1' would precede '-1', and '10' precede '2'.
+        if all(isinstance(value, str) and math.isfinite(float(value)) for value in values):
+            return sorted(values, key=lambda value: (float(value), value))
     try:
         return sorted(values)
     except TypeError:

@@ -1,5 +1,6 @@
 """Any table as a matrix of numbers, with its categories and the columns that are left out."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -93,6 +94,12 @@ def _locate(frame: Frame, names: Sequence[str], positions: Sequence[int]) -> lis
         Names(name for name in frame.names if name in wanted).refuse_repeats()
         exact = {name: position for position, name in enumerate(frame.names)}
         found = [exact[name] if name in exact else position_of(name, frame.names) for name in names]
+        # 'CO' must not also serve as a missing 'Co'.
+        uses = Counter(found)
+        found = [
+            at if name in exact or uses[at] == 1 else None
+            for name, at in zip(names, found, strict=True)
+        ]
         remedy = "Name the columns as in the training table."
     if missing := [name for name, source in zip(names, found, strict=True) if source is None]:
         raise InputError(f"The table has no column {list_text(missing, len(missing))}. {remedy}")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Mask, Reals
+from ..data.frames import as_frame
 from ..data.preparation import (
     Preparation,
     features_of,
@@ -13,7 +14,8 @@ from ..data.preparation import (
     refuse_cells,
     refuse_unloggable,
 )
-from ..data.table import as_known_table
+from ..data.table import Table, as_known_table
+from ..errors import InputError
 from ..problem import Problem
 from .weights import Weights
 
@@ -27,6 +29,8 @@ class LinearModel:
 
     indices: tuple[int, ...]
     """The features' positions in X."""
+    n_inputs: int
+    """The columns of X."""
     preparation: Preparation
     missing: str
     """'fill', 'drop' or 'error'. Under 'drop', an incomplete row gets no answer."""
@@ -48,6 +52,13 @@ class LinearModel:
         return [self.features[position] for position in self.preparation.levels]
 
     def _evaluate(self, X: Any) -> tuple[Reals, Mask]:
+        if not (hasattr(X, "columns") or isinstance(X, Table)):
+            frame = as_frame(X)
+            if len(frame.names) != self.n_inputs:
+                raise InputError(
+                    f"An array must have the {self.n_inputs:,} columns of the training table, in "
+                    f"their order, and this one has {len(frame.names):,}."
+                )
         table = as_known_table(X, self.features, self.indices, self.categorical)
         missing = np.isnan(table.numbers)
         if self.missing == "error":
@@ -81,6 +92,7 @@ def linear_parts(
     table, logged = features_of(prepared.table, features), prepared.preparation.logged[features]
     return {
         "indices": tuple(features),
+        "n_inputs": len(prepared.table.names),
         "preparation": learn_preparation(table, logged, to_fill=np.ones(len(features), dtype=bool)),
         "missing": missing,
         "coefficients": weights.coefficients,

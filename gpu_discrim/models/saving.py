@@ -34,6 +34,7 @@ def describe(rule: Rule) -> dict[str, Any]:
     return {
         "classes": list(map(plain_label, rule.classes)),
         "features": features,
+        "n_inputs": rule.n_inputs,
         "missing": rule.missing,
         "terms": list(rule.terms),
         "coefficients": rule.coefficients.tolist(),
@@ -85,6 +86,7 @@ def _from_document(document: dict[str, Any]) -> Rule:
         classes=tuple(map(plain_label, document["classes"])),
         indices=tuple(int(own["index"]) for own in features),
         preparation=Preparation(names, np.array(fills, dtype=float), levels, logged),
+        n_inputs=int(document["n_inputs"]),
         missing=document["missing"],
         coefficients=np.array(document["coefficients"], dtype=float),
         intercepts=np.array(document["intercepts"], dtype=float),

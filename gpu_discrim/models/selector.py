@@ -1,5 +1,6 @@
 """What the scikit-learn estimators share."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -25,12 +26,15 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _remember(self, plan: Plan, result: Selection, model: LinearModel) -> Reals:
         """Returns the model's coefficients among all terms."""
+        problem = plan.problem
+        if problem.prepared.table.left_out or problem.separators:
+            warnings.warn(" ".join(problem.notices), stacklevel=3)
         # Without its plan, a fitted estimator holds no training rows.
         self.result_ = replace(result, plan=None)
         self.support_: Mask = np.isin(np.arange(self.n_features_in_), result.best.indices)
-        self.terms_ = plan.problem.prepared.preparation.terms
+        self.terms_ = problem.prepared.preparation.terms
         coefficients = np.zeros((len(model.intercepts), len(self.terms_)))
-        coefficients[:, plan.problem.dataset.columns(model.indices)] = model.coefficients
+        coefficients[:, problem.dataset.columns(model.indices)] = model.coefficients
         return coefficients
 
     def _validated(self, X: Any, *y: Any) -> Any:

@@ -41,7 +41,7 @@ def read_delimited(
         frame = _parse(file, layout._replace(width=_check_rows(file, layout)), texts, mark)
     for position in texts:
         frame.isetitem(position, as_categorical(frame[position]))
-    frame = _without_empty_rows(frame, len(names) - 1)
+    frame = _without_empty_rows(frame, file, layout)
     # pandas pads a short row, which then has its last cell missing.
     last, beyond = frame.iloc[:, len(names) - 1], frame.iloc[:, len(names) :]
     if last.isna().any() or beyond.notna().to_numpy().any():
@@ -93,11 +93,17 @@ def _parse(file: TextFile, layout: Layout, texts: set[int], mark: str | None) ->
     return frame
 
 
-def _without_empty_rows(frame: pd.DataFrame, probe: int) -> pd.DataFrame:
-    suspects = np.flatnonzero(frame.iloc[:, probe].isna())
+def _without_empty_rows(frame: pd.DataFrame, file: TextFile, layout: Layout) -> pd.DataFrame:
+    """A row that spells out its missing values is a sample, and stays."""
+    suspects = np.flatnonzero(frame.iloc[:, len(layout.names) - 1].isna())
     if not len(suspects):
         return frame
     empty = suspects[frame.iloc[suspects].isna().to_numpy().all(axis=1)]
+    if len(empty):
+        records = (own for own in file.records() if own.line > layout.n_skipped)
+        # pandas skips the lines that hold no separator and no text.
+        written = np.array([own.extent > 0 for own in records if own.extent or len(own.cells) > 1])
+        empty = empty[~written[empty]] if len(written) == len(frame) else empty
     return frame.drop(index=frame.index[empty]).reset_index(drop=True) if len(empty) else frame
 
 

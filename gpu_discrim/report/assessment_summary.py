@@ -7,6 +7,7 @@ from .blocks import Block, Grid, Heading, Paragraph
 from .search_summary import describe_best, describe_rule
 
 _MOST_FEATURES, _MOST_SIZES = 25, 20
+_PROMISING_AUC = 0.75
 
 
 def _range(interval: tuple[float, float]) -> str:
@@ -58,7 +59,13 @@ def _verdict(assessment: Assessment) -> str:
         f"({_range(assessment.balanced_interval)}), and guessing gives {guessing:.0%}."
     )
     if not assessment.beats_guessing:
-        return f"Nothing beats guessing: {evidence} Do not rely on the subset or the rule below."
+        advice = "Do not rely on the subset or the rule below."
+        if assessment.auc >= _PROMISING_AUC:
+            advice = (
+                f"The AUC of {assessment.auc:.2f} hints at a signal. More rows may show it, or, if "
+                "one class is rare, --priors equal."
+            )
+        return f"Nothing beats guessing beyond doubt: {evidence} {advice}"
     verdict = f"The rule beats guessing: {evidence}"
     if assessment.lda_error < assessment.error:
         verdict += f" Using all features had the lower error, {assessment.lda_error:.1%}."

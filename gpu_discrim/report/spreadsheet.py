@@ -10,7 +10,10 @@ _FORMULA = re.compile(r"(?![+-]\d+\.?\d*\Z)(\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    if not isinstance(cell, str):
+        return cell
+    # In some countries a spreadsheet starts a new cell at each semicolon, whatever the quoting.
+    return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in cell.split(";"))
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -19,7 +22,6 @@ def to_csv(frame: pd.DataFrame) -> str:
         distinct = frame[name].dropna().unique()
         safe[name] = frame[name].map({cell: _as_text(cell) for cell in distinct})
     safe = safe.rename(columns=_as_text)
-    # Quoted throughout, so that a spreadsheet that splits at semicolons cannot start a cell in one.
     return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
 
 
