@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from . import one_thread, whole_machine
 from .measuring import header
+from .rules import rules
 from .tables import DATA_FOLDER
 
 SECTIONS = {
@@ -24,6 +25,7 @@ SECTIONS = {
         whole_machine.growth,
         whole_machine.reading,
         whole_machine.assessments,
+        rules,
         whole_machine.cluster,
     )
 }

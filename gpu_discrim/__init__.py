@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import BackendError, InputError
 
 if TYPE_CHECKING:
+    from . import diagnostics, rules, theory
     from .assessment.nested import assess
     from .assessment.outcome import Assessment
     from .models.estimator import SubsetDiscriminantAnalysis
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .regression import RegressionResult, detection_probability, regress
     from .report import plots
     from .result import Candidate, SearchResult
+    from .rules import LogicalRules
     from .scoring import score
     from .searching import plan, run, search
     from .strategies.run import Progress
@@ -26,6 +28,7 @@ __all__ = [
     "BackendError",
     "Candidate",
     "InputError",
+    "LogicalRules",
     "Plan",
     "Progress",
     "RegressionResult",
@@ -35,18 +38,22 @@ __all__ = [
     "SubsetRegressor",
     "assess",
     "detection_probability",
+    "diagnostics",
     "load",
     "plan",
     "plots",
     "regress",
+    "rules",
     "run",
     "score",
     "search",
+    "theory",
 ]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
     "Candidate": "result",
+    "LogicalRules": "rules",
     "Plan": "planning",
     "Progress": "strategies.run",
     "Rule": "models.rule",
@@ -64,11 +71,17 @@ _HOMES = {
     "score": "scoring",
     "search": "searching",
 }
+_MODULES = {
+    "diagnostics": "diagnostics",
+    "plots": "report.plots",
+    "rules": "rules",
+    "theory": "theory",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module(".report.plots", __name__)
+    if name in _MODULES:
+        return import_module(f".{_MODULES[name]}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -62,14 +62,19 @@ def test_the_notebook_runs(monkeypatch):
     assert "proven: True, subsets: 1,073,741,823" in nbformat.writes(notebook)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/assessment.md", "docs/models.md"]
-)
-def test_the_python_examples_run(page, monkeypatch, tmp_path):
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+    if "```python" in page.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_the_python_examples_run(page, monkeypatch, tmp_path, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(block, names)
-    assert names["result"].exact
+    assert capsys.readouterr().out
