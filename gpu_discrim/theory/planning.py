@@ -1,0 +1,153 @@
+"""How many rows a target reliability takes."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from ..errors import InputError
+from .cheapest import cheapest_sizes, smallest_size
+from .checks import MAX_FEATURES, MAX_ROWS, number, whole
+from .fisher_error import fisher_error
+from .quadratic_error import quadratic_errors
+
+MAX_DISTANCE = 100
+MAX_RATIO = 1e4
+MAX_RATIOS = 10
+# Past these, the integrals do not resolve the error.
+MAX_RELIABILITY = 0.999999999
+MAX_RELIABILITY_WITH_RATIOS = 0.9999
+
+Ratios = float | Iterable[float] | None
+
+
+@dataclass(frozen=True)
+class SamplePlan:
+    """The question, then the answer. If the target is not reachable, the sizes are None."""
+
+    distance: float
+    reliability: float
+    features: int
+    known_covariance: bool
+    variance_ratios: tuple[float, ...]
+    reachable: bool
+    best_reliability: float
+    """With as many rows as can be planned."""
+    training: int | None = None
+    """Rows in each class."""
+    control: int | None = None
+    """Rows of one class that are classified together."""
+    total: int | None = None
+    """2·training + control."""
+    measurements: int | None = None
+    """features·total."""
+    class_errors: tuple[float, float] | None = None
+
+
+def sample_size(
+    distance: float,
+    reliability: float,
+    features: int = 1,
+    *,
+    known_covariance: bool = False,
+    variance_ratio: Ratios = None,
+    control: int | None = None,
+) -> SamplePlan:
+    """The cheapest sizes at which each of two normal classes is recognised with this probability.
+
+    `distance` is the Mahalanobis distance, not its square. Giving `control` fixes the number of
+    rows classified together: 1 is the everyday case. `variance_ratio` is the second class's
+    variance over the first's, for one feature; given several, the plan holds at each.
+    """
+    classes = _checked_classes(distance, features, known_covariance, variance_ratio)
+    highest = MAX_RELIABILITY_WITH_RATIOS if classes.ratios else MAX_RELIABILITY
+    reliability = number("reliability", reliability, 0.51, highest)
+    target = 1 - reliability
+    largest_group = MAX_ROWS if control is None else whole("control", control, 1, MAX_ROWS)
+    least_error = classes.larger_error(MAX_ROWS, largest_group)
+    question = classes.distance, reliability, classes.features, classes.known, classes.ratios
+    if least_error > target:
+        return SamplePlan(*question, reachable=False, best_reliability=1 - least_error)
+    if control is None:
+        training, control = cheapest_sizes(classes.larger_error, target, classes.least_training)
+    else:
+        control = largest_group
+        training = smallest_size(
+            lambda size: classes.larger_error(size, largest_group), target, classes.least_training
+        )
+    total = 2 * training + control
+    return SamplePlan(
+        *question,
+        reachable=True,
+        best_reliability=1 - least_error,
+        training=training,
+        control=control,
+        total=total,
+        measurements=classes.features * total,
+        class_errors=classes.errors(training, control),
+    )
+
+
+def class_errors(
+    distance: float,
+    training: int,
+    control: int = 1,
+    features: int = 1,
+    *,
+    known_covariance: bool = False,
+    variance_ratio: Ratios = None,
+) -> tuple[float, float]:
+    """How often a group from each class is misclassified, on average over training samples.
+
+    The arguments are those of `sample_size`. Given several ratios, each error is the worst.
+    """
+    classes = _checked_classes(distance, features, known_covariance, variance_ratio)
+    return classes.errors(
+        whole("training", training, classes.least_training, MAX_ROWS),
+        whole("control", control, 1, MAX_ROWS),
+    )
+
+
+@dataclass(frozen=True)
+class _Classes:
+    distance: float
+    features: int
+    known: bool
+    ratios: tuple[float, ...]
+
+    @property
+    def least_training(self) -> int:
+        """An estimated covariance needs as many degrees of freedom as there are features."""
+        return 1 if self.known else math.ceil(self.features / 2) + 1
+
+    def errors(self, training: float, control: float) -> tuple[float, float]:
+        if not self.ratios:
+            error = fisher_error(self.distance, self.features, self.known, training, control)
+            return error, error
+        pairs = [quadratic_errors(self.distance, ratio, training, control) for ratio in self.ratios]
+        return max(first for first, _ in pairs), max(second for _, second in pairs)
+
+    def larger_error(self, training: float, control: float) -> float:
+        return max(self.errors(training, control))
+
+
+def _checked_classes(distance: float, features: int, known: bool, ratio: Ratios) -> _Classes:
+    distance = number("distance", distance, 0, MAX_DISTANCE)
+    features = whole("features", features, 1, MAX_FEATURES)
+    listed: list[object] = [] if ratio is None else [ratio]
+    if isinstance(ratio, Iterable) and not isinstance(ratio, str):
+        listed = list(islice(ratio, MAX_RATIOS + 1))
+    if len(listed) > MAX_RATIOS:
+        raise InputError(f"Give at most {MAX_RATIOS} variance ratios.")
+    ratios = tuple(number("A variance ratio", each, 1 / MAX_RATIO, MAX_RATIO) for each in listed)
+    if ratios and features > 1:
+        raise InputError(
+            f"Unequal variances are planned for one feature, not {features:,}. "
+            "Leave out the variance ratio, or plan for one feature."
+        )
+    if ratios and known:
+        raise InputError(
+            "With a variance ratio the rule estimates both variances, so the covariance cannot "
+            "be known. Leave out one of the two."
+        )
+    return _Classes(distance, features, bool(known), ratios)
