@@ -98,7 +98,7 @@ def _unreachable(plan: "SamplePlan", fixed_control: int | None) -> Paragraph:
     )
     remedy = "" if fixed_control is None else "classify more rows together, "
     return Paragraph(
-        f"Reliability {plan.reliability} is unreachable. The best possible is {best}, even with "
+        f"Reliability {plan.reliability} is unreachable. The best possible is {best}, with up to "
         f"{MAX_ROWS:,} training rows a class. Lower the target, {remedy}or find features that "
         "set the classes further apart."
     )

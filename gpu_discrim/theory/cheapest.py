@@ -1,4 +1,4 @@
-"""The smallest sizes at which an error that falls with both of them meets a target."""
+"""The smallest sizes at which an error meets a target."""
 
 import math
 from collections.abc import Callable
@@ -12,9 +12,20 @@ from .checks import MAX_ROWS
 _SIZE_TOLERANCE = 0.01 / MAX_ROWS
 
 
-def smallest_size(error: Callable[[float], float], target: float, least: int) -> int:
-    """The target must be met at MAX_ROWS."""
-    return _rounded_up(_crossing(error, target, least, least), error, target)
+def most_reliable_size(error: Callable[[float], float], least: int) -> int:
+    """The largest size, unless a small one is better.
+
+    With unequal variances the ideal rule favours one class, and a noisier rule can be fairer.
+    """
+    small = sorted({round(least * 1.15**step) for step in range(36)})
+    return min([MAX_ROWS, *small], key=error)
+
+
+def smallest_size(
+    error: Callable[[float], float], target: float, least: int, most: int = MAX_ROWS
+) -> int:
+    """The target must be met at `most`."""
+    return _rounded_up(_crossing(error, target, least, least, most), error, target)
 
 
 def cheapest_sizes(
@@ -45,7 +56,8 @@ def cheapest_sizes(
         # The total is quadratic near its least value, so this misses it by far less than a row.
         options={"xatol": 0.03 / math.sqrt(high)},
     )
-    training = round(math.exp(valley.x))
+    # The minimiser never tries its bounds.
+    training = min(round(math.exp(valley.x)), low, key=total)
     for step in (-1, 1):
         while low <= training + step <= high and (
             math.ceil(total(training + step)) < math.ceil(total(training))
@@ -54,7 +66,9 @@ def cheapest_sizes(
     return training, _rounded_up(control(training), lambda size: error(training, size), target)
 
 
-def _crossing(error: Callable[[float], float], target: float, least: int, guess: float) -> float:
+def _crossing(
+    error: Callable[[float], float], target: float, least: int, guess: float, most: int = MAX_ROWS
+) -> float:
     """The fractional size at which the error falls to the target, kept within the limits."""
 
     @cache
@@ -64,8 +78,8 @@ def _crossing(error: Callable[[float], float], target: float, least: int, guess:
 
     low = high = guess
     factor = 1.2
-    while excess(high) > 0 and high < MAX_ROWS:
-        low, high, factor = high, min(high * factor, MAX_ROWS), min(factor**2, 4)
+    while excess(high) > 0 and high < most:
+        low, high, factor = high, min(high * factor, most), min(factor**2, 4)
     while excess(low) <= 0 and low > least:
         low, high, factor = max(low / factor, least), low, min(factor**2, 4)
     if excess(low) <= 0:

@@ -116,10 +116,15 @@ def _exact_split(squared_distance: float, size: int, training: Sample, check: Sa
     # Each of these is a mean squared cosine: what estimating the means leaves of the true
     # direction, what estimating the covariance leaves of that, and the two together.
     signal = squared_distance / (2 * training.noise)
-    means = 1 - (size - 1) / size * float(hyp1f1(1, size / 2 + 1, -signal))
+    means = 1 - (size - 1) / size * _kummer(size / 2, signal)
     covariance = (training.degrees - size + 2) / (training.degrees + 1)
     both = covariance * means + (1 - covariance) * (1 - means) / max(size - 1, 1)
     return check.degrees / (check.degrees - 2) * (squared_distance * both + check.noise)
+
+
+def _kummer(b: float, x: float) -> float:
+    """₁F₁(1; b + 1; −x). SciPy can return NaN for a huge x, where the limiting form serves."""
+    return b / (b + x) if x > 1e7 else float(hyp1f1(1, b + 1, -x))
 
 
 def _published_split(squared_distance: float, size: int, training: Sample, check: Sample) -> float:

@@ -69,4 +69,5 @@ def _all_squared_distances(population: Population) -> Reals:
         without, pivot_row = states[:, 1:, 1:], states[:, :1, 1:]
         explained = pivot_row.mT * (pivot_row / states[:, :1, :1])
         states = np.concatenate([without, without - explained])
-    return np.abs(states[:, 0, 0])
+    distances: Reals = np.abs(states[:, 0, 0])
+    return distances

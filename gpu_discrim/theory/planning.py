@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from ..errors import InputError
-from .cheapest import cheapest_sizes, smallest_size
+from .cheapest import cheapest_sizes, most_reliable_size, smallest_size
 from .checks import MAX_FEATURES, MAX_ROWS, number, whole
 from .fisher_error import fisher_error
 from .quadratic_error import quadratic_errors
@@ -32,7 +33,7 @@ class SamplePlan:
     variance_ratios: tuple[float, ...]
     reachable: bool
     best_reliability: float
-    """With as many rows as can be planned."""
+    """The highest at any size that can be planned."""
     training: int | None = None
     """Rows in each class."""
     control: int | None = None
@@ -63,18 +64,17 @@ def sample_size(
     highest = MAX_RELIABILITY_WITH_RATIOS if classes.ratios else MAX_RELIABILITY
     reliability = number("reliability", reliability, 0.51, highest)
     target = 1 - reliability
-    largest_group = MAX_ROWS if control is None else whole("control", control, 1, MAX_ROWS)
-    least_error = classes.larger_error(MAX_ROWS, largest_group)
+    group = MAX_ROWS if control is None else whole("control", control, 1, MAX_ROWS)
+    error, least = partial(classes.larger_error, control=group), classes.least_training
+    best_training = MAX_ROWS if control is None else most_reliable_size(error, least)
+    least_error = error(best_training)
     question = classes.distance, reliability, classes.features, classes.known, classes.ratios
     if least_error > target:
         return SamplePlan(*question, reachable=False, best_reliability=1 - least_error)
     if control is None:
-        training, control = cheapest_sizes(classes.larger_error, target, classes.least_training)
+        training, control = cheapest_sizes(classes.larger_error, target, least)
     else:
-        control = largest_group
-        training = smallest_size(
-            lambda size: classes.larger_error(size, largest_group), target, classes.least_training
-        )
+        training, control = smallest_size(error, target, least, best_training), group
     total = 2 * training + control
     return SamplePlan(
         *question,

@@ -12,7 +12,7 @@ from scipy.special import gammaincinv, ndtr, ndtri
 
 from ..arrays import Reals
 
-_LOG2_POINTS = 14
+_LOG2_POINTS = 16
 # Rare errors come from unlucky samples, so the points are spread out and weighted back.
 _WIDENING = 1.4
 _KNOTS = np.linspace(-6, 6, 97)
@@ -71,7 +71,7 @@ def _chi_square(degrees: float, coordinate: int) -> Reals:
     """
     scores = _points()[0][coordinate]
     if degrees <= 0:
-        return np.zeros_like(scores)
+        return np.zeros(len(scores))
     roots = np.cbrt(2 * gammaincinv(degrees / 2, ndtr(_KNOTS)))
     values: Reals = np.interp(scores, _KNOTS, roots) ** 3
     return values
