@@ -1,5 +1,128 @@
 """gpu-discrim usefulness"""
 
+from typing import TYPE_CHECKING, Annotated
 
-def usefulness() -> None:
-    raise NotImplementedError
+import typer
+
+from ..errors import InputError
+from ..report.blocks import Block, Grid, Paragraph
+from .gap import (
+    LABEL,
+    Classes,
+    Exclude,
+    Missing,
+    OnlyFeatures,
+    Positive,
+    RandomState,
+    present,
+    read_arguments,
+)
+from .output import AsJson, plain_errors
+from .request import File, Text
+
+if TYPE_CHECKING:
+    from ..diagnostics import DeclaredUsefulness, DiscreteUsefulness, Usefulness
+
+
+def usefulness(
+    table: Annotated[
+        File,
+        typer.Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False),
+    ] = None,
+    label: Annotated[Text, LABEL] = None,
+    facts: Annotated[
+        File,
+        typer.Option(
+            help="Judge from declared facts, not a table.", metavar="TOML", readable=False
+        ),
+    ] = None,
+    discrete: Annotated[
+        bool, typer.Option("--discrete", help="The table is the distribution: give exact errors.")
+    ] = False,
+    weight: Annotated[
+        Text, typer.Option(help="Counts or probabilities, for --discrete.", metavar="COLUMN")
+    ] = None,
+    alpha: Annotated[float, typer.Option(help="The family-wise error rate.", metavar="X")] = 0.05,
+    features: OnlyFeatures = None,
+    exclude: Exclude = None,
+    classes: Classes = None,
+    positive: Positive = None,
+    missing: Missing = "drop",
+    random_state: RandomState = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Say which features lower the error between two classes, alone or only with others."""
+    with plain_errors():
+        if facts is not None:
+            if any((table, label, discrete, weight, features, exclude, classes, positive)):
+                raise InputError("--facts takes no table and none of its options. Give only one.")
+        elif table is None or label is None:
+            raise InputError("Give a table and its --label, or declared facts with --facts FILE.")
+        elif weight is not None and not discrete:
+            raise InputError("--weight is for an exact table. Add --discrete.")
+
+        from .. import diagnostics
+
+        if facts is not None:
+            declared = diagnostics.declared_usefulness(facts)
+            present(declared, _declared_summary(declared), as_json)
+        elif table is not None and label is not None:
+            roles = {"y": label} | ({} if weight is None else {"weights": weight})
+            arguments = read_arguments(table, roles, features, exclude, classes)
+            arguments |= {"positive": positive, "missing": missing}
+            if discrete:
+                exact = diagnostics.discrete_usefulness(**arguments)
+                present(exact, _discrete_summary(exact), as_json)
+            else:
+                tested = diagnostics.usefulness(**arguments, alpha=alpha, random_state=random_state)
+                present(tested, _tested_summary(tested), as_json)
+
+
+def _declared_summary(result: "DeclaredUsefulness") -> list[Block]:
+    rows = [[f.name, f.alone, ", ".join(f.given), f.added, f.reason] for f in result.features]
+    return [
+        Grid(["Feature", "Alone", "Given", "Added", "Reason"], rows, ()),
+        *(
+            Paragraph(f"Unknown for {f.name}: {', '.join(f.missing)}.")
+            for f in result.features
+            if f.missing
+        ),
+    ]
+
+
+def _discrete_summary(result: "DiscreteUsefulness") -> list[Block]:
+    words = {True: "useful", False: "useless"}
+    rows = [
+        [
+            f.name,
+            words[f.useful_alone],
+            f"{f.error_alone:.6g}",
+            words[f.useful_with_others],
+            f"{f.error_without:.6g}",
+        ]
+        for f in result.features
+    ]
+    return [
+        Grid(["Feature", "Alone", "Error alone", "With others", "Error without"], rows, (2, 4)),
+        Paragraph(
+            f"Bayes error: {result.bayes_error:.6g} with all features, "
+            f"{result.prior_error:.6g} with none."
+        ),
+    ]
+
+
+def _tested_summary(result: "Usefulness") -> list[Block]:
+    rows = [
+        [f.name, f.verdict, f"{f.p_alone:.2g}", f"{f.p_conditional:.2g}"] for f in result.features
+    ]
+    sizes = zip(result.classes, result.class_sizes, strict=True)
+    blocks: list[Block] = [
+        Grid(["Feature", "Verdict", "p alone", "p conditional"], rows, (2, 3)),
+        Paragraph(
+            " against ".join(f"{label} ({size:,} rows)" for label, size in sizes)
+            + f". The p-values are adjusted by Holm's method and compared with {result.alpha:g}."
+        ),
+    ]
+    if not result.set_is_useful:
+        blocks.append(Paragraph("The features were not shown to beat choosing the larger class."))
+    return blocks

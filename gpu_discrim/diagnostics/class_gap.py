@@ -1,0 +1,183 @@
+"""The smallest possible distance between two classes: an estimate and an interval."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Integers, Reals
+from ..data.names import Features
+from ..errors import InputError
+from ..wording import list_text, suggestion
+from .closest_pairs import N_PAIRS, closest_pairs, closest_pairs_bound
+from .inputs import TwoClasses, check_probability, take_two_classes
+from .weibull import MIN_GROUPS, WeibullFit, fit_weibull, group_minima, group_size
+
+INTERVALS = ("closest-pairs", "weibull")
+MAX_DRAWS = 1_000_000
+MAX_PAIR_CELLS = 2 * 10**12
+
+
+@dataclass(frozen=True)
+class Gap:
+    classes: tuple[Any, ...]
+    class_sizes: tuple[int, ...]
+    """Distinct rows."""
+    features: tuple[str, ...]
+    standardised: bool
+    estimate: float | None
+    """From the Weibull fit. None if the classes have too few pairs for it."""
+    interval: str
+    confidence: float
+    lower: float
+    upper: float
+    closest_distances: tuple[float, ...]
+    """Of the ten closest pairs that share no row. The gap cannot exceed the first."""
+    closest_rows: tuple[int, ...]
+    """The closest pair as positions in X, one for each class."""
+    closer_share: float
+    """At this confidence, at most this share of future pairs is closer than the closest seen."""
+    weibull: WeibullFit | None
+    notices: tuple[str, ...]
+
+
+def gap(
+    X: Any,
+    y: Any,
+    *,
+    interval: str = "closest-pairs",
+    confidence: float = 0.95,
+    standardise: bool = False,
+    n_groups: int = MIN_GROUPS,
+    probability: float = 0.95,
+    tail: float = 0.01,
+    features: Features | None = None,
+    exclude: Features = (),
+    classes: Sequence[Any] | None = None,
+    positive: Any = None,
+    missing: str = "drop",
+    random_state: int = 0,
+) -> Gap:
+    """Estimate and bound the Euclidean distance between the supports of two classes.
+
+    `interval` is "closest-pairs", or the published "weibull", which covers too rarely.
+    `standardise` measures each feature in its standard deviation over both classes.
+    The Weibull fit draws `n_groups` groups of `group_size(probability, tail)` distances.
+    `features` names the only columns to use. The other options are those of `search`.
+    """
+    size = group_size(probability, tail)
+    _check_options(interval, confidence, n_groups, size)
+    taken = take_two_classes(X, y, features, exclude, classes, positive, missing, random_state)
+    notices = list(taken.notices)
+    numeric = _numeric_features(taken, notices)
+    points, unit = _points(taken, numeric, standardise)
+    rows = _distinct_rows(points, taken, notices)
+    first, second = points[rows[0]], points[rows[1]]
+
+    fit = None
+    if (n_pairs := len(first) * len(second)) >= n_groups * size:
+        rng = np.random.default_rng(random_state)
+        fit = fit_weibull(unit * group_minima(first, second, n_groups, size, rng))
+    else:
+        shortage = (
+            f"The Weibull estimate needs {n_groups * size:,} pairs, and the classes form "
+            f"{n_pairs:,}. Add rows, or raise tail."
+        )
+        if interval == "weibull":
+            raise InputError(shortage)
+        notices.append(shortage)
+
+    pairs = closest_pairs(first, second)
+    distances = tuple((unit * pairs["distance"]).tolist())
+    if fit is not None and interval == "weibull":
+        lower, upper = fit.lower_limit(confidence), fit.smallest
+        notices.append("The Weibull interval misses the gap more often than its confidence says.")
+    else:
+        lower = closest_pairs_bound(distances[0], distances[-1], len(numeric), confidence)
+        upper = distances[0]
+        if upper > 0 and math.isclose(upper, distances[-1]):
+            notices.append(
+                "The ten closest pairs tie, as on a grid. The lower limit assumes continuous "
+                "features, so do not rely on it."
+            )
+    if fit is not None and fit.estimate() > distances[0]:
+        notices.append("The estimate is too high: it exceeds the distance of the closest pair.")
+    positions = np.flatnonzero(taken.prepared.rows_used)
+    closest = rows[0][pairs["first"][0]], rows[1][pairs["second"][0]]
+    return Gap(
+        classes=taken.prepared.dataset.classes,
+        class_sizes=(len(first), len(second)),
+        features=tuple(taken.prepared.table.names[feature] for feature in numeric),
+        standardised=bool(standardise),
+        estimate=None if fit is None else fit.estimate(),
+        interval=interval,
+        confidence=float(confidence),
+        lower=lower,
+        upper=upper,
+        closest_distances=distances,
+        closest_rows=tuple(int(positions[row]) for row in closest),
+        closer_share=-math.expm1(math.log1p(-confidence) / min(len(first), len(second))),
+        weibull=fit,
+        notices=tuple(notices),
+    )
+
+
+def _check_options(interval: str, confidence: float, n_groups: object, size: int) -> None:
+    if interval not in INTERVALS:
+        raise InputError(
+            f"There is no interval {interval!r}. {suggestion(str(interval), INTERVALS)}"
+        )
+    check_probability("confidence", confidence)
+    if not isinstance(n_groups, Integral) or int(n_groups) < MIN_GROUPS:
+        raise InputError(
+            f"n_groups must be a whole number of at least {MIN_GROUPS}, not {n_groups!r}."
+        )
+    if int(n_groups) * size > MAX_DRAWS:
+        raise InputError(
+            f"{n_groups:,} groups of {size:,.7g} distances exceed the limit of {MAX_DRAWS:,} "
+            "distances. Lower n_groups or probability, or raise tail."
+        )
+
+
+def _numeric_features(taken: TwoClasses, notices: list[str]) -> list[int]:
+    table = taken.prepared.table
+    numeric = [feature for feature in taken.features if feature not in table.levels]
+    if not numeric:
+        raise InputError("Every feature is categorical. A distance needs a numeric one.")
+    if others := [table.names[feature] for feature in taken.features if feature in table.levels]:
+        notices.append(f"Left out, because categories have no distance: {list_text(others)}.")
+    if (cells := math.prod(taken.prepared.dataset.class_sizes) * len(numeric)) > MAX_PAIR_CELLS:
+        raise InputError(
+            f"The two class sizes times the features make {cells:.2g}, and the limit is "
+            f"{MAX_PAIR_CELLS:.0e}. Use fewer rows or features."
+        )
+    return numeric
+
+
+def _points(taken: TwoClasses, features: list[int], standardise: bool) -> tuple[Reals, float]:
+    """(rows, features) and their unit. Centred and of order 1, their squares keep their digits."""
+    dataset = taken.prepared.dataset.select(features)
+    if standardise:
+        return dataset.values.T, 1.0
+    if (unit := float(dataset.scales.max())) > 1e300:
+        raise InputError("Distances between values above 1e300 overflow. Rescale or standardise.")
+    return dataset.values.T * (dataset.scales / unit), unit
+
+
+def _distinct_rows(points: Reals, taken: TwoClasses, notices: list[str]) -> list[Integers]:
+    """Of each class. Copies would tie the closest pairs and make the interval falsely narrow."""
+    dataset, distinct = taken.prepared.dataset, []
+    for code, label in enumerate(dataset.classes):
+        rows = np.flatnonzero(dataset.labels == code)
+        distinct.append(rows[np.sort(np.unique(points[rows], axis=0, return_index=True)[1])])
+        if len(distinct[-1]) < N_PAIRS:
+            raise InputError(
+                f"The gap needs {N_PAIRS} distinct rows a class, and {label!r} has "
+                f"{len(distinct[-1])}. Add rows, or use continuous features."
+            )
+    if n_copies := len(points) - sum(map(len, distinct)):
+        notices.append(f"Rows left out as copies of another in their class: {n_copies:,}.")
+    return distinct

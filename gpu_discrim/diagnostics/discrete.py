@@ -1,0 +1,143 @@
+"""Exact Bayes errors, when a table of discrete features is the whole distribution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Integers, Mask, Reals
+from ..data.names import Features
+from ..errors import InputError
+from .inputs import take_two_classes
+
+MAX_CELLS = 20_000_000
+# Classes whose masses in a cell differ by less than this share of it tie, as 0.3 and 0.1 + 0.2 do.
+_TIE = 1e-12
+
+
+@dataclass(frozen=True)
+class DiscreteFeature:
+    name: str
+    error_alone: float
+    error_without: float
+    """Of all the other features."""
+    useful_alone: bool
+    useful_with_others: bool
+
+
+@dataclass(frozen=True)
+class DiscreteUsefulness:
+    classes: tuple[Any, ...]
+    prior_error: float
+    """Of always choosing the likelier class."""
+    bayes_error: float
+    """Of all the features."""
+    features: tuple[DiscreteFeature, ...]
+    notices: tuple[str, ...]
+
+
+def discrete_usefulness(
+    X: Any,
+    y: Any,
+    weights: ArrayLike | None = None,
+    *,
+    features: Features | None = None,
+    exclude: Features = (),
+    classes: Sequence[Any] | None = None,
+    positive: Any = None,
+    missing: str = "drop",
+) -> DiscreteUsefulness:
+    """Bayes errors with each feature alone and without it. Every distinct value is a level.
+
+    `weights` gives each row's count or joint probability with its class; by default all are 1.
+    `features` names the only columns to use. The other options are those of `search`.
+    """
+    prepared, used, notices = take_two_classes(X, y, features, exclude, classes, positive, missing)
+    labels = prepared.dataset.labels
+    if len(labels) * len(used) > MAX_CELLS:
+        raise InputError(
+            f"The table has {len(labels) * len(used):,} cells, and the limit is {MAX_CELLS:,}. "
+            "Merge equal rows and give their counts as weights."
+        )
+    shares = _shares(weights, prepared.rows_used)
+    masses = np.stack([shares * (labels == code) for code in (0, 1)])
+    encoded = prepared.preparation.encode(prepared.table)
+    one_cell = np.zeros(len(labels), dtype=np.int64)
+    # A categorical feature is several columns.
+    levels = [
+        list(accumulate(encoded[:, prepared.dataset.columns([f])].T, _cross, initial=one_cell))[-1]
+        for f in used
+    ]
+    before = list(accumulate(levels, _cross, initial=one_cell))
+    after = list(accumulate(levels[::-1], _cross, initial=one_cell))[::-1]
+    cells, verdicts = before[-1], []
+    for place, feature in enumerate(used):
+        others = _cross(before[place], after[place + 1])
+        verdicts.append(
+            DiscreteFeature(
+                name=prepared.table.names[feature],
+                error_alone=_bayes_error(masses, levels[place]),
+                error_without=_bayes_error(masses, others),
+                useful_alone=_changes_a_decision(masses, levels[place], one_cell),
+                useful_with_others=_changes_a_decision(masses, cells, others),
+            )
+        )
+    if weights is None and 2 * (n_lone := int((np.bincount(cells) == 1).sum())) > len(labels):
+        notices.append(
+            f"{n_lone:,} of {len(labels):,} rows are alone in their cell. If the rows are a "
+            "sample, these errors are far too low."
+        )
+    return DiscreteUsefulness(
+        classes=prepared.dataset.classes,
+        prior_error=_bayes_error(masses, one_cell),
+        bayes_error=_bayes_error(masses, cells),
+        features=tuple(verdicts),
+        notices=tuple(notices),
+    )
+
+
+def _shares(weights: ArrayLike | None, rows_used: Mask) -> Reals:
+    try:
+        values = np.ones(len(rows_used)) if weights is None else np.asarray(weights, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The weights must be numbers: {error}.") from error
+    if values.shape != rows_used.shape:
+        raise InputError(
+            f"The weights have shape {values.shape}. Give one for each of {len(rows_used):,} rows."
+        )
+    if (bad := rows_used & ~(np.isfinite(values) & (values >= 0))).any():
+        raise InputError(
+            f"The weight in data row {bad.argmax() + 1} is {values[bad.argmax()]}. "
+            "Give a count or a probability."
+        )
+    values = values[rows_used]
+    if not values.any():
+        raise InputError("Every weight is zero. Give counts or probabilities.")
+    # The sum of very large weights would overflow.
+    values /= values.max()
+    shares: Reals = values / values.sum()
+    return shares
+
+
+def _cross(cells: Integers, values: np.ndarray) -> Integers:
+    """Number from 0 the combinations of a cell and a value that occur."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    return np.unique(cells * len(distinct) + codes, return_inverse=True)[1]
+
+
+def _by_cell(masses: Reals, cells: Integers) -> Reals:
+    return np.array([np.bincount(cells, mass) for mass in masses], dtype=float)
+
+
+def _bayes_error(masses: Reals, cells: Integers) -> float:
+    return float(_by_cell(masses, cells).min(axis=0).sum())
+
+
+def _changes_a_decision(masses: Reals, fine: Integers, coarse: Integers) -> bool:
+    """Does some coarse cell hold fine cells that strictly favour each class?"""
+    first, second = _by_cell(masses, fine)
+    lead, tie = (first - second)[fine], _TIE * (first + second)[fine]
+    return bool(np.isin(coarse[lead > tie], coarse[lead < -tie]).any())

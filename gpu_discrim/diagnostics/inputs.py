@@ -1,0 +1,67 @@
+"""What every diagnostic asks of its input: two classes, and some features that vary."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.frames import as_frame
+from ..data.names import Features
+from ..errors import InputError
+from ..options import Options
+from ..preparing import Prepared, prepare, take_sample
+from ..wording import list_text
+
+
+class TwoClasses(NamedTuple):
+    prepared: Prepared
+    features: list[int]
+    """The positions of those that are wanted and not constant."""
+    notices: list[str]
+
+
+def take_two_classes(
+    X: Any,
+    y: Any,
+    features: Features | None,
+    exclude: Features,
+    classes: Sequence[Any] | None,
+    positive: Any,
+    missing: str,
+    random_state: int = 0,
+) -> TwoClasses:
+    wanted: list[int] = []
+    if features is not None:
+        names = as_frame(X).names
+        wanted = names.find(features)
+        exclude = sorted(set(range(len(names))).difference(wanted).union(names.find(exclude)))
+    options = Options(
+        include=wanted,
+        exclude=exclude,
+        classes=classes,
+        positive=positive,
+        missing=missing,
+        random_state=random_state,
+    )
+    sample = take_sample(X, y, options)
+    if len(found := sample.labels.classes) != 2:
+        raise InputError(
+            f"This method compares two classes, and there are {len(found)}: {list_text(found)}. "
+            "Name two in classes, or set one against the rest with positive."
+        )
+    prepared = prepare(sample, options)
+    dataset, notices = prepared.dataset, list(prepared.notices)
+    starts = np.cumsum(dataset.widths) - dataset.widths
+    varies = np.logical_or.reduceat(dataset.values.any(axis=1), starts)
+    offered = sorted(set(range(dataset.n_features)).difference(prepared.unused))
+    if not varies[offered].any():
+        raise InputError("No feature is left that varies. Choose other columns, or exclude fewer.")
+    if constant := [dataset.names[feature] for feature in offered if not varies[feature]]:
+        notices.append(f"Left out as constant: {list_text(constant)}.")
+    return TwoClasses(prepared, [feature for feature in offered if varies[feature]], notices)
+
+
+def check_probability(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"{name} must be above 0 and below 1, not {value!r}.")
