@@ -149,6 +149,7 @@ def test_a_grid_is_pointed_out():
         ({"confidence": 95}, "confidence must be above 0 and below 1"),
         ({"n_groups": 99}, "at least 100"),
         ({"tail": 1e-9}, "limit of 1,000,000"),
+        ({"X": np.sin(np.arange(40.0))[:, None] * 1e308}, "overflow"),
         ({"features": []}, "No feature is left"),
         ({"y": np.arange(40) % 4}, "two classes, and there are 4"),
         ({"y": np.arange(40) < 9}, "10 distinct rows a class, and True has 9"),

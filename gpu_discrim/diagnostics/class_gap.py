@@ -18,7 +18,7 @@ from .weibull import MIN_GROUPS, WeibullFit, fit_weibull, group_minima, group_si
 
 INTERVALS = ("closest-pairs", "weibull")
 MAX_DRAWS = 1_000_000
-MAX_PAIR_CELLS = 2 * 10**12
+MAX_PAIR_CELLS = 5 * 10**11
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ FACTS = (
     "set_beats_prior",
 )
 MAX_BYTES = 100_000
+MAX_FEATURES = 500
 Facts = dict[str, bool]
 """A fact that is unknown is absent."""
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -43,6 +44,8 @@ def read_declarations(source: Source) -> list[Declaration]:
         and all(isinstance(table, Mapping) for table in tables.values())
     ):
         raise InputError("The facts need one table for each feature, headed [features.NAME].")
+    if len(tables) > MAX_FEATURES:
+        raise InputError(f"{len(tables):,} features are declared, and the limit is {MAX_FEATURES}.")
     _known_facts(document, "The top level")
     names, declarations = list(tables), []
     for place, name in enumerate(names):

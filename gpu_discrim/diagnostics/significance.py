@@ -12,6 +12,8 @@ MIN_DEGREES = 5
 _QUANTILES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
 _MAX_DISCRETE_VALUES = 4
 _RIDGE = 0.1
+# With fewer exceptions to a column's usual value, residuals misjudge its variance.
+_MIN_EXCEPTIONS = 10
 # Half the digits of a float: smaller residuals, and relative singular values, are rounding.
 _ROUNDING = 1e-8
 
@@ -49,6 +51,9 @@ def alone_p_value(columns: Reals, labels: Integers) -> float:
 
 def conditional_p_value(values: Reals, others: Reals, labels: Integers) -> float:
     """Does the regression of a column on the (columns, rows) `others` differ between classes?"""
+    exceptional = np.mean(values != np.median(values))
+    if exceptional < 1 / 2 and exceptional * np.bincount(labels).min() < _MIN_EXCEPTIONS:
+        return 1.0
     design = np.column_stack([np.ones(len(values)), others.T])
     first, second = (_regress(values[labels == code], design[labels == code]) for code in (0, 1))
     contrasts = null_space(np.vstack([first.undetermined, second.undetermined]), _ROUNDING).T
