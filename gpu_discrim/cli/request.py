@@ -97,10 +97,10 @@ class SearchRequest(ABC):
             tell(notice)
         options |= {role: columns[name] for role, name in roles.items() if name is not None}
         labels = options.pop("y")
-        options["include"] = _split(self.include, features.columns)
-        options["exclude"] = _split(self.exclude, features.columns)
+        options["include"] = split_names(self.include, features.columns)
+        options["exclude"] = split_names(self.exclude, features.columns)
         if options.get("classes"):
-            options["classes"] = _split(options["classes"], set(labels))
+            options["classes"] = split_names(options["classes"], set(labels))
         if self.scheduler is not None:
             options["client"] = stack.enter_context(connect(self.scheduler))
         return features, labels, options
@@ -170,7 +170,7 @@ def taking_request(command: Callable[..., None]) -> Callable[..., None]:
     return spelled_out
 
 
-def _split(values: list[str] | None, known: Container[str]) -> list[str]:
+def split_names(values: list[str] | None, known: Container[str]) -> list[str]:
     """Commas separate names, unless the whole text is one."""
     parts = ([value] if value in known else value.split(",") for value in values or ())
     return [name.strip() for names in parts for name in names]

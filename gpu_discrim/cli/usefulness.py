@@ -6,7 +6,7 @@ import typer
 
 from ..errors import InputError
 from ..report.blocks import Block, Grid, Paragraph
-from .gap import (
+from .diagnosing import (
     LABEL,
     Classes,
     Exclude,

@@ -1,0 +1,47 @@
+"""What the commands gap and usefulness share."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..report.blocks import Block
+from .output import console, print_json, tell
+from .request import Texts, split_names
+
+LABEL = typer.Option(help="The column of classes.", metavar="COLUMN")
+OnlyFeatures = Annotated[Texts, typer.Option(help="Use only these columns.", metavar="A,B")]
+Exclude = Annotated[Texts, typer.Option(help="Leave out these columns.", metavar="A,B")]
+Classes = Annotated[Texts, typer.Option(help="Compare these two classes.", metavar="A,B")]
+Positive = Annotated[str | None, typer.Option(help="Set this class against the rest.", metavar="A")]
+Missing = Annotated[str, typer.Option(help="drop, fill or error.", metavar="WAY")]
+RandomState = Annotated[int, typer.Option(help="Seeds all random choices.", metavar="N")]
+
+
+def read_arguments(
+    table: Path, roles: dict[str, str], features: Texts, exclude: Texts, classes: Texts
+) -> dict[str, Any]:
+    """The arguments of a diagnostic. `roles` maps some, such as y, to the columns holding them."""
+    from ..reading import read_table
+
+    frame, columns, notices = read_table(table, list(dict.fromkeys(roles.values())))
+    for notice in notices:
+        tell(notice)
+    return {role: columns[name] for role, name in roles.items()} | {
+        "X": frame,
+        "features": split_names(features, frame.columns) or None,
+        "exclude": split_names(exclude, frame.columns),
+        "classes": split_names(classes, set(columns[roles["y"]])) or None,
+    }
+
+
+def present(result: Any, summary: list[Block], as_json: bool) -> None:
+    from ..report.terminal import show
+
+    for notice in getattr(result, "notices", ()):
+        tell(notice)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        show(console(), summary)
