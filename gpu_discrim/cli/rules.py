@@ -1,5 +1,84 @@
 """gpu-discrim rules"""
 
+from dataclasses import asdict
+from typing import Annotated
 
-def rules() -> None:
-    raise NotImplementedError
+from ..errors import InputError
+from .output import AsJson, console, plain_errors, print_json, tell
+from .request import TablePath, Text, Texts, _split, option
+
+_TABLE, _RULES, _STEPS = "The table", "The rules", "Step regression instead"
+
+
+def rules(
+    table: TablePath,
+    target: Annotated[list[str], option(_TABLE, "The columns to predict.", "A,B")],
+    nominal: Annotated[
+        Texts, option(_TABLE, "Columns whose numbers are categories.", "A,B")
+    ] = None,
+    include: Annotated[Texts, option(_TABLE, "Inputs never to leave out.", "A,B")] = None,
+    exclude: Annotated[Texts, option(_TABLE, "Columns that are no inputs.", "A,B")] = None,
+    n_rules: Annotated[int | None, option(_RULES, "By default, cross-validated.", "N")] = None,
+    max_rules: Annotated[int, option(_RULES, "The most to cross-validate.", "N")] = 8,
+    cv: Annotated[int, option(_RULES, "Folds.", "N")] = 5,
+    min_leaf: Annotated[int, option(_RULES, "The fewest rows of a rule.", "N")] = 3,
+    permutations: Annotated[int, option(_RULES, "For the type correction; 0 for none.", "N")] = 10,
+    grid: Annotated[int, option(_RULES, "Cells in an ordered target's range.", "N")] = 10,
+    random_state: Annotated[int, option(_RULES, "Seeds all random choices.", "N")] = 0,
+    steps: Annotated[
+        Text, option(_STEPS, "Fit one target by steps in this input.", "COLUMN")
+    ] = None,
+    h0: Annotated[float | None, option(_STEPS, "Cut at jumps above twice this.", "X")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict several targets of any type at once, by readable if-then rules."""
+    from ..data.names import Names
+    from ..reading import read_table
+    from ..report.terminal import show
+    from ..rules import LogicalRules, fit_steps
+    from ..rules.summary import rules_summary, steps_summary
+
+    with plain_errors():
+        if (steps is None) != (h0 is None):
+            raise InputError("--steps and --h0 go together. Give both, or neither.")
+        model = LogicalRules(
+            n_rules,
+            max_rules=max_rules,
+            cv=cv,
+            min_leaf=min_leaf,
+            permutations=permutations,
+            grid=grid,
+            random_state=random_state,
+        )
+        model.check_options()
+        frame, _, notices = read_table(table)
+        for notice in notices:
+            tell(notice)
+        names = Names(frame.columns)
+
+        def columns(given: Texts) -> list[str]:
+            return [names[position] for position in names.find(_split(given, names))]
+
+        targets = columns(target)
+        if steps is not None and h0 is not None:
+            if len(targets) != 1:
+                raise InputError(f"--steps fits one target, not {len(targets)}. Choose one.")
+            x, y = frame.iloc[:, names.position(steps)], frame[targets[0]]
+            function = fit_steps(x, y, h0, n_rules)
+            if n_dropped := int((x.isna() | y.isna()).sum()):
+                tell(f"Rows dropped for a missing value: {n_dropped:,}.")
+            document, blocks = asdict(function), steps_summary(function, steps, targets[0])
+        else:
+            if len(targets) == len(names):
+                raise InputError("Every column is a target. Leave at least one as an input.")
+            if both := [name for name in columns(include) + columns(exclude) if name in targets]:
+                raise InputError(f"{both[0]!r} is a target. Include or exclude only inputs.")
+            model.nominal, model.include, model.exclude = map(columns, (nominal, include, exclude))
+            result = model.fit(frame.drop(columns=targets), frame[targets]).result_
+            for notice in result.notices:
+                tell(notice)
+            document, blocks = result.to_dict(), rules_summary(result)
+        if as_json:
+            print_json(document)
+        else:
+            show(console(), blocks)

@@ -1,0 +1,17 @@
+"""Checks of the numbers that users pass as options."""
+
+import math
+from numbers import Integral, Real
+
+from ..errors import InputError
+
+
+def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+
+
+def check_not_negative(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+        raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")

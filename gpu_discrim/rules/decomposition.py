@@ -1,0 +1,82 @@
+"""What a method's expected risk is made of, on a known distribution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .checks import check_whole
+from .estimator import LogicalRules
+from .generator import GenMLRP
+from .optimum import best_criterion
+from .steps import StepModel, fit_steps
+
+MAX_REPEATS = 100_000
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """expected = bayes_level + inadequacy + estimation_loss. For F, both losses are subtracted."""
+
+    expected: float
+    bayes_level: float
+    inadequacy: float
+    """What the best model of the class loses."""
+    estimation_loss: float
+    """What training on a sample loses besides."""
+    standard_error: float
+    """Of `expected` and of `estimation_loss`, which are simulated."""
+
+
+def decompose(
+    bayes_level: float, best_in_class: float, trained: Sequence[float], *, maximised: bool = False
+) -> Decomposition:
+    """`trained` holds the true risks, or the true F if `maximised`, of fits to separate samples."""
+    if len(trained) < 2 or not np.isfinite([bayes_level, best_in_class, *trained]).all():
+        raise InputError("A decomposition needs finite risks, from at least two trained models.")
+    expected = float(np.mean(trained))
+    if maximised:
+        losses = bayes_level - best_in_class, best_in_class - expected
+    else:
+        losses = best_in_class - bayes_level, expected - best_in_class
+    error = float(np.std(trained, ddof=1) / np.sqrt(len(trained)))
+    return Decomposition(expected, bayes_level, *losses, error)
+
+
+def decompose_steps(
+    model: StepModel,
+    n_rows: int,
+    h0: float,
+    max_steps: int | None = None,
+    *,
+    repeats: int = 1000,
+    random_state: int = 0,
+) -> Decomposition:
+    """The mean squared error of `fit_steps` on samples of `n_rows`."""
+    best = model.best_risk(max_steps)
+    samples = (model.sample(n_rows, seed) for seed in _seeds(repeats, random_state))
+    risks = [model.risk(fit_steps(x, y, h0, max_steps)) for x, y in samples]
+    return decompose(model.bayes_level, best, risks)
+
+
+def decompose_rules(
+    truth: GenMLRP, n_rows: int, *, repeats: int = 100, random_state: int = 0, **options: Any
+) -> Decomposition:
+    """The criterion F of `LogicalRules(**options)` on samples of `n_rows`."""
+    # A short column of ordered values can look like a running number.
+    known: dict[str, Any] = {"domains": truth.domains, "include": truth.inputs.names}
+    method = LogicalRules(**known | options)
+    method.check_options()
+    seeds = _seeds(repeats, random_state)
+    best = best_criterion(truth, method.n_rules or method.max_rules)
+    trained = [truth.criterion(method.fit(*truth.sample(n_rows, seed)).rules_) for seed in seeds]
+    return decompose(truth.bayes_level, best, trained, maximised=True)
+
+
+def _seeds(repeats: int, random_state: int) -> list[int]:
+    check_whole("repeats", repeats, 2, MAX_REPEATS)
+    check_whole("random_state", random_state, 0)
+    seeds: list[int] = np.random.default_rng(random_state).integers(2**63, size=repeats).tolist()
+    return seeds

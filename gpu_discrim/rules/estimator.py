@@ -1,0 +1,209 @@
+"""The scikit-learn estimator for logical rules."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ..arrays import Integers
+from ..assessment.folds import dealt_folds
+from ..data.frames import as_frame
+from ..data.names import Features, Names
+from ..data.table import Table
+from ..errors import InputError
+from .box_search import Sweep, box_search
+from .boxes import LogicalRule
+from .checks import check_whole
+from .grid import Domains, lay_grid
+from .splits import Splitter
+from .tree import Sample, choose_size, grow, held_out_scores, row_scores, rule_of_rows
+from .variables import (
+    as_columns,
+    as_target_frame,
+    complete_rows,
+    filled,
+    learn_columns,
+    learn_fills,
+)
+
+MAX_RULES = 100
+MAX_GRID = 100
+MAX_FOLDS = 100
+MAX_PERMUTATIONS = 100
+MAX_TARGETS = 50
+# Rows × inputs × targets. Time grows in step with it.
+MAX_WORK = 20_000_000
+MAX_INPUTS = 2_000
+
+
+@dataclass(frozen=True)
+class RulesResult:
+    rules: tuple[LogicalRule, ...]
+    training_criterion: float
+    held_out_criterion: float | None
+    """None if the number of rules was given."""
+    held_out_by_size: tuple[float, ...]
+    """For 1, 2, ... rules."""
+    exact_boxes: bool
+    """False if the target boxes come from coordinate ascent."""
+    n_rows: int
+    notices: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.rules))
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"rules": [rule.to_dict() for rule in self.rules]}
+
+
+class LogicalRules(BaseEstimator):  # type: ignore[misc]
+    """MLRP: rules "if x is in Ex then y is in Ey" for several targets of mixed type.
+
+    The boxes Ex partition the inputs, and the rules maximise
+    F = Σ P(Ex) (P(Ey | Ex) − μ(Ey)), where μ is a box's share of the target space.
+
+    Args:
+        n_rules: Grow this many, or fewer if no split gains. None chooses by cross-validation.
+        max_rules: The most that cross-validation considers.
+        cv: Its number of folds.
+        min_leaf: The fewest training rows of a rule.
+        permutations: For the type correction; 0 turns it off.
+        grid: The most cells in an ordered target's range.
+        nominal: Names of inputs or targets whose numbers are categories.
+        domains: By target, (least, greatest) or all categories. By default, those in the data.
+        include: Inputs to keep although they look like identifiers or dates.
+        exclude: Inputs to ignore.
+        random_state: Seeds the folds and the permutations.
+
+    Attributes:
+        rules_: The `LogicalRule`s.
+        result_: The `RulesResult`.
+    """
+
+    def __init__(
+        self,
+        n_rules: int | None = None,
+        *,
+        max_rules: int = 8,
+        cv: int = 5,
+        min_leaf: int = 3,
+        permutations: int = 10,
+        grid: int = 10,
+        nominal: Sequence[str] = (),
+        domains: Domains | None = None,
+        include: Features = (),
+        exclude: Features = (),
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_rules = n_rules
+        self.max_rules = max_rules
+        self.cv = cv
+        self.min_leaf = min_leaf
+        self.permutations = permutations
+        self.grid = grid
+        self.nominal = nominal
+        self.domains = domains
+        self.include = include
+        self.exclude = exclude
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """`y` is one target or a table of them. Rows that lack a target are dropped."""
+        self.check_options()
+        inputs, targets, notices = self._read_sample(X, as_target_frame(y))
+        axes, cells = lay_grid(targets, self.grid, self.domains or {})
+        training, search = Sample(inputs, targets, cells), box_search(axes)
+        seed = self.random_state or 0
+
+        def splitter() -> Splitter:
+            # A fresh generator makes the chosen tree the one that `n_rules` would give.
+            return Splitter(search, self.min_leaf, self.permutations, np.random.default_rng(seed))
+
+        size = self.n_rules
+        by_size: list[float] = []
+        if size is None:
+            folds = dealt_folds(np.zeros(len(cells), dtype=np.int64), None, self.cv, seed)
+            scores = held_out_scores(training, splitter(), self.max_rules, folds)
+            size, by_size = choose_size(scores), scores.mean(axis=1).tolist()
+        self.rules_ = grow(training, splitter(), size)[-1]
+        if len(self.rules_) < size:
+            notices.append(f"No split gains after {len(self.rules_)} of the {size} rules.")
+        self.result_ = RulesResult(
+            rules=self.rules_,
+            training_criterion=float(row_scores(self.rules_, inputs, targets).mean()),
+            held_out_criterion=by_size[len(self.rules_) - 1] if by_size else None,
+            held_out_by_size=tuple(by_size),
+            exact_boxes=isinstance(search, Sweep),
+            n_rows=len(cells),
+            notices=tuple(notices),
+        )
+        return self
+
+    def apply(self, X: Any) -> Integers:
+        """Each row's rule, as a position in `rules_`."""
+        check_is_fitted(self, "rules_")
+        return rule_of_rows(self.rules_, filled(self._inputs.read(X), self._fills))
+
+    def predict(self, X: Any) -> pd.DataFrame:
+        """A column for each target, with the typical values of each row's rule."""
+        chosen = self.apply(X)
+        rows = pd.DataFrame([dict(rule.typical) for rule in self.rules_]).iloc[chosen]
+        return rows.set_axis(X.index if isinstance(X, pd.DataFrame) else range(len(rows)))
+
+    def score(self, X: Any, y: Any) -> float:
+        """F on the rows that have every target."""
+        check_is_fitted(self, "rules_")
+        given = y if hasattr(y, "columns") else as_columns(y, "y")
+        inputs, targets = complete_rows(self._inputs.read(X), self._targets.read(given))
+        return float(row_scores(self.rules_, filled(inputs, self._fills), targets).mean())
+
+    def check_options(self) -> None:
+        """Refuse what can be refused without data."""
+        if self.n_rules is not None:
+            check_whole("n_rules", self.n_rules, 1, MAX_RULES)
+        check_whole("max_rules", self.max_rules, 1, MAX_RULES)
+        check_whole("cv", self.cv, 2, MAX_FOLDS)
+        check_whole("min_leaf", self.min_leaf, 1)
+        check_whole("permutations", self.permutations, 0, MAX_PERMUTATIONS)
+        check_whole("grid", self.grid, 2, MAX_GRID)
+        check_whole("random_state", self.random_state or 0, 0)
+        if not isinstance(self.domains, Mapping | None):
+            raise InputError(f"domains must map targets to their values, unlike {self.domains!r}.")
+
+    def _read_sample(self, X: Any, y: Any) -> tuple[Table, Table, list[str]]:
+        input_names, target_names = as_frame(X).names, as_frame(y).names
+        names = Names([*input_names, *target_names])
+        nominal = {names[position] for position in names.find(self.nominal)}
+        self._inputs, inputs, left_out = learn_columns(X, self.include, self.exclude, nominal)
+        _refuse_oversize(len(inputs.numbers), len(inputs.names), len(target_names))
+        self._targets, targets, _ = learn_columns(y, target_names, (), nominal)
+        n_given = len(inputs.numbers)
+        inputs, targets = complete_rows(inputs, targets)
+        if (n_rows := len(inputs.numbers)) < max(2, self.min_leaf):
+            raise InputError(
+                f"A rule needs {max(2, self.min_leaf):,} rows with every target, and there are "
+                f"only {n_rows:,}. Add rows, or lower min_leaf."
+            )
+        self._fills = learn_fills(inputs)
+        notices = [f"Column {name!r} was left out as {kind}." for name, kind in left_out.items()]
+        if n_rows < n_given:
+            notices.append(f"Rows dropped for lack of a target: {n_given - n_rows:,}.")
+        if n_gaps := int(np.isnan(inputs.numbers).sum()):
+            notices.append(f"Missing inputs given the median or commonest level: {n_gaps:,}.")
+        return filled(inputs, self._fills), targets, notices
+
+
+def _refuse_oversize(n_rows: int, n_inputs: int, n_targets: int) -> None:
+    for count, limit, what in (
+        (n_targets, MAX_TARGETS, "targets"),
+        (n_inputs, MAX_INPUTS, "inputs"),
+        (n_rows * n_inputs * n_targets, MAX_WORK, "rows × inputs × targets"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"There are {count:,} {what}, and the limit for rules is {limit:,}. Use fewer."
+            )

@@ -1,0 +1,101 @@
+"""Users' inputs and targets as tables without gaps."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.cells import Column
+from ..data.frames import as_frame
+from ..data.limits import MAX_LEVELS
+from ..data.names import Features, Names
+from ..data.preparation import Preparation, learn_preparation
+from ..data.table import Table, as_known_table, as_table
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that training used, and how to find them in another table."""
+
+    names: Names
+    positions: tuple[int, ...]
+    categorical: frozenset[str]
+
+    def read(self, X: Any) -> Table:
+        return as_known_table(X, self.names, self.positions, self.categorical)
+
+
+def as_columns(values: Any, role: str) -> Column:
+    """A vector or a matrix as (rows, columns)."""
+    try:
+        cells = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {role} differ in length.") from None
+    if cells.ndim not in (1, 2) or not cells.size:
+        raise InputError(f"{role} must be a column or a table; its shape is {cells.shape}.")
+    return cells.reshape(len(cells), -1)
+
+
+def as_target_frame(y: Any) -> Any:
+    """A named series keeps its name. An array's columns are named y0, y1 and so on."""
+    if hasattr(y, "columns"):
+        return y
+    if hasattr(y, "to_frame") and y.name:
+        return y.to_frame()
+    return pd.DataFrame(as_columns(y, "y")).add_prefix("y")
+
+
+def learn_columns(
+    X: Any, include: Features, exclude: Features, nominal: Collection[str]
+) -> tuple[Columns, Table, dict[str, str]]:
+    """The usable columns, their table, and what each of the others was taken for."""
+    names = as_frame(X).names
+    declared = [name for name in names if name in nominal]
+    table = as_table(X, [*names.find(include), *declared], exclude)
+    unused = {*table.left_out, *names.find(exclude)}
+    used = tuple(position for position in range(len(names)) if position not in unused)
+    if not used:
+        raise InputError("Every input is excluded or left out. Add or include a column.")
+    categorical = frozenset([*declared, *(names[position] for position in table.levels)])
+    columns = Columns(Names(names[position] for position in used), used, categorical)
+    known = columns.read(table)
+    for position, levels in known.levels.items():
+        if len(levels) > MAX_LEVELS:
+            raise InputError(
+                f"Column {known.names[position]!r} has {len(levels):,} different values, and the "
+                f"limit for a nominal one is {MAX_LEVELS}. Leave it ordered, or merge rare values."
+            )
+    return columns, known, {names[position]: kind for position, kind in table.left_out.items()}
+
+
+def complete_rows(inputs: Table, targets: Table) -> tuple[Table, Table]:
+    """Without the rows that lack a target."""
+    if len(inputs.numbers) != len(targets.numbers):
+        raise InputError(
+            f"X has {len(inputs.numbers):,} rows and y has {len(targets.numbers):,}. Give one row "
+            "of targets for each row of inputs."
+        )
+    is_complete = ~np.isnan(targets.numbers).any(axis=1)
+    if not is_complete.any():
+        raise InputError("No row has a value of every target. Leave out the emptiest target.")
+    return inputs.rows(is_complete), targets.rows(is_complete)
+
+
+def learn_fills(inputs: Table) -> Preparation:
+    everything = np.ones(len(inputs.names), dtype=bool)
+    return learn_preparation(inputs, logged=~everything, to_fill=everything)
+
+
+def filled(inputs: Table, preparation: Preparation) -> Table:
+    """Gaps filled as in training, and categories given training's codes."""
+    # A tree wants one code for each category, where `encode` gives 0/1 columns.
+    widths = preparation.widths
+    starts = np.cumsum(widths) - widths
+    codes = np.arange(widths.sum()) - np.repeat(starts, widths) + 1
+    numbers = np.add.reduceat(preparation.encode(inputs) * codes, starts, axis=1)
+    # A column with no value at all has no level for its code to name.
+    levels = {position: own for position, own in preparation.levels.items() if own}
+    return replace(inputs, numbers=numbers, levels=levels)
