@@ -132,6 +132,8 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         self.rules_ = grow(training, splitter(), size)[-1]
         if len(self.rules_) < size:
             notices.append(f"No split gains after {len(self.rules_)} of the {size} rules.")
+        elif size == len(by_size) > 1:
+            notices.append(f"All {size} rules that max_rules allows were chosen. More may help.")
         self.result_ = RulesResult(
             rules=self.rules_,
             training_criterion=float(row_scores(self.rules_, inputs, targets).mean()),

@@ -81,6 +81,8 @@ def _nominal_axis(name: str, seen: list[str], domain: Sequence[Any] | None) -> A
 
 def _ordered_axis(name: str, values: Reals, n_cells: int, domain: Sequence[Any] | None) -> Axis:
     least, greatest = float(values.min()), float(values.max())
+    if not math.isfinite(greatest - least):
+        raise InputError(f"The range of the target {name!r} overflows. Rescale it.")
     try:
         low, high = (least, greatest) if domain is None else map(float, domain)
     except (TypeError, ValueError):
@@ -88,7 +90,7 @@ def _ordered_axis(name: str, values: Reals, n_cells: int, domain: Sequence[Any] 
     if not (low <= least and greatest <= high and math.isfinite(high - low)):
         raise InputError(
             f"The domain of {name!r} must be (least, greatest), a finite range that holds its "
-            f"values from {least:g} to {greatest:g}; it is {domain or (low, high)!r}."
+            f"values from {least:g} to {greatest:g}; it is {domain!r}."
         )
     if low == high:
         return Axis(name, np.ones(1))

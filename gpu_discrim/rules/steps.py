@@ -14,6 +14,8 @@ from .checks import check_not_negative, check_whole
 from .variables import as_columns
 
 MAX_TRUE_STEPS = 500
+# Sums of the rows must not overflow.
+_LARGEST_Y = 1e300
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,8 @@ def fit_steps(x: Any, y: Any, h0: float, max_steps: int | None = None) -> StepFu
         raise InputError(f"x has {len(inputs):,} values and y has {len(targets):,}. Pair them.")
     if not (is_complete := ~np.isnan(inputs) & ~np.isnan(targets)).any():
         raise InputError("No row has both an x and a y. Fill in the missing values.")
+    if np.abs(targets[is_complete]).max() > _LARGEST_Y:
+        raise InputError(f"y has values beyond ±{_LARGEST_Y:g}. Rescale it.")
     places, place_of, counts = np.unique(
         inputs[is_complete], return_inverse=True, return_counts=True
     )

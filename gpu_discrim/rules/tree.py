@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Integers, Reals
 from ..assessment.folds import Fold
+from ..blas import single_threaded_blas
 from ..data.table import Table
 from .boxes import Box, LogicalRule, inside, intersection
 from .grid import box_of
@@ -48,6 +49,8 @@ class _Leaf:
         return _Leaf(intersection(self.box, side), self.sample.rows(rows), self.splitter)
 
 
+# The products are too small to share out: BLAS's threads would only wait for each other.
+@single_threaded_blas()
 def grow(sample: Sample, splitter: Splitter, max_rules: int) -> list[tuple[LogicalRule, ...]]:
     """The rules at each size from 1. There are fewer than `max_rules` sizes if no split gains."""
     leaves = [_Leaf({}, sample, splitter)]
