@@ -5,7 +5,7 @@ from typing import Annotated
 
 from ..errors import InputError
 from .output import AsJson, console, plain_errors, print_json, tell
-from .request import TablePath, Text, Texts, _split, option
+from .request import TablePath, Text, Texts, option, split_names
 
 _TABLE, _RULES, _STEPS = "The table", "The rules", "Step regression instead"
 
@@ -57,7 +57,7 @@ def rules(
         names = Names(frame.columns)
 
         def columns(given: Texts) -> list[str]:
-            return [names[position] for position in names.find(_split(given, names))]
+            return [names[position] for position in names.find(split_names(given, names))]
 
         targets = columns(target)
         if steps is not None and h0 is not None:
