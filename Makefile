@@ -10,6 +10,7 @@ test: .venv/.dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy gpu_discrim
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/hadolint Dockerfile
 	.venv/bin/pytest
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import one_thread, whole_machine
+from . import features, one_thread, whole_machine
 from .measuring import header
 from .rules import rules
 from .tables import DATA_FOLDER
@@ -26,6 +26,8 @@ SECTIONS = {
         whole_machine.reading,
         whole_machine.assessments,
         rules,
+        features.features,
+        features.starts,
         whole_machine.cluster,
     )
 }

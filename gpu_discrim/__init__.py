@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from . import diagnostics, rules, theory
     from .assessment.nested import assess
     from .assessment.outcome import Assessment
-    from .models.estimator import SubsetDiscriminantAnalysis
-    from .models.regressor import SubsetRegressor
+    from .estimators.classifier import SubsetDiscriminantAnalysis
+    from .estimators.regressor import SubsetRegressor
     from .models.rule import Rule
     from .models.saving import load
     from .planning import Plan
@@ -58,10 +58,10 @@ _HOMES = {
     "Progress": "strategies.run",
     "Rule": "models.rule",
     "RegressionResult": "regression",
-    "SubsetRegressor": "models.regressor",
+    "SubsetRegressor": "estimators.regressor",
     "detection_probability": "regression",
     "regress": "regression",
-    "SubsetDiscriminantAnalysis": "models.estimator",
+    "SubsetDiscriminantAnalysis": "estimators.classifier",
     "Assessment": "assessment.outcome",
     "assess": "assessment.nested",
     "load": "models.saving",

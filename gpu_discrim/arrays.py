@@ -33,3 +33,8 @@ def padded(lists: Any, padding: int) -> Integers:
     width = max(map(len, lists), default=0)
     rows = [[*items, *[padding] * (width - len(items))] for items in lists]
     return np.array(rows, dtype=np.int64).reshape(len(rows), width)
+
+
+def on_host(array: Any) -> Any:
+    """CuPy refuses the implicit copy that NumPy would ask for."""
+    return array.get() if hasattr(array, "__cuda_array_interface__") else array

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import Any
 
+from .checks import check_whole
 from .data.names import Features
 from .errors import InputError
 from .wording import suggestion
@@ -95,16 +96,7 @@ class Options:
         _to_bytes(self.memory_limit)
 
     def _whole(self, name: str, least: int, most: float = math.inf) -> None:
-        value = getattr(self, name)
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, Integral)
-            or not least <= int(value) <= most
-        ):
-            limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-            raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
-        # A NumPy integer would overflow in the exact counts.
-        object.__setattr__(self, name, int(value))
+        object.__setattr__(self, name, check_whole(name, getattr(self, name), least, most))
 
     def _check_devices(self) -> None:
         if self.devices is None:

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Reals
+from .arrays import Mask, Reals, on_host
 from .criteria.base import Settings
 from .data.dataset import Dataset, make_dataset
 from .data.identifiers import sorted_columns
 from .data.labels import Labels, encode_check, encode_groups, encode_labels
-from .data.numbers import on_host
 from .data.preparation import (
     Preparation,
     features_to_log,
@@ -43,6 +42,7 @@ class Sample(NamedTuple):
 class Prepared:
     table: Table
     """The rows that are used."""
+    rows_used: Mask
     target: Reals | None
     unused: list[int]
     preparation: Preparation
@@ -181,6 +181,7 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     )
     return Prepared(
         table,
+        used,
         None if sample.target is None else sample.target[used],
         unused,
         preparation,

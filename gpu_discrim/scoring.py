@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Integers, Reals, padded
+from .arrays import Integers, Reals, on_host, padded
 from .backends.hardware import choose_hardware
 from .blas import single_threaded_blas
 from .criteria import make_criterion
 from .data.dataset import Dataset
 from .data.defects import find_defects
-from .data.numbers import on_host
 from .errors import InputError
 from .options import Options
 from .preparing import take_sample

@@ -5,12 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Reals
+from ..arrays import Reals, on_host
 from ..errors import InputError
 from .cells import Column
 from .limits import refuse_oversize
 from .names import Names
-from .numbers import on_host
 
 
 class Frame(Protocol):

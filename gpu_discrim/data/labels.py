@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Mask
+from ..arrays import Integers, Mask, on_host
 from ..errors import InputError
 from ..wording import list_text, suggestion
 from .cells import distinct, folded, is_blank
-from .numbers import on_host
 
 MAX_CLASSES = 64
 _FIT_WORDS = ("0", "false", "no", "a", "train", "training")

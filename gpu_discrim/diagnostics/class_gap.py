@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Integers, Reals
+from ..checks import check_whole
 from ..data.names import Features
 from ..errors import InputError
 from ..wording import list_text, suggestion
@@ -131,11 +131,7 @@ def _check_options(interval: str, confidence: float, n_groups: object, size: int
             f"There is no interval {interval!r}. {suggestion(str(interval), INTERVALS)}"
         )
     check_probability("confidence", confidence)
-    if not isinstance(n_groups, Integral) or int(n_groups) < MIN_GROUPS:
-        raise InputError(
-            f"n_groups must be a whole number of at least {MIN_GROUPS}, not {n_groups!r}."
-        )
-    if int(n_groups) * size > MAX_DRAWS:
+    if check_whole("n_groups", n_groups, MIN_GROUPS) * size > MAX_DRAWS:
         raise InputError(
             f"{n_groups:,} groups of {size:,.7g} distances exceed the limit of {MAX_DRAWS:,} "
             "distances. Lower n_groups or probability, or raise tail."

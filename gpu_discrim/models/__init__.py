@@ -1,1 +1,1 @@
-"""The fitted rule, its saved form, and the scikit-learn estimator."""
+"""Fitted rules and equations, and their saved form."""

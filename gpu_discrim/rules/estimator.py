@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..arrays import Integers
 from ..assessment.folds import dealt_folds
+from ..checks import check_whole
 from ..data.frames import as_frame
 from ..data.names import Features, Names
 from ..data.table import Table
 from ..errors import InputError
 from .box_search import Sweep, box_search
 from .boxes import LogicalRule
-from .checks import check_whole
 from .grid import Domains, lay_grid
 from .splits import Splitter
 from .tree import Sample, choose_size, grow, held_out_scores, row_scores, rule_of_rows

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Reals
+from ..checks import check_whole
 from ..data.limits import refuse_oversize
 from ..errors import InputError
 from .boxes import Box, LogicalRule, inside, intersection
-from .checks import check_whole
 from .grid import Domains
 from .space import Kind, Space
 

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from ..arrays import Reals
+from ..checks import check_whole
 from ..errors import InputError
 from .box_search import all_extents, n_extents
 from .boxes import Box, Interval, intersection
-from .checks import check_whole
 from .generator import GenMLRP
 from .space import Space
 

@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from ..checks import check_whole
 from ..data.limits import MAX_LEVELS
 from ..data.names import Names
 from ..data.table import Table
 from ..errors import InputError
 from .boxes import Box, Categories, Condition, Interval, intersection
-from .checks import check_whole
 from .grid import Domains
 
 Kind = int | str | Sequence[str]

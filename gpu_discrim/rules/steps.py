@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Reals
+from ..checks import check_not_negative, check_whole
 from ..data.limits import MAX_ROWS
 from ..data.table import as_known_table
 from ..errors import InputError
 from .boxes import cut_between
-from .checks import check_not_negative, check_whole
 from .variables import as_columns
 
 MAX_TRUE_STEPS = 500

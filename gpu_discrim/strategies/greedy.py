@@ -43,6 +43,12 @@ def greedy_subsets(
                 subsets += [
                     tuple(sorted([*members, new])) for new in features[leaders[1:]].tolist()
                 ]
+                # Few features are left, and a list that is not full sets no threshold.
+                two = features[leaders[:2]].tolist()
+                for old in members[len(space.included) :][::-1][
+                    : (n_alternatives - n_valid) * (1 < n_valid < n_alternatives)
+                ]:
+                    subsets.append(tuple(sorted({*members, *two} - {old})))
             members.append(int(features[leaders[0]]))
             path[len(members)] = qualities[leaders[0]]
             is_open[leaders[0]] = False

@@ -1,7 +1,8 @@
 """The checks on the numbers that the formulas take."""
 
-from numbers import Integral, Real
+from numbers import Real
 
+from ..checks import check_whole
 from ..errors import InputError
 
 MAX_ROWS = 10**9
@@ -9,12 +10,6 @@ MAX_FEATURES = 10**5
 
 Rows = int | tuple[int, int]
 """The rows in each class: one count for both, or a pair."""
-
-
-def whole(name: str, value: object, least: int, most: int) -> int:
-    if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
-        return int(value)
-    raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
 
 
 def number(name: str, value: object, least: float, most: float) -> float:
@@ -29,4 +24,4 @@ def squared(distance: object, name: str = "squared_distance") -> float:
 
 def class_sizes(name: str, rows: Rows) -> tuple[int, int]:
     first, second = rows if isinstance(rows, tuple | list) and len(rows) == 2 else (rows, rows)
-    return whole(name, first, 1, MAX_ROWS), whole(name, second, 1, MAX_ROWS)
+    return check_whole(name, first, 1, MAX_ROWS), check_whole(name, second, 1, MAX_ROWS)

@@ -10,9 +10,10 @@ from typing import Literal, NamedTuple
 from scipy.optimize import brentq
 from scipy.special import hyp1f1
 
+from ..checks import check_whole
 from ..errors import InputError
 from ..wording import suggestion
-from .checks import MAX_FEATURES, MAX_ROWS, Rows, class_sizes, squared, whole
+from .checks import MAX_FEATURES, MAX_ROWS, Rows, class_sizes, squared
 
 Form = Literal["exact", "published"]
 
@@ -62,8 +63,8 @@ def expected_split(
 
 def expected_sliding(squared_distance: float, size: int, rows: int) -> float:
     """The approximate mean `sliding` score, for classes of equal size (Theorem 2, eq. 47)."""
-    size = whole("size", size, 1, MAX_FEATURES)
-    rows = whole("rows", rows, 2, MAX_ROWS)
+    size = check_whole("size", size, 1, MAX_FEATURES)
+    rows = check_whole("rows", rows, 2, MAX_ROWS)
     refit = Sample.of("rows, less the one left out,", (rows - 1, rows), size + 4)
     kept, inflation = _published_terms(squared(squared_distance), size, refit)
     return (kept + inflation * (rows + 1) / rows) * refit.degrees / (refit.degrees - size - 3)
@@ -95,7 +96,7 @@ def break_even_gain(
 
 
 def _in_sample_bias(size: int, rows: Rows) -> tuple[float, float]:
-    size = whole("size", size, 1, MAX_FEATURES)
+    size = check_whole("size", size, 1, MAX_FEATURES)
     degrees, noise = Sample.of("rows", rows, size + 2)
     return degrees / (degrees - size - 1), size * noise
 
@@ -106,7 +107,7 @@ def _split_curve(
     """The expected `split` as a function of τ²."""
     if form not in list(_SPLIT_FORMS):
         raise InputError(f"There is no form {form!r}. {suggestion(str(form), _SPLIT_FORMS)}")
-    size = whole("size", size, 1, MAX_FEATURES)
+    size = check_whole("size", size, 1, MAX_FEATURES)
     fitted = Sample.of("training", training, size + 1)
     checked = Sample.of("check", training if check is None else check, 3)
     return lambda squared_distance: _SPLIT_FORMS[form](squared_distance, size, fitted, checked)

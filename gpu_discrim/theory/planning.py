@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
+from ..checks import check_whole
 from ..errors import InputError
 from .cheapest import cheapest_sizes, most_reliable_size, smallest_size
-from .checks import MAX_FEATURES, MAX_ROWS, number, whole
+from .checks import MAX_FEATURES, MAX_ROWS, number
 from .fisher_error import fisher_error
 from .quadratic_error import quadratic_errors
 
@@ -64,7 +65,7 @@ def sample_size(
     highest = MAX_RELIABILITY_WITH_RATIOS if classes.ratios else MAX_RELIABILITY
     reliability = number("reliability", reliability, 0.51, highest)
     target = 1 - reliability
-    group = MAX_ROWS if control is None else whole("control", control, 1, MAX_ROWS)
+    group = MAX_ROWS if control is None else check_whole("control", control, 1, MAX_ROWS)
     error, least = partial(classes.larger_error, control=group), classes.least_training
     best_training = MAX_ROWS if control is None else most_reliable_size(error, least)
     least_error = error(best_training)
@@ -103,8 +104,8 @@ def class_errors(
     """
     classes = _checked_classes(distance, features, known_covariance, variance_ratio)
     return classes.errors(
-        whole("training", training, classes.least_training, MAX_ROWS),
-        whole("control", control, 1, MAX_ROWS),
+        check_whole("training", training, classes.least_training, MAX_ROWS),
+        check_whole("control", control, 1, MAX_ROWS),
     )
 
 
@@ -133,7 +134,7 @@ class _Classes:
 
 def _checked_classes(distance: float, features: int, known: bool, ratio: Ratios) -> _Classes:
     distance = number("distance", distance, 0, MAX_DISTANCE)
-    features = whole("features", features, 1, MAX_FEATURES)
+    features = check_whole("features", features, 1, MAX_FEATURES)
     listed: list[object] = [] if ratio is None else [ratio]
     if isinstance(ratio, Iterable) and not isinstance(ratio, str):
         listed = list(islice(ratio, MAX_RATIOS + 1))

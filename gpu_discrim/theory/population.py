@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
 from ..arrays import Integers, Reals
+from ..checks import check_whole
 from ..errors import InputError
-from .checks import Rows, class_sizes, number, squared, whole
+from .checks import Rows, class_sizes, number, squared
 
 MAX_POPULATION_FEATURES = 2000
 MAX_CELLS = 10**8
@@ -22,7 +23,7 @@ class Population:
     def __init__(self, difference: ArrayLike, covariance: ArrayLike) -> None:
         self.difference = _finite("difference", difference)
         self.covariance = _finite("covariance", covariance)
-        self.n_features = whole(
+        self.n_features = check_whole(
             "The number of features", self.difference.size, 1, MAX_POPULATION_FEATURES
         )
         if self.difference.ndim != 1 or self.covariance.shape != 2 * self.difference.shape:
@@ -51,7 +52,9 @@ class Population:
             subset = range(self.n_features)
         if not isinstance(subset, Iterable):
             raise InputError(f"subset must list column positions, such as [0, 2], not {subset!r}.")
-        columns = sorted({whole("A column", column, 0, self.n_features - 1) for column in subset})
+        columns = sorted(
+            {check_whole("A column", column, 0, self.n_features - 1) for column in subset}
+        )
         difference, covariance = self.difference[columns], self.covariance[columns][:, columns]
         return float(difference @ np.linalg.solve(covariance, difference))
 
@@ -62,7 +65,7 @@ class Population:
             raise InputError(
                 f"That sample has {cells:,} values and the limit is {MAX_CELLS:,}. Draw fewer rows."
             )
-        generator = np.random.default_rng(whole("random_state", random_state, 0, 2**64 - 1))
+        generator = np.random.default_rng(check_whole("random_state", random_state, 0, 2**64 - 1))
         noise = generator.standard_normal((sum(sizes), self.n_features))
         X = (noise @ np.linalg.cholesky(self.covariance).T).astype(np.float64, copy=False)
         X[sizes[0] :] += self.difference
@@ -82,9 +85,9 @@ def three_kinds(
     The shifted features are independent, and each one's shift is `decay` times the last. The
     correlated features take them in turn as partners, and have `correlation` with their partner.
     """
-    shifted = whole("shifted", shifted, 1, MAX_POPULATION_FEATURES)
-    correlated = whole("correlated", correlated, 0, MAX_POPULATION_FEATURES - shifted)
-    useless = whole("useless", useless, 0, MAX_POPULATION_FEATURES - shifted - correlated)
+    shifted = check_whole("shifted", shifted, 1, MAX_POPULATION_FEATURES)
+    correlated = check_whole("correlated", correlated, 0, MAX_POPULATION_FEATURES - shifted)
+    useless = check_whole("useless", useless, 0, MAX_POPULATION_FEATURES - shifted - correlated)
     squared_distance = squared(squared_distance)
     correlation = number("correlation", correlation, -0.999, 0.999)
     decay = number("decay", decay, 0, 1)

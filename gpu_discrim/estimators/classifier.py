@@ -9,11 +9,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from ..arrays import Reals
 from ..data.names import Features
 from ..errors import InputError
+from ..models.weights import decision_scores
 from ..options import Options
 from ..preparing import per_class, take_sample
 from ..searching import plan_sample, run
 from .selector import SubsetSelector
-from .weights import decision_scores
 
 
 class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: ignore[misc]

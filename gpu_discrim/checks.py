@@ -3,13 +3,15 @@
 import math
 from numbers import Integral, Real
 
-from ..errors import InputError
+from .errors import InputError
 
 
-def check_whole(name: str, value: object, least: int, most: float = math.inf) -> None:
+def check_whole(name: str, value: object, least: int, most: float = math.inf) -> int:
+    """As a Python integer, which cannot overflow in exact counts."""
     if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+    return int(value)
 
 
 def check_not_negative(name: str, value: object) -> None:

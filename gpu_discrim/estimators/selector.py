@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from ..arrays import Mask, Reals
 from ..errors import InputError
+from ..models.linear import LinearModel
 from ..planning import Plan
 from ..result import Selection
-from .linear import LinearModel
 
 
 class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
