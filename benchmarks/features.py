@@ -124,7 +124,7 @@ def starts(folder):
         )
     search = partial(_process, "search", EXAMPLE, "--label", "diagnosis")
     with tempfile.TemporaryDirectory() as scratch:
-        # Files in the way stop even root from making the cache folders, as a read-only install does.
+        # A file in the way stops even root from making a cache folder.
         package = Path(scratch, "gpu_discrim")
         shutil.copytree(Path(gd.__file__).parent, package, ignore=shutil.ignore_patterns("*.nb?"))
         shutil.rmtree(package / "kernels" / "__pycache__", ignore_errors=True)

@@ -10,7 +10,7 @@ from .errors import InputError
 from .models.linear import linear_parts
 from .models.rule import Rule
 from .models.weights import Weights, fit_weights, from_directions
-from .problem import Problem
+from .problem import Problem, remedy_for_singular
 from .result import Candidate, SearchResult
 from .scheduling.leaderboard import Entry
 from .strategies.averaging import Average, Sums, average_lists
@@ -54,7 +54,7 @@ def selection_parts(ending: Ending) -> dict[str, Any]:
     else:
         raise InputError(
             f"No subset of size {sizes_text(space.sizes)} was found that can be scored. {_INVALID} "
-            "Ask for a smaller size, add rows, or set shrinkage."
+            f"{remedy_for_singular(problem.criterion)}"
         )
     all_covered = state.best_is_proven or len(proven) == len(space.sizes)
     if len(proven) == len(space.sizes) and stopped == "time_limit" and not options.average:

@@ -81,7 +81,11 @@ def take_numeric_sample(X: Any, y: Any, options: Options) -> Sample:
             f"{cells.shape}."
         )
     name = str(getattr(y, "name", None) or "y")
-    target = as_known_table(cells.reshape(-1, 1), [name], [0], ()).numbers[:, 0]
+    try:
+        target = as_known_table(cells.reshape(-1, 1), [name], [0], ()).numbers[:, 0]
+    except InputError as error:
+        cause = str(error).split(". ")[0]
+        raise InputError(f"{cause}. A target must hold numbers; for classes, use search.") from None
     missing = np.isnan(target)
     notices = [f"Dropped {missing.sum():,} rows without a target."] * bool(missing.any())
     if n_rows - missing.sum() < 4:
@@ -105,7 +109,7 @@ def _usable(table: Table, labels: Labels, options: Options) -> Sample:
     ]:
         notices.append(
             f"The rows are in the order of {list_text(in_order)}. Exclude any such column that is "
-            "an identifier or a date: it can reveal the classes without being a measurement."
+            "an identifier or a date: it can reveal the answer without being a measurement."
         )
     if options.missing != "fill":
         missing = np.isnan(table.numbers) & (codes >= 0)[:, None]

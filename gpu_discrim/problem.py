@@ -77,6 +77,11 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     if kept and len(kept) < dataset.n_features:
         criterion = make_criterion(options.criterion, dataset.select(kept), settings)
     rank = _largest_valid_size(criterion)
+    if kept and (rare := _unscorable_categories(criterion)):
+        notices.append(
+            f"{options.criterion!r} cannot score {_names(criterion.dataset, rare)}: some "
+            "level has too few rows to be held out. Merge rare levels, or use 'bic'."
+        )
     if kept and (joint := find_joint_separator(criterion.dataset, criterion.moments)):
         notices.append(
             f"Possible label leak: a combination of {_names(criterion.dataset, joint)} is constant "
@@ -91,6 +96,18 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     return Problem(
         prepared, pooled, kept, criterion, space, rank, perfect, defects.separating, notices
     )
+
+
+def remedy_for_singular(criterion: Criterion) -> str:
+    return (
+        f"Use fewer features, or more rows{' or shrinkage' * (criterion.dataset.target is None)}."
+    )
+
+
+def _unscorable_categories(criterion: Criterion) -> list[int]:
+    dataset = criterion.dataset
+    blocks = np.flatnonzero(dataset.widths > 1)
+    return blocks[np.isinf(criterion.score(blocks[:, None]).values)].tolist() if len(blocks) else []
 
 
 def _names(dataset: Dataset, features: list[int]) -> str:
@@ -152,9 +169,8 @@ def _make_space(
     own = np.flatnonzero(is_included)
     if included and _is_singular(criterion, own.tolist()):
         raise InputError(
-            f"The included features are singular: within classes, one of "
-            f"{_names(dataset, own.tolist())} is a combination of the others. Include fewer, or "
-            "set shrinkage."
+            f"The included features are singular: one of {_names(dataset, own.tolist())} is a "
+            f"combination of the others. {remedy_for_singular(criterion)}"
         )
     largest = min(options.max_size or len(kept), len(kept))
     if options.max_size is None and (cap := criterion.size_cap()) is not None:
@@ -168,7 +184,7 @@ def _make_space(
     if dataset.target is not None and options.max_size is None:
         owners = np.repeat(np.arange(dataset.n_features), dataset.widths)
         # Every larger subset that holds these would tie, and each would need confirming.
-        if exact := set(owners[exact_fit(criterion.moments)].tolist()):
+        if exact := set(owners[exact_fit(pooled_moments(criterion))].tolist()):
             largest = min(largest, max(smallest, len(exact | set(own.tolist()))))
             notices.append(
                 f"The target is an exact linear function of {_names(dataset, sorted(exact))}, "
@@ -179,12 +195,12 @@ def _make_space(
         reason = (
             f"Every subset of more than {rank} features is singular under {criterion.name!r}: the "
             f"{criterion.moments.n_rows:,} rows that it fits on vary in too few independent "
-            "directions within their classes."
+            "directions."
         )
         if rank < smallest:
             raise InputError(
-                f"No subset of size {smallest} can be scored. {reason} Ask for a smaller size, "
-                "add rows, or set shrinkage."
+                f"No subset of size {smallest} can be scored. {reason} "
+                f"{remedy_for_singular(criterion)}"
             )
         notices.append(reason)
     free = np.flatnonzero(~is_included)

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .blas import single_threaded_blas
+from .checks import check_not_negative, check_whole
 from .conclusion import selection_parts
+from .criteria.regression import EXACT_FIT
 from .errors import InputError
 from .models.linear import Equation, linear_parts
 from .models.weights import Weights
@@ -20,7 +23,9 @@ from .searching import execute, plan_sample
 from .strategies.run import Progress
 
 _FOR_CLASSES = ("classes", "positive", "priors", "costs", "average", "shrinkage")
-MAX_RUNS = 1_000_000
+# Up to this share of the target's variance, a residual is the data's own rounding.
+_ROUNDING = 1e-24
+MAX_RUNS, _MOST_CELLS = 1_000_000, 10**8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,10 +87,18 @@ def run_regression(
     )
     intercept = dataset.target_centre - coefficients @ dataset.centres[columns]
     weights = Weights(columns, coefficients[None, :], np.array([intercept]))
+    unexplained = float(residuals @ residuals / (moments.target @ moments.target))
+    if _ROUNDING < unexplained < 10 * EXACT_FIT:
+        # The search cannot see what is left, so another subset may fit far better.
+        parts["exact"], parts["proven_sizes"] = False, ()
+        parts["notices"] += (
+            "Not proven: fits this close, within a millionth of the target's deviation, all tie. "
+            "To tell them apart, subtract this equation from the target and search again.",
+        )
     return RegressionResult(
         **parts,
         equation=Equation(**linear_parts(problem, features, weights, plan.options.missing)),
-        r_squared=float(1 - residuals @ residuals / (moments.target @ moments.target)),
+        r_squared=1 - unexplained,
     )
 
 
@@ -108,16 +121,13 @@ def detection_probability(
     The candidates are independent and standard normal, one for each coefficient, and `noise` is the
     standard deviation of the normal error. `options` go to `regress`.
     """
-    weights = np.asarray(coefficients, dtype=float)
-    if weights.ndim != 1 or not np.isfinite(weights).all() or not weights.any():
+    weights = np.array([value if isinstance(value, Real) else np.nan for value in coefficients])
+    if not np.isfinite(weights).all() or not weights.any():
         raise InputError("coefficients must list one number for each candidate, not all of them 0.")
-    if not (
-        0 <= noise < math.inf and 1 <= n_runs <= MAX_RUNS and 3 <= n_rows <= 1e8 / len(weights)
-    ):
-        raise InputError(
-            f"noise must be 0 or more, n_runs from 1 to {MAX_RUNS:,}, and n_rows from 3 up, with "
-            "at most 100,000,000 cells in a table."
-        )
+    check_whole("n_rows", n_rows, 4, _MOST_CELLS // len(weights))
+    check_whole("n_runs", n_runs, 1, MAX_RUNS)
+    check_whole("random_state", random_state, 0)
+    check_not_negative("noise", noise)
     generator, truth = np.random.default_rng(random_state), tuple(np.flatnonzero(weights).tolist())
     n_found = 0
     for _ in range(n_runs):

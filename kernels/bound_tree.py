@@ -40,7 +40,7 @@ def prune(
     contrasts: Array,
     starts: Array,
     nodes: Array,
-    thresholds: Array,
+    all_thresholds: Array,
     n_leaders: int,
     is_tight: bool,
     walk_costs: Array,
@@ -50,8 +50,9 @@ def prune(
 
     Args:
         covariance: Correlations of the columns, of which feature f's begin at starts[f].
-        thresholds: By size, the value that a subset must exceed; infinite for a size not wanted.
-            Where the tree itself meets `n_leaders` better subsets, they are raised in place.
+        all_thresholds: By columns beyond one a feature and by size, the value that a subset must
+            exceed; infinite for a size not wanted. Where the tree itself meets `n_leaders` better
+            subsets, they are raised in place.
         is_tight: Whether a value is the subset's own score, and a singular subset is invalid.
         walk_costs: By free features and depth, a leaf's cost; infinite where branching is cheaper.
 
@@ -82,6 +83,7 @@ def prune(
         if work > quota or count > _MOST_ROWS:
             count = _emit(rows, values, count, members, fixed, size, 0, False, np.inf)
             continue
+        thresholds = all_thresholds[_n_extra(starts, members, fixed)]
         depth = _last_alive(thresholds, fixed, size, np.inf) - fixed
         if depth < 0:
             continue
@@ -212,6 +214,7 @@ def prune(
     # Thresholds may have risen since a row was written.
     for row in range(count):
         fixed, size = int(rows[row, N_FIXED]), int(rows[row, N_MEMBERS])
+        thresholds = all_thresholds[_n_extra(starts, rows[row, MEMBERS:], fixed)]
         rows[row, DEPTH] = _last_alive(thresholds, fixed, size, values[row]) - fixed
     return rows[:count], work
 
@@ -232,6 +235,13 @@ def _emit(
     for place in range(size):
         rows[count, MEMBERS + place] = members[place]
     return count + 1
+
+
+def _n_extra(starts: Array, members: Array, n_fixed: int) -> int:
+    count = 0
+    for place in range(n_fixed if starts[-1] >= len(starts) else 0):
+        count += starts[members[place] + 1] - starts[members[place]] - 1
+    return count
 
 
 def _last_alive(thresholds: Array, smallest: int, largest: int, value: float) -> int:
@@ -438,6 +448,7 @@ def _factorise(
 
 HELPERS = (
     _emit,
+    _n_extra,
     _last_alive,
     _raise_threshold,
     _kept_share,

@@ -8,7 +8,7 @@ Arguments
     features[value, column], pairs[value, column, column]      the state of the empty subset
     columns[root, place]            the free columns, and from place first_fixed on the fixed ones
     n_free[root], n_fixed[root], depth[root], size[root]
-    thresholds[size]
+    thresholds[size]                a root's size is where its own thresholds begin
     n_before[feature, depth]        subsets of the earlier features, up to that depth
     state_size                      the distance between states in the stack
     n_row_steps, deviations[column, row], constants[value, row], counts      leave-one-out only

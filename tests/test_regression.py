@@ -158,3 +158,16 @@ def test_another_targets_checkpoint_is_refused(tmp_path):
 def test_bad_input(y, options, message):
     with pytest.raises(gd.InputError, match=message):
         gd.regress(table(5, 20, 3)[0], y, **options)
+
+
+def test_a_fit_too_close_to_rank_is_not_called_proven():
+    X = np.random.default_rng(6).standard_normal((40, 5))
+    result = gd.regress(X[:, :4], 1e7 * X[:, 0] + 5 * X[:, 3] + 0.1 * X[:, 4])
+    assert not result.exact
+    assert "subtract this equation" in result.notices[-1]
+
+
+def test_a_category_with_a_lone_level_is_named():
+    X, y = table(7, 40, 2)
+    frame = pd.DataFrame(X).assign(k=["u", "v"] * 19 + ["u", "w"])
+    assert "cannot score 'k'" in gd.regress(frame, y, criterion="loo").notices[0]

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
+import gpu_discrim as gd
 from gpu_discrim import InputError
 from gpu_discrim.rules import (
     Categories,
@@ -271,3 +272,10 @@ def test_the_command(tmp_path):
     refusal = invoke("rules", path, "--target", "sorts")
     assert (refusal.exit_code, refusal.stdout) == (2, "")
     assert "Did you mean 'sort'?" in refusal.stderr
+
+
+def test_an_array_of_another_width_is_refused():
+    X = np.random.default_rng(0).random((40, 2))
+    model = gd.LogicalRules().fit(X, X[:, 0])
+    with pytest.raises(gd.InputError, match="must have the 2 columns"):
+        model.predict(np.column_stack([X[:, 1], X]))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gpu_discrim as gd
+from gpu_discrim.scheduling.leaderboard import Leaderboard
 
 from . import textbook
 from .tables import correlated, lists, subsets, with_categories
@@ -177,3 +178,19 @@ def test_auto_visits_the_sizes_that_a_weak_bound_cannot_prove():
 def test_the_beam_proves_the_included_features_alone():
     result = gd.search(*correlated(11, 40, 8), strategy="beam", include=[0], max_size=3)
     assert (result.exact, result.proven_sizes) == (True, (1, 2, 3))
+
+
+@pytest.mark.parametrize("strategy", ["exhaustive", "bound"])
+def test_categories_are_screened_with_their_whole_penalty(strategy, monkeypatch):
+    X, y = correlated(12, 300, 18)
+    frame, confirmed, offer = (
+        with_categories(X, dict.fromkeys(range(8), 4))[0],
+        [],
+        Leaderboard.offer,
+    )
+    expected = gd.search(frame, y, strategy="batched", top=2)
+    monkeypatch.setattr(
+        Leaderboard, "offer", lambda *own: (confirmed.append(len(own[2])), offer(*own))
+    )
+    assert lists(gd.search(frame, y, strategy=strategy, top=2)) == lists(expected)
+    assert sum(confirmed) < 2**18 / 8

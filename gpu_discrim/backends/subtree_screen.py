@@ -89,7 +89,7 @@ class SubtreeScreen:
         return n_free
 
     def survivors(self, roots: Roots, thresholds: Reals) -> Survivors:
-        """The subsets that might beat `thresholds[size]`. A NaN there closes that size."""
+        """The subsets that might beat `thresholds[extra columns, size]`. A NaN closes a size."""
         bounds = [0, roots.depth.shape[0]]
         if not self.backend.mixes_depths:
             bounds[1:1] = (np.flatnonzero(np.diff(roots.depth)) + 1).tolist()
@@ -124,7 +124,7 @@ class SubtreeScreen:
             "n_free": n_free,
             "n_fixed": n_fixed,
             "depth": roots.depth,
-            "size": size,
+            "size": size + (n_fixed - size) * (thresholds.shape[1] + N_THRESHOLDS),
             "n_before": xp.asarray(_n_before(most_free)),
         }
         arguments = {
@@ -133,7 +133,9 @@ class SubtreeScreen:
                 name: xp.reshape(xp.astype(array, xp.int32), (-1,))
                 for name, array in integers.items()
             },
-            "thresholds": xp.asarray(np.append(thresholds, np.full(N_THRESHOLDS, np.nan))),
+            "thresholds": xp.asarray(
+                np.pad(thresholds, ((0, 0), (0, N_THRESHOLDS)), constant_values=np.nan).ravel()
+            ),
             "n_teams": -(-n_roots // self.roots_in_a_team),
             "n_roots": n_roots,
             "n_places": columns.shape[1],

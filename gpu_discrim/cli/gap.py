@@ -73,7 +73,7 @@ def _summary(result: "Gap") -> list[Block]:
     first, second = (row + 1 for row in result.closest_rows)
     if result.closest_distances[0] == 0:
         conclusion = "The classes share a point."
-    elif result.lower > 0:
+    elif 0 < result.lower <= result.closest_distances[0]:
         conclusion = "The classes are apart, if they are bounded and have sharp edges."
     else:
         conclusion = "The classes may touch or overlap."

@@ -110,6 +110,17 @@ class Criterion(ABC):
         """The scores of subsets with these qualities, features and columns."""
         return quality
 
+    def widened(self, thresholds: Reals, n_extra: Array) -> Reals:
+        """The thresholds for subsets with that many more columns than features."""
+        return np.asarray(thresholds + 0.0 * n_extra)
+
+    def by_extra_columns(self, thresholds: Reals) -> Reals:
+        """(columns beyond one a feature, sizes)."""
+        n_extra = np.arange(self.dataset.n_columns - self.dataset.n_features + 1)
+        return (
+            self.widened(thresholds, n_extra[:, None]) if len(n_extra) > 1 else thresholds[None, :]
+        )
+
     def bounding(self) -> Bounding | None:
         """What bounds the quality of all subsets of a set, if anything does."""
         return None

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Reals
 from ..data.dataset import Dataset
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
@@ -113,6 +113,14 @@ class Bic(Wilks):
         return self.dataset.n_rows * wilks - self._penalty(sizes, widths)
 
     def quality(self, scores: Scores, sizes: Array) -> Array:
-        # Wider features pay more than this, so a threshold errs on the low side.
         wilks = (scores.values + self._penalty(sizes, sizes)) / self.dataset.n_rows
         return super().quality(Scores(wilks, scores.tiebreaks), sizes)
+
+    def widened(self, thresholds: Reals, n_extra: Array) -> Reals:
+        with np.errstate(all="ignore"):
+            wilks = super().from_quality(thresholds, None, None)
+            wilks = wilks + self.column_penalty * n_extra / self.dataset.n_rows
+            # A threshold below every quality has no logarithm, and stays as it is.
+            return np.where(
+                np.isfinite(wilks), super().quality(Scores(wilks, None), None), thresholds
+            )

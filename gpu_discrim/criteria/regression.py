@@ -3,7 +3,7 @@ covariance with the target in place of its difference of class means."""
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Reals
 from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..kernels import recurrences
@@ -14,14 +14,14 @@ from .left_out import LeftOut
 from .split import Split
 
 # Less unexplained variance than this is rounding error.
-_EXACT_FIT = 1e-12
+EXACT_FIT = 1e-12
 
 
 class _Residual(Wilks):
     """−ln(1 − R²), from the recurrence's quality R²."""
 
     def from_quality(self, quality: Array, sizes: Array, widths: Array) -> Array:
-        return -self.xp.log1p(-self.xp.clip(quality, max=1.0 - _EXACT_FIT))
+        return -self.xp.log1p(-self.xp.clip(quality, max=1.0 - EXACT_FIT))
 
     def quality(self, scores: Scores, sizes: Array) -> Array:
         return -self.xp.expm1(-self.xp.clip(scores.values, min=-100.0))
@@ -48,7 +48,7 @@ class HoldOut(Split):
 
     def from_quality(self, quality: Array, sizes: Array, widths: Array) -> Array:
         return self._unit * (
-            self.xp.clip(quality, max=self._baseline * (1 - _EXACT_FIT)) - self._baseline
+            self.xp.clip(quality, max=self._baseline * (1 - EXACT_FIT)) - self._baseline
         )
 
     def quality(self, scores: Scores, sizes: Array) -> Array:
@@ -74,7 +74,7 @@ class Press(LeftOut):
         quality, _ = self.recurrence.row_quality(
             distance, self._totals(distance, refit, row), self.counts
         )
-        return Scores(self.xp.clip(quality, max=-_EXACT_FIT), self.xp.zeros_like(distance))
+        return Scores(self.xp.clip(quality, max=-EXACT_FIT), self.xp.zeros_like(distance))
 
     def solve(self, columns: Array, sizes: Array) -> Scores:
         quality, tiebreaks = super().solve(columns, sizes)
@@ -82,8 +82,11 @@ class Press(LeftOut):
         return Scores(quality * self._penalty(widths), tiebreaks)
 
     def quality(self, scores: Scores, sizes: Array) -> Array:
-        # Wider features pay more than this, so a threshold errs on the low side.
         return scores.values / self._penalty(sizes)
+
+    def widened(self, thresholds: Reals, n_extra: Array) -> Reals:
+        n_rows = float(self.moments.n_rows)
+        return np.asarray(thresholds / n_rows ** (n_extra / n_rows))
 
 
 def exact_fit(moments: Moments) -> Array:
@@ -92,5 +95,5 @@ def exact_fit(moments: Moments) -> Array:
         return np.zeros(0, dtype=np.int64)
     covariance = moments.submatrices(np.arange(len(moments.dense))[:, None])[:, :, 0]
     weights = np.linalg.lstsq(covariance, moments.differences)[0]
-    is_exact = np.mean((weights @ moments.deviations - moments.target) ** 2) < _EXACT_FIT
+    is_exact = np.mean((weights @ moments.deviations - moments.target) ** 2) < EXACT_FIT
     return np.flatnonzero((np.abs(weights) > 1e-7) & is_exact)

@@ -83,6 +83,18 @@ def as_known_table(
     return Table(numbers, Names(names), levels, {})
 
 
+def refuse_other_width(X: Any, width: int) -> None:
+    """An array has no names, so only its width can show that its columns have moved."""
+    if (
+        not (hasattr(X, "columns") or isinstance(X, Table))
+        and (own := len(as_frame(X).names)) != width
+    ):
+        raise InputError(
+            f"An array must have the {width:,} columns of the training table, in their order, and "
+            f"this one has {own:,}."
+        )
+
+
 def _locate(frame: Frame, names: Sequence[str], positions: Sequence[int]) -> list[int]:
     width = len(frame.names)
     found: list[int | None]

@@ -95,6 +95,8 @@ def gap(
     if fit is not None and interval == "weibull":
         lower, upper = fit.lower_limit(confidence), fit.smallest
         notices.append("The Weibull interval misses the gap more often than its confidence says.")
+        if lower > distances[0]:
+            notices.append("Here it is refuted: the closest pair lies below its lower limit.")
     else:
         lower = closest_pairs_bound(distances[0], distances[-1], len(numeric), confidence)
         upper = distances[0]

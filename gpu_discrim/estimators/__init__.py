@@ -1,1 +1,1 @@
-"""The scikit-learn estimators. Nothing else imports scikit-learn."""
+"""The scikit-learn estimators that search for a subset."""

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Mask, Reals
-from ..data.frames import as_frame
 from ..data.preparation import (
     Preparation,
     features_of,
@@ -14,8 +13,7 @@ from ..data.preparation import (
     refuse_cells,
     refuse_unloggable,
 )
-from ..data.table import Table, as_known_table
-from ..errors import InputError
+from ..data.table import as_known_table, refuse_other_width
 from ..problem import Problem
 from .weights import Weights
 
@@ -52,13 +50,7 @@ class LinearModel:
         return [self.features[position] for position in self.preparation.levels]
 
     def _evaluate(self, X: Any) -> tuple[Reals, Mask]:
-        if not (hasattr(X, "columns") or isinstance(X, Table)):
-            frame = as_frame(X)
-            if len(frame.names) != self.n_inputs:
-                raise InputError(
-                    f"An array must have the {self.n_inputs:,} columns of the training table, in "
-                    f"their order, and this one has {len(frame.names):,}."
-                )
+        refuse_other_width(X, self.n_inputs)
         table = as_known_table(X, self.features, self.indices, self.categorical)
         missing = np.isnan(table.numbers)
         if self.missing == "error":

@@ -12,7 +12,7 @@ from ..data.frames import as_frame
 from ..data.limits import MAX_LEVELS
 from ..data.names import Features, Names
 from ..data.preparation import Preparation, learn_preparation
-from ..data.table import Table, as_known_table, as_table
+from ..data.table import Table, as_known_table, as_table, refuse_other_width
 from ..errors import InputError
 
 
@@ -23,8 +23,10 @@ class Columns:
     names: Names
     positions: tuple[int, ...]
     categorical: frozenset[str]
+    width: int
 
     def read(self, X: Any) -> Table:
+        refuse_other_width(X, self.width)
         return as_known_table(X, self.names, self.positions, self.categorical)
 
 
@@ -60,7 +62,7 @@ def learn_columns(
     if not used:
         raise InputError("Every input is excluded or left out. Add or include a column.")
     categorical = frozenset([*declared, *(names[position] for position in table.levels)])
-    columns = Columns(Names(names[position] for position in used), used, categorical)
+    columns = Columns(Names(names[position] for position in used), used, categorical, len(names))
     known = columns.read(table)
     for position, levels in known.levels.items():
         if len(levels) > MAX_LEVELS:

@@ -104,10 +104,11 @@ class Worker:
         if isinstance(piece, Subtree) and piece.batched:
             self._solve_all(piece, sink)
             return True
-        thresholds = sink.thresholds()
+        thresholds = self.criterion.by_extra_columns(sink.thresholds())
         if isinstance(piece, Tile):
             tile = piece.features(self.space)
-            threshold = thresholds[len(tile.fixed) + piece.stem_size + 2]
+            n_extra = len(self.criterion.dataset.columns(tile.fixed)) - len(tile.fixed)
+            threshold = thresholds[n_extra, len(tile.fixed) + piece.stem_size + 2]
             subsets, complete = screen_tile(self.on_device, self.backend, tile, float(threshold))
         elif isinstance(piece, Roots):
             roots = Roots(*map(self.backend.xp.asarray, piece))
@@ -116,8 +117,8 @@ class Worker:
             fixed = self._fixed_features(piece)
             if (own_roots := self._roots(piece, fixed)) is None:
                 return False
-            thresholds[: max(0, len(fixed) + piece.fewest)] = np.nan
-            thresholds[len(fixed) + piece.most + 1 :] = np.nan
+            thresholds[:, : max(0, len(fixed) + piece.fewest)] = np.nan
+            thresholds[:, len(fixed) + piece.most + 1 :] = np.nan
             subsets, complete = self._subtree_screen.survivors(own_roots, thresholds)
         sink.take(subsets, final=complete)
         return complete

@@ -100,8 +100,8 @@ def _explore(
     is_compiled = prune is not bound_tree.prune
     # With blocks, a size alone does not tell bic's penalty, so values cannot be compared.
     can_raise = bounding.is_tight and dataset.n_columns == dataset.n_features and n_leaders <= 1000
-    values = np.where(np.isnan(thresholds), np.inf, 1.0 + thresholds)
-    before = values.copy()
+    values = np.where(np.isnan(thresholds), np.inf, 1.0 + criterion.by_extra_columns(thresholds))
+    before = values[0].copy()
     rows, nanoseconds = prune(
         np.ascontiguousarray(covariance / np.outer(scales, scales)),
         np.ascontiguousarray(bounding.contrasts[:, :-1] / scales),
@@ -116,7 +116,7 @@ def _explore(
     rows = rows[rows[:, DEPTH] >= 0]
     leaves = rows[rows[:, IS_LEAF] == 1]
     raised = np.where(
-        values > before, criterion.slackened(np.clip(values - 1.0, OPEN, -OPEN)), OPEN
+        values[0] > before, criterion.slackened(np.clip(values[0] - 1.0, OPEN, -OPEN)), OPEN
     )
     sink = Leaders(worker, board.copy(), np.maximum(thresholds, raised))
     if len(leaves):

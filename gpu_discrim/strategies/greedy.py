@@ -45,9 +45,8 @@ def greedy_subsets(
                 ]
                 # Few features are left, and a list that is not full sets no threshold.
                 two = features[leaders[:2]].tolist()
-                for old in members[len(space.included) :][::-1][
-                    : (n_alternatives - n_valid) * (1 < n_valid < n_alternatives)
-                ]:
+                n_more = n_alternatives - n_valid if n_valid > 1 else 0
+                for old in members[len(space.included) :][::-1][: max(0, n_more)]:
                     subsets.append(tuple(sorted({*members, *two} - {old})))
             members.append(int(features[leaders[0]]))
             path[len(members)] = qualities[leaders[0]]

@@ -32,10 +32,10 @@ def search_by_bound(run: Run) -> None:
 
 
 def _finds_own_thresholds(run: Run) -> bool:
-    """The tree scores good subsets as it goes, once it is below a non-singular set."""
+    """The tree scores good subsets as it goes, below a non-singular set: enough for short lists."""
     bounding, dataset = run.criterion.bounding(), run.criterion.dataset
     is_plain = dataset.n_columns == dataset.n_features <= run.plan.problem.rank
-    return bounding is not None and bounding.is_tight and is_plain
+    return bounding is not None and bounding.is_tight and is_plain and run.state.board.top <= 50
 
 
 def search_automatically(run: Run) -> None:
