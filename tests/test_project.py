@@ -1,4 +1,4 @@
-"""The wheel, the notebook and the documented examples."""
+"""The wheel, the notebooks and the documented examples."""
 
 import os
 import re
@@ -52,14 +52,24 @@ def test_the_wheel_ships_every_module_and_runs_from_elsewhere(tmp_path, example)
     assert list(site.glob("gpu_discrim/kernels/__pycache__/*.nbc"))
 
 
-def test_the_notebook_runs(monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("1-marker-panel", "proven: True, subsets: 1,073,741,823"),
+        ("2-sarychev", "image/png"),
+        ("3-wide-data", "('x77', 'x1500') exact: False"),
+        ("4-backends", "identical answers: True"),
+    ],
+)
+def test_the_notebooks_run(name, expected, monkeypatch):
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    notebook = nbformat.read(ROOT / "notebooks" / "introduction.ipynb", as_version=4)
+    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
+    assert "image/png" in nbformat.writes(notebook)
     nbclient.NotebookClient(
         notebook, resources={"metadata": {"path": ROOT / "notebooks"}}
     ).execute()
-    assert "proven: True, subsets: 1,073,741,823" in nbformat.writes(notebook)
+    assert expected in nbformat.writes(notebook)
 
 
 PAGES = [
