@@ -116,7 +116,7 @@ def seed_thresholds(run: Run) -> None:
         top = min(run.state.board.top, _MOST_KEPT)
         beam = Beam(run, width=1 + top // 16, largest=run.space.sizes[-1])
         core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
-        if core_seconds > 0.03:
+        if core_seconds > 0.001:
             beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 60) + top / 1000)
         run.finish_heuristic("seeded")
 
