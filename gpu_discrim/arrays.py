@@ -38,3 +38,7 @@ def padded(lists: Any, padding: int) -> Integers:
 def on_host(array: Any) -> Any:
     """CuPy refuses the implicit copy that NumPy would ask for."""
     return array.get() if hasattr(array, "__cuda_array_interface__") else array
+
+
+def block_starts(widths: Integers) -> Integers:
+    return np.cumsum(widths) - widths

@@ -1,9 +1,11 @@
-"""Checks of the numbers that users pass as options."""
+"""Checks of the values that users pass as options."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 
 from .errors import InputError
+from .wording import suggestion
 
 
 def check_whole(name: str, value: object, least: int, most: float = math.inf) -> int:
@@ -17,3 +19,18 @@ def check_whole(name: str, value: object, least: int, most: float = math.inf) ->
 def check_not_negative(name: str, value: object) -> None:
     if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
         raise InputError(f"{name} must be a finite number of at least 0, not {value!r}.")
+
+
+def check_choice(name: str, value: object, known: Iterable[str]) -> None:
+    if value not in list(known):
+        raise InputError(f"There is no {name} {value!r}. {suggestion(str(value), known)}")
+
+
+def check_positive(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+
+def check_probability(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"{name} must be above 0 and below 1, not {value!r}.")

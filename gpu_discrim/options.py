@@ -8,10 +8,9 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import Any
 
-from .checks import check_whole
+from .checks import check_choice, check_positive, check_whole
 from .data.names import Features
 from .errors import InputError
-from .wording import suggestion
 
 STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
 MISSING = ("fill", "drop", "error")
@@ -58,9 +57,9 @@ class Options:
         from .backends.hardware import BACKENDS
         from .criteria import CRITERIA
 
-        _check_choice("criterion", self.criterion, CRITERIA)
-        _check_choice("strategy", self.strategy, STRATEGIES)
-        _check_choice("backend", self.backend, ("auto", *BACKENDS))
+        check_choice("criterion", self.criterion, CRITERIA)
+        check_choice("strategy", self.strategy, STRATEGIES)
+        check_choice("backend", self.backend, ("auto", *BACKENDS))
         self._whole("min_size", 1)
         self._whole("top", 1, MAX_TOP)
         self._whole("random_state", 0)
@@ -70,7 +69,7 @@ class Options:
                 raise InputError(f"max_size ({self.max_size}) is below min_size ({self.min_size}).")
         if self.threads is not None:
             self._whole("threads", 1, MAX_THREADS)
-        _check_choice("value of missing", self.missing, MISSING)
+        check_choice("value of missing", self.missing, MISSING)
         if not (self.shrinkage == "auto" or _is_share(self.shrinkage)):
             raise InputError(f"shrinkage must be 'auto' or from 0 to 1, not {self.shrinkage!r}.")
         if not (self.gamma in (None, "mild") or _is_share(self.gamma)):
@@ -79,11 +78,11 @@ class Options:
             raise InputError(
                 f"average weights subsets by 'bic', so it cannot go with {self.criterion!r}."
             )
-        _check_positive("effort", self.effort)
+        check_positive("effort", self.effort)
         if self.effort > MAX_EFFORT:
             raise InputError(f"effort must be at most {MAX_EFFORT:g}, not {self.effort!r}.")
         if self.time_limit is not None:
-            _check_positive("time_limit", self.time_limit)
+            check_positive("time_limit", self.time_limit)
         if self.check is not None and self.criterion != "split":
             raise InputError(f"check is for the criterion 'split', not for {self.criterion!r}.")
         for name in ("include", "exclude"):
@@ -115,18 +114,8 @@ class Options:
         return _to_bytes(self.memory_limit)
 
 
-def _check_choice(name: str, value: object, known: Iterable[str]) -> None:
-    if value not in list(known):
-        raise InputError(f"There is no {name} {value!r}. {suggestion(str(value), known)}")
-
-
 def _is_share(value: object) -> bool:
     return isinstance(value, Real) and 0 <= float(value) <= 1
-
-
-def _check_positive(name: str, value: object) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-        raise InputError(f"{name} must be a positive number, not {value!r}.")
 
 
 def _to_bytes(limit: object) -> int | None:

@@ -142,11 +142,10 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     if n_missing.any():
         names = (table.names[position] for position in np.flatnonzero(to_fill))
         counts = [f"{name!r} ({count:,})" for name, count in zip(names, n_missing, strict=True)]
-        rest = f" and {len(counts) - 8:,} more" if len(counts) > 8 else ""
         notices = [
             *notices,
             f"Filled {n_missing.sum():,} missing cells with their column's median or commonest "
-            f"level: {', '.join(counts[:8])}{rest}.",
+            f"level: {list_text(counts, show=str)}.",
         ]
     dataset = make_dataset(
         preparation.encode(table)

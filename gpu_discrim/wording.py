@@ -1,6 +1,6 @@
 """Counts, durations and lists as messages show them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 SECONDS_IN_A_YEAR = 365 * 24 * 3600
@@ -26,8 +26,8 @@ def estimate_text(seconds: float) -> str:
     return "under a second" if seconds < 1 else f"roughly {duration_text(float(f'{seconds:.2g}'))}"
 
 
-def list_text(items: Iterable[object], most: int = 8) -> str:
-    words = [repr(item) for item in items]
+def list_text(items: Iterable[object], most: int = 8, show: Callable[[object], str] = repr) -> str:
+    words = [show(item) for item in items]
     rest = f" and {len(words) - most:,} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest
 

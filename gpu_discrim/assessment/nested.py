@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Integers, Reals
 from ..blas import single_threaded_blas
+from ..checks import check_whole
 from ..data.labels import encode_groups
 from ..data.preparation import learn_preparation
 from ..data.shrinkage import analytic_shrinkage
@@ -67,10 +67,7 @@ def assess(
     options = Options(groups=groups, **search_options)
     if options.checkpoint is not None:
         raise InputError("assess runs many short searches, and keeps no checkpoint.")
-    if not (isinstance(permutations, Integral) and 0 <= int(permutations) <= MAX_PERMUTATIONS):
-        raise InputError(
-            f"permutations must be from 0 to {MAX_PERMUTATIONS:,}, not {permutations!r}."
-        )
+    check_whole("permutations", permutations, 0, MAX_PERMUTATIONS)
     sample = take_sample(X, y, options)
     codes, classes, _ = sample.labels
     group_codes = None if groups is None else encode_groups(groups, len(codes), codes >= 0)

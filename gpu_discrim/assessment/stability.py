@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..arrays import block_starts
 from ..data.dataset import Dataset
 
 _CLOSE_CORRELATION = 0.7
@@ -23,7 +24,7 @@ def stand_ins(dataset: Dataset, chosen: Sequence[tuple[int, ...]]) -> dict[str, 
     holds = np.array([np.isin(features, subset) for subset in chosen], dtype=float)
     values = dataset.values[dataset.columns(features)]
     widths = dataset.widths[features]
-    starts = np.cumsum(widths) - widths
+    starts = block_starts(widths)
     correlations = np.abs(values @ values.T) / dataset.n_rows
     close = np.maximum.reduceat(np.maximum.reduceat(correlations, starts), starts, axis=1)
     instead = ((1 - holds).T @ holds) / np.maximum((1 - holds).sum(axis=0), 1)[:, None]

@@ -5,19 +5,17 @@ from typing import Annotated
 
 from ..errors import InputError
 from .output import AsJson, console, plain_errors, print_json, tell
-from .request import TablePath, Text, Texts, option, split_names
+from .request import TABLE, TablePath, Text, Texts, option, split_names
 
-_TABLE, _RULES, _STEPS = "The table", "The rules", "Step regression instead"
+TABLE, _RULES, _STEPS = "The table", "The rules", "Step regression instead"
 
 
 def rules(
     table: TablePath,
-    target: Annotated[list[str], option(_TABLE, "The columns to predict.", "A,B")],
-    nominal: Annotated[
-        Texts, option(_TABLE, "Columns whose numbers are categories.", "A,B")
-    ] = None,
-    include: Annotated[Texts, option(_TABLE, "Inputs never to leave out.", "A,B")] = None,
-    exclude: Annotated[Texts, option(_TABLE, "Columns that are no inputs.", "A,B")] = None,
+    target: Annotated[list[str], option(TABLE, "The columns to predict.", "A,B")],
+    nominal: Annotated[Texts, option(TABLE, "Columns whose numbers are categories.", "A,B")] = None,
+    include: Annotated[Texts, option(TABLE, "Inputs never to leave out.", "A,B")] = None,
+    exclude: Annotated[Texts, option(TABLE, "Columns that are no inputs.", "A,B")] = None,
     n_rules: Annotated[int | None, option(_RULES, "By default, cross-validated.", "N")] = None,
     max_rules: Annotated[int, option(_RULES, "The most to cross-validate.", "N")] = 8,
     cv: Annotated[int, option(_RULES, "Folds.", "N")] = 5,
@@ -34,9 +32,9 @@ def rules(
     """Predict several targets of any type at once, by readable if-then rules."""
     from ..data.names import Names
     from ..reading import read_table
+    from ..report.rules_summary import rules_summary, steps_summary
     from ..report.terminal import show
     from ..rules import LogicalRules, fit_steps
-    from ..rules.summary import rules_summary, steps_summary
 
     with plain_errors():
         if (steps is None) != (h0 is None):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import block_starts
 from .dataset import Dataset
 from .moments import Moments
 
@@ -26,7 +27,7 @@ class Defects:
 
 def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) -> Defects:
     """Look at `features` only. Among copies, the one listed first counts as the original."""
-    starts = np.cumsum(dataset.widths) - dataset.widths
+    starts = block_starts(dataset.widths)
     column_of = {feature: starts[feature] for feature in features if dataset.widths[feature] == 1}
     defects = Defects([], [], [], {})
     for block in (feature for feature in features if dataset.widths[feature] > 1):

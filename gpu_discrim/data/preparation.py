@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Reals
+from ..arrays import Integers, Mask, Reals, block_starts
 from ..errors import InputError
 from ..wording import list_text
 from .names import Names
@@ -50,7 +50,7 @@ class Preparation:
         if not self.levels:
             return numbers
         widths = self.widths
-        columns, starts = np.repeat(numbers, widths, axis=1), np.cumsum(widths) - widths
+        columns, starts = np.repeat(numbers, widths, axis=1), block_starts(widths)
         for position in self.levels:
             block = columns[:, starts[position] : starts[position] + widths[position]]
             block[:] = block == np.arange(1, widths[position] + 1)
@@ -74,7 +74,10 @@ class Preparation:
 def learn_preparation(table: Table, logged: Mask, to_fill: Mask) -> Preparation:
     """Medians cost time, so only the features `to_fill` get one."""
     fills, levels = np.zeros(len(table.names)), {}
-    for position in sorted({*np.flatnonzero(to_fill).tolist(), *table.levels}):
+    wanted = np.flatnonzero(to_fill)
+    fills[wanted] = np.median(table.numbers[:, wanted], axis=0)
+    # That was right only for complete columns of numbers.
+    for position in sorted({*np.flatnonzero(np.isnan(fills)).tolist(), *table.levels}):
         cells = table.numbers[:, position]
         cells = cells[~np.isnan(cells)]
         if position in table.levels:

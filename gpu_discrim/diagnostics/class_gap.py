@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Integers, Reals
-from ..checks import check_whole
+from ..checks import check_choice, check_probability, check_whole
 from ..data.names import Features
 from ..errors import InputError
-from ..wording import list_text, suggestion
+from ..wording import list_text
 from .closest_pairs import N_PAIRS, closest_pairs, closest_pairs_bound
-from .inputs import TwoClasses, check_probability, take_two_classes
+from .inputs import TwoClasses, take_two_classes
 from .weibull import MIN_GROUPS, WeibullFit, fit_weibull, group_minima, group_size
 
 INTERVALS = ("closest-pairs", "weibull")
@@ -128,10 +128,7 @@ def gap(
 
 
 def _check_options(interval: str, confidence: float, n_groups: object, size: int) -> None:
-    if interval not in INTERVALS:
-        raise InputError(
-            f"There is no interval {interval!r}. {suggestion(str(interval), INTERVALS)}"
-        )
+    check_choice("interval", interval, INTERVALS)
     check_probability("confidence", confidence)
     if check_whole("n_groups", n_groups, MIN_GROUPS) * size > MAX_DRAWS:
         raise InputError(

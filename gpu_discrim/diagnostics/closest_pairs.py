@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..arrays import Integers, Reals
+from ..checks import check_probability
 from ..errors import InputError
-from .inputs import check_probability
 
 N_PAIRS = 10
 _PAIR = np.dtype([("distance", float), ("first", np.int64), ("second", np.int64)])

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..blas import single_threaded_blas
+from ..checks import check_probability
 from ..data.dataset import Dataset
 from ..data.names import Features
 from ..errors import InputError
-from .inputs import check_probability, take_two_classes
+from .inputs import take_two_classes
 from .significance import MIN_DEGREES, alone_p_value, conditional_p_value, held_out_p_value, holm
 
 MAX_WORK = 2 * 10**10

@@ -1,11 +1,11 @@
 """What every diagnostic asks of its input: two classes, and some features that vary."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import block_starts
 from ..data.frames import as_frame
 from ..data.names import Features
 from ..errors import InputError
@@ -52,7 +52,7 @@ def take_two_classes(
         )
     prepared = prepare(sample, options)
     dataset, notices = prepared.dataset, list(prepared.notices)
-    starts = np.cumsum(dataset.widths) - dataset.widths
+    starts = block_starts(dataset.widths)
     varies = np.logical_or.reduceat(dataset.values.any(axis=1), starts)
     offered = sorted(set(range(dataset.n_features)).difference(prepared.unused))
     if not varies[offered].any():
@@ -60,8 +60,3 @@ def take_two_classes(
     if constant := [dataset.names[feature] for feature in offered if not varies[feature]]:
         notices.append(f"Left out as constant: {list_text(constant)}.")
     return TwoClasses(prepared, [feature for feature in offered if varies[feature]], notices)
-
-
-def check_probability(name: str, value: object) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise InputError(f"{name} must be above 0 and below 1, not {value!r}.")

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from ..arrays import Reals
+from ..checks import check_probability
 from ..errors import InputError
-from .inputs import check_probability
 
 MIN_GROUPS = 100
 _LEAST_SHAPE, _GREATEST_SHAPE = 0.5, 50.0

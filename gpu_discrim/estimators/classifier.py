@@ -20,7 +20,7 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
     """Linear discriminant analysis on the best subset of features.
 
     The parameters are those of `gpu_discrim.search`. Two defaults differ, as they predict better:
-    `shrinkage` and `gamma`.
+    `shrinkage` and `gamma`. `top` defaults to 1.
 
     Attributes:
         classes_: The labels, sorted.

@@ -1,6 +1,6 @@
 """A search's result in words and tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..models.linear import LinearModel
 from ..models.rule import Rule
 from ..regression import RegressionResult
 from ..result import Candidate, SearchResult, Selection
-from ..wording import count_text, duration_text, sizes_text
+from ..wording import count_text, duration_text, list_text, sizes_text
 from .blocks import Block, Grid, Heading, Paragraph
 
 _MOST_NAMES, _MOST_ALTERNATIVES, _MOST_LISTED = 12, 5, 30
@@ -65,15 +65,12 @@ def describe_best(result: Selection) -> Iterator[Block]:
     yield Paragraph(", ".join(result.best.features))
 
 
-def _names(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + rest
-
-
 def _changes(old: Candidate, new: Candidate) -> list[str]:
     """What was added, and what was removed."""
     return [
-        _names([name for name in first.features if name not in second.features])
+        list_text(
+            (name for name in first.features if name not in second.features), _MOST_NAMES, str
+        )
         for first, second in ((new, old), (old, new))
     ]
 

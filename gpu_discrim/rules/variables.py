@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..arrays import block_starts
 from ..data.cells import Column
 from ..data.frames import as_frame
 from ..data.limits import MAX_LEVELS
@@ -95,7 +96,7 @@ def filled(inputs: Table, preparation: Preparation) -> Table:
     """Gaps filled as in training, and categories given training's codes."""
     # A tree wants one code for each category, where `encode` gives 0/1 columns.
     widths = preparation.widths
-    starts = np.cumsum(widths) - widths
+    starts = block_starts(widths)
     codes = np.arange(widths.sum()) - np.repeat(starts, widths) + 1
     numbers = np.add.reduceat(preparation.encode(inputs) * codes, starts, axis=1)
     # A column with no value at all has no level for its code to name.
