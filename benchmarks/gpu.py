@@ -1,6 +1,7 @@
 """python -m benchmarks.gpu [--with-tests]: the GPU targets, on device 0."""
 
 import argparse
+import re
 import subprocess
 import sys
 from functools import partial
@@ -39,6 +40,13 @@ def measure(n_split=40, n_loo=32, n_wide=2000, n_solves=500_000):
     report(f"100 x {n_wide}, best quadruple", ours, "", "<= 3 s", result.seconds <= 3)
 
 
+def _gpu_test_files():
+    """The others import readers and compilers that a GPU machine may lack."""
+    uses_a_gpu = re.compile(r"def test_\w+\([^)]*\bbackend\b|mark\.gpu")
+    files = sorted(Path(__file__).parents[1].glob("tests/test_*.py"))
+    return [path for path in files if uses_a_gpu.search(path.read_text("utf-8"))]
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu")
     parser.add_argument("--with-tests", action="store_true", help="run the gpu tests first")
@@ -48,7 +56,16 @@ def main():
     except gd.BackendError as error:
         sys.exit(str(error))
     if arguments.with_tests:
-        command = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--tb=short"]
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-m",
+            "gpu",
+            "--tb=short",
+            *_gpu_test_files(),
+        ]
         if status := subprocess.run(command, cwd=Path(__file__).parents[1]).returncode:
             sys.exit(status)
     measure()
