@@ -7,7 +7,7 @@ from ..errors import InputError
 from .output import AsJson, console, plain_errors, print_json, tell
 from .request import TABLE, TablePath, Text, Texts, option, split_names
 
-TABLE, _RULES, _STEPS = "The table", "The rules", "Step regression instead"
+_RULES, _STEPS = "The rules", "Step regression instead"
 
 
 def rules(
