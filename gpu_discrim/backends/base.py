@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..arrays import Array, Integers, Namespace
-from ..criteria.base import HOST_BATCH_BYTES
+from ..criteria.base import host_batch_bytes
 from ..kernels.catalogue import Kernel
 from ..kernels.machine import RECORD_WIDTH
 
@@ -41,7 +41,7 @@ class Backend(ABC):
 
     @property
     def batch_bytes(self) -> int:
-        return min(self.memory, HOST_BATCH_BYTES)
+        return host_batch_bytes(self.memory)
 
     @property
     def stack_memory(self) -> int:

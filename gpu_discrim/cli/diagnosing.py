@@ -1,4 +1,4 @@
-"""What the commands gap and usefulness share."""
+"""What the commands gap, usefulness and sample-size share."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -1,12 +1,12 @@
 """gpu-discrim sample-size"""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..report.blocks import Block, Grid, Paragraph
-from .output import AsJson, console, plain_errors, print_json
+from .diagnosing import present
+from .output import AsJson, plain_errors
 
 if TYPE_CHECKING:
     from ..theory import SamplePlan
@@ -35,7 +35,6 @@ def sample_size(
 ) -> None:
     """Find the fewest rows that give a target reliability."""
     from .. import theory
-    from ..report.terminal import show
 
     with plain_errors():
         plan = theory.sample_size(
@@ -46,10 +45,7 @@ def sample_size(
             variance_ratio=variance_ratio,
             control=control,
         )
-    if as_json:
-        print_json(asdict(plan))
-    else:
-        show(console(), [_assumptions(plan), *_answer(plan, control)])
+    present(plan, [_assumptions(plan), *_answer(plan, control)], as_json)
 
 
 def _assumptions(plan: "SamplePlan") -> Paragraph:

@@ -20,6 +20,10 @@ _WIDEST_SLACK = 1e-5
 _TIE = 1e-9
 
 
+def host_batch_bytes(memory: int) -> int:
+    return min(memory, HOST_BATCH_BYTES)
+
+
 class Scores(NamedTuple):
     values: Array
     """Higher is better, and an invalid subset has −inf."""

@@ -12,7 +12,7 @@ from ..backends.base import Backend
 from ..backends.subtree_screen import Roots, SubtreeScreen
 from ..backends.tile_screen import screen_tile
 from ..combinatorics import unrank
-from ..criteria.base import HOST_BATCH_BYTES, Criterion
+from ..criteria.base import Criterion, host_batch_bytes
 from .lanes import Group, Lanes, build_lanes, plan_groups
 from .leaderboard import OPEN, Entry, Leaderboard
 from .space import Space
@@ -50,7 +50,7 @@ class Leaders:
 
     def take(self, subsets: Integers, final: bool) -> None:
         self.n_confirmed += len(subsets)
-        n_bytes = min(self._worker.backend.memory, HOST_BATCH_BYTES)
+        n_bytes = host_batch_bytes(self._worker.backend.memory)
         self.board.offer(self._worker.criterion, subsets, n_bytes)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..arrays import Integers
 from ..backends.hardware import Hardware
-from ..criteria.base import HOST_BATCH_BYTES
+from ..criteria.base import host_batch_bytes
 from ..planning import Plan
 from ..scheduling.executors import Executor, Job, Task, open_executor
 from ..scheduling.state import State
@@ -37,7 +37,7 @@ class Run(ExitStack):
         self.criterion, self.space = plan.problem.criterion, plan.problem.space
         self.job = Job(self.criterion, self.space, plan.local, self._check_in)
         """For the work done in this thread."""
-        self.batch_bytes = min(plan.hardware.worker_memory, HOST_BATCH_BYTES)
+        self.batch_bytes = host_batch_bytes(plan.hardware.worker_memory)
         self.methods: list[str] = []
         self.n_sampled = Counter(state.n_sampled)
         """By size, the subsets that heuristics have scored."""

@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple
 from scipy.optimize import brentq
 from scipy.special import hyp1f1
 
-from ..checks import check_whole
+from ..checks import check_choice, check_whole
 from ..errors import InputError
-from ..wording import suggestion
 from .checks import MAX_FEATURES, MAX_ROWS, Rows, class_sizes, squared
 
 Form = Literal["exact", "published"]
@@ -105,8 +104,7 @@ def _split_curve(
     size: int, training: Rows, check: Rows | None, form: Form
 ) -> Callable[[float], float]:
     """The expected `split` as a function of τ²."""
-    if form not in list(_SPLIT_FORMS):
-        raise InputError(f"There is no form {form!r}. {suggestion(str(form), _SPLIT_FORMS)}")
+    check_choice("form", form, _SPLIT_FORMS)
     size = check_whole("size", size, 1, MAX_FEATURES)
     fitted = Sample.of("training", training, size + 1)
     checked = Sample.of("check", training if check is None else check, 3)
