@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import gpu_discrim as gd
-from gpu_discrim.backends.hardware import choose_hardware
+from gpu_discrim.scheduling.hardware import choose_hardware
 
 from .baselines import batched_solve_rate
 from .measuring import header, report

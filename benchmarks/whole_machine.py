@@ -137,8 +137,8 @@ def cluster(folder):
 def reading(folder):
     import pandas as pd
 
+    from gpu_discrim.data.sample import prepare, take_sample
     from gpu_discrim.options import Options
-    from gpu_discrim.preparing import prepare, take_sample
     from gpu_discrim.reading import read_table
 
     def read_and_prepare(path):

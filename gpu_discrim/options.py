@@ -8,9 +8,9 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import Any
 
-from .checks import check_choice, check_positive, check_whole
-from .data.names import Features
 from .errors import InputError
+from .tables.names import Features
+from .utils.checks import check_choice, check_positive, check_whole
 
 STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
 MISSING = ("fill", "drop", "error")
@@ -54,8 +54,8 @@ class Options:
     random_state: int = 0
 
     def __post_init__(self) -> None:
-        from .backends.hardware import BACKENDS
         from .criteria import CRITERIA
+        from .scheduling.hardware import BACKENDS
 
         check_choice("criterion", self.criterion, CRITERIA)
         check_choice("strategy", self.strategy, STRATEGIES)

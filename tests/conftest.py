@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpu_discrim as gd
-from gpu_discrim.backends.hardware import choose_hardware
+from gpu_discrim.scheduling.hardware import choose_hardware
 
 BACKENDS = ["numpy", "cpu", "emulated", pytest.param("cuda", marks=pytest.mark.gpu)]
 

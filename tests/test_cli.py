@@ -83,7 +83,9 @@ def test_json_has_the_results_fields(example, cancer):
 
 
 def test_a_dry_run_prints_the_plan(example, monkeypatch):
-    monkeypatch.setattr("gpu_discrim.searching.run", lambda *_: pytest.fail("it searched"))
+    monkeypatch.setattr(
+        "gpu_discrim.selection.searching.run", lambda *_: pytest.fail("it searched")
+    )
     arguments = (
         "search",
         example,

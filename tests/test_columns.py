@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gpu_discrim import InputError
-from gpu_discrim.data.labels import encode_check, encode_groups, encode_labels
-from gpu_discrim.data.table import as_known_table, as_table
+from gpu_discrim.tables.labels import encode_check, encode_groups, encode_labels
+from gpu_discrim.tables.table import as_known_table, as_table
 
 N = 60
 RANDOM = np.random.default_rng(0)
@@ -72,7 +72,7 @@ def test_the_users_array_is_not_changed(exclude):
 
 def test_arrays_do_not_import_pandas():
     code = (
-        "import sys; from gpu_discrim.data import labels, table;"
+        "import sys; from gpu_discrim.tables import labels, table;"
         "table.as_table([[1.5, 'a'], [2, 'b']]); print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

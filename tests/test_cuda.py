@@ -10,10 +10,10 @@ import pytest
 import gpu_discrim as gd
 from benchmarks import gpu
 from gpu_discrim.backends.cuda import COMPILER_OPTIONS, record_and_source
-from gpu_discrim.backends.hardware import choose_hardware
 from gpu_discrim.kernels import recurrences
 from gpu_discrim.kernels.catalogue import Kernel
 from gpu_discrim.kernels.render_cuda import render_cuda
+from gpu_discrim.scheduling.hardware import choose_hardware
 
 from .conftest import require
 from .tables import correlated, lists

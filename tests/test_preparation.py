@@ -6,8 +6,8 @@ import pytest
 
 import gpu_discrim as gd
 from gpu_discrim.data.dealing import deal_rows
-from gpu_discrim.data.labels import encode_groups
 from gpu_discrim.options import STRATEGIES
+from gpu_discrim.tables.labels import encode_groups
 
 from . import textbook
 from .tables import correlated, lists, with_categories

@@ -12,9 +12,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gpu_discrim import InputError
-from gpu_discrim.data import limits
-from gpu_discrim.data.table import as_known_table, as_table
 from gpu_discrim.reading import read_table
+from gpu_discrim.tables import limits
+from gpu_discrim.tables.table import as_known_table, as_table
 
 CLEAN = """\
 Größe,mass,site,y

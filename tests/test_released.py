@@ -27,7 +27,7 @@ def beside(path, kind):
 def test_a_released_model_gives_its_predictions(path):
     found = json.loads(invoke("predict", path, path.with_name("new_rows.csv"), "--json").stdout)
     for column, expected in beside(path, "predictions").items():
-        assert found[column] == pytest.approx(expected, rel=1e-12)
+        assert found[column] == (pytest.approx(expected) if "(" in column else expected)
 
 
 @stored("checkpoint")

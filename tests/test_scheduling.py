@@ -9,12 +9,12 @@ import pytest
 import gpu_discrim as gd
 from gpu_discrim.backends.base import Backend
 from gpu_discrim.backends.numpy_backend import NumpyBackend
-from gpu_discrim.combinatorics import n_subsets, unrank
 from gpu_discrim.scheduling import stages
 from gpu_discrim.scheduling.executors import Job
 from gpu_discrim.scheduling.leaderboard import OPEN
 from gpu_discrim.scheduling.subtrees import Subtree, cut_subtrees
 from gpu_discrim.scheduling.tiles import Tiling, cut_tiles
+from gpu_discrim.utils.combinatorics import n_subsets, unrank
 
 from .tables import correlated
 

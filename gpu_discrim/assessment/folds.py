@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers
 from ..data.dealing import deal_rows
 from ..errors import InputError
+from ..utils.arrays import Integers
 
 
 class Fold(NamedTuple):

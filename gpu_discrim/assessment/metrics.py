@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Reals
+from ..utils.arrays import Integers, Mask, Reals
 
 _Z = 1.959964
 # Folds share their training rows, so their errors vary more than independent trials would. This

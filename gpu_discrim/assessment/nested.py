@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Reals
-from ..blas import single_threaded_blas
-from ..checks import check_whole
-from ..data.labels import encode_groups
-from ..data.preparation import learn_preparation
+from ..data.sample import Sample, take_sample
 from ..data.shrinkage import analytic_shrinkage
 from ..errors import InputError
 from ..models.weights import Weights, decision_scores, fit_weights
 from ..options import Options
-from ..preparing import Sample, take_sample
-from ..result import SearchResult
-from ..searching import plan_sample, run
+from ..selection.result import SearchResult
+from ..selection.searching import plan_sample, run
 from ..strategies.run import Progress
+from ..tables.encoding import learn_encoding
+from ..tables.labels import encode_groups
+from ..utils.arrays import Integers, Reals
+from ..utils.blas import single_threaded_blas
+from ..utils.checks import check_whole
 from .folds import Fold, dealt_folds, given_folds, shuffled
 from .metrics import balancing_weights, mean_auc, weighted_error
-from .outcome import Assessment, HeldOut
+from .result import Assessment, HeldOut
 from .stability import selection_frequency, stand_ins
 
 N_FOLDS = 10
@@ -167,10 +167,10 @@ def _try(result: SearchResult, sample: Sample, test: Integers, compare: bool) ->
     problem, rule = result.plan.problem, result.rule
     dataset, prepared = problem.dataset, problem.prepared
     table = sample.table.rows(test)
-    preparation = prepared.preparation
+    encoding = prepared.encoding
     if (to_fill := np.isnan(table.numbers.sum(axis=0))).any():
-        preparation = learn_preparation(prepared.table, preparation.logged, to_fill)
-    encoded = preparation.encode(table, unseen_is_missing=True)
+        encoding = learn_encoding(prepared.table, encoding.logged, to_fill)
+    encoded = encoding.encode(table, unseen_is_missing=True)
 
     def decide(weights: Weights) -> Integers:
         return np.asarray(decision_scores(weights.log_odds(encoded), prepared.costs).argmax(axis=1))

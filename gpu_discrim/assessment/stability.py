@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import block_starts
 from ..data.dataset import Dataset
+from ..utils.arrays import block_starts
 
 _CLOSE_CORRELATION = 0.7
 

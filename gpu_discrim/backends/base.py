@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Integers, Namespace
 from ..criteria.base import host_batch_bytes
 from ..kernels.catalogue import Kernel
 from ..kernels.machine import RECORD_WIDTH
+from ..utils.arrays import Array, Integers, Namespace
 
 Arguments = Mapping[str, Any]
 Function = Callable[..., Any]

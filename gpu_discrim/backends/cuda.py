@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
 from ..kernels.catalogue import Kernel
 from ..kernels.recorder import Recorder
 from ..kernels.render_cuda import BLOCK, WARP, render_cuda
+from ..utils.arrays import Array
 from .base import Arguments, Backend, Survivors
 
 COMPILER_OPTIONS = ("--std=c++17",)

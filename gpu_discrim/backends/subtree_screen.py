@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Integers, Reals, flat
-from ..combinatorics import n_subsets
 from ..criteria.base import Criterion
 from ..criteria.left_out import LeftOut
 from ..kernels.catalogue import Kernel
 from ..kernels.subtree_walk import MAX_DEPTH, N_THRESHOLDS, Layout
+from ..utils.arrays import Array, Integers, Reals, flat
+from ..utils.combinatorics import n_subsets
 from .base import Backend, Survivors
 
 

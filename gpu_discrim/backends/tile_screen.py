@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Integers, flat
 from ..criteria.base import Criterion
 from ..criteria.elimination import Elimination
 from ..criteria.left_out import LeftOut
 from ..kernels.catalogue import Kernel
+from ..utils.arrays import Array, Integers, flat
 from .base import Backend, Survivors
 
 # Their pairs are computed and held, so a tile with more is cut in two.

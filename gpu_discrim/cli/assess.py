@@ -19,7 +19,7 @@ def assess(
 ) -> None:
     """Estimate the error on new rows, by repeating the whole search in each fold."""
     from ..assessment import nested
-    from ..report.assessment_summary import summarise_assessment
+    from ..assessment.summary import summarise_assessment
     from ..report.progress import show_progress
     from .delivery import deliver
 

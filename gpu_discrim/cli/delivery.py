@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 
 import typer
 
-from ..assessment.outcome import Assessment
-from ..files import write_output
-from ..planning import Plan
-from ..report.blocks import Block
+from ..assessment.result import Assessment
 from ..report.progress import show_progress
 from ..report.spreadsheet import for_file, to_csv
 from ..report.terminal import show
-from ..result import SearchResult, Selection
+from ..scheduling.plan import Plan
+from ..selection.result import SearchResult, Selection
 from ..strategies.run import Progress
+from ..utils.files import write_output
+from ..utils.markup import Block
 from .output import INTERRUPTED, console, print_json, tell
 from .request import Request, SearchRequest
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..report.blocks import Block
+from ..utils.markup import Block
 from .output import console, print_json, tell
 from .request import Texts, split_names
 

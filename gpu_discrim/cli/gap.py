@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..report.blocks import Block, Heading, Paragraph
+from ..utils.markup import Block, Heading, Paragraph
 from .diagnosing import (
     LABEL,
     Classes,

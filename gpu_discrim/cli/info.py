@@ -13,8 +13,8 @@ def info(as_json: AsJson = False) -> None:
     """Show the backends and devices found, and how to get a missing one."""
     from importlib.util import find_spec
 
-    from ..backends.hardware import BACKENDS, choose_hardware
     from ..scheduling.cluster import DASK_REMEDY
+    from ..scheduling.hardware import BACKENDS, choose_hardware
 
     backends: dict[str, dict[str, Any]] = {}
     for name in BACKENDS:

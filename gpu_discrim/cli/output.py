@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
+from ..utils.wording import spelling_flags
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -28,7 +29,7 @@ def console(stderr: bool = False) -> "Console":
 
 
 def tell(message: str) -> None:
-    from ..report.blocks import printable
+    from ..utils.markup import printable
 
     console(stderr=True).print(printable(message), soft_wrap=True)
 
@@ -40,7 +41,8 @@ def print_json(value: object) -> None:
 @contextmanager
 def plain_errors() -> Iterator[None]:
     try:
-        yield
+        with spelling_flags():
+            yield
     except InputError as error:
         tell(f"Error: {error}")
         raise typer.Exit(BAD_INPUT) from None

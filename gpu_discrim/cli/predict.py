@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..files import check_outputs, write_output
+from ..utils.files import check_outputs, write_output
 from .output import AsJson, console, plain_errors, print_json, tell
 from .request import TablePath, Transpose
 
@@ -28,11 +28,11 @@ def predict(
 
     import pandas as pd
 
-    from ..data.cells import position_of
     from ..models.saving import load
     from ..reading import find_column, read_table
-    from ..report.blocks import printable
     from ..report.spreadsheet import for_file, to_csv
+    from ..tables.cells import position_of
+    from ..utils.markup import printable
 
     with plain_errors():
         check_outputs([output], [model, table])

@@ -39,8 +39,8 @@ def regress(
     request: RegressionRequest, checkpoint: Checkpoint = None, dry_run: DryRun = False
 ) -> None:
     """Find the subsets of a table's columns that best predict a number, by least squares."""
-    from ..regression import plan_regression, run_regression
-    from ..report.search_summary import summarise_regression
+    from ..selection.regression import plan_regression, run_regression
+    from ..selection.summary import summarise_regression
     from .delivery import carry_out
 
     with ExitStack() as stack:

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..files import check_outputs
 from ..options import STRATEGIES, Options
+from ..utils.files import check_outputs
 from .output import AsJson, plain_errors, tell
 
 TABLE, WHAT, _HOW = "The table", "What to search", "How to search"

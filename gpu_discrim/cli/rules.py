@@ -30,11 +30,11 @@ def rules(
     as_json: AsJson = False,
 ) -> None:
     """Predict several targets of any type at once, by readable if-then rules."""
-    from ..data.names import Names
     from ..reading import read_table
-    from ..report.rules_summary import rules_summary, steps_summary
     from ..report.terminal import show
     from ..rules import LogicalRules, fit_steps
+    from ..rules.summary import rules_summary, steps_summary
+    from ..tables.names import Names
 
     with plain_errors():
         if (steps is None) != (h0 is None):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..report.blocks import Block, Grid, Paragraph
+from ..utils.markup import Block, Grid, Paragraph
 from .diagnosing import present
 from .output import AsJson, plain_errors
 
@@ -81,7 +81,7 @@ def _answer(plan: "SamplePlan", fixed_control: int | None) -> list[Block]:
 
 
 def _unreachable(plan: "SamplePlan", fixed_control: int | None) -> Paragraph:
-    from ..theory.checks import MAX_ROWS
+    from ..theory.arguments import MAX_ROWS
 
     # Enough digits that the best possible never reads as the target itself.
     best = next(

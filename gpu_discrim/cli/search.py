@@ -8,8 +8,8 @@ from .request import Checkpoint, DryRun, Request, taking_request
 @taking_request
 def search(request: Request, checkpoint: Checkpoint = None, dry_run: DryRun = False) -> None:
     """Find the subsets of a table's columns that best discriminate its classes."""
-    from ..report.search_summary import summarise_search
-    from ..searching import plan, run
+    from ..selection.searching import plan, run
+    from ..selection.summary import summarise_search
     from .delivery import carry_out
 
     with ExitStack() as stack:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InputError
-from ..report.blocks import Block, Grid, Paragraph
+from ..utils.markup import Block, Grid, Paragraph
 from .diagnosing import (
     LABEL,
     Classes,

@@ -2,7 +2,7 @@
 
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..wording import list_text
+from ..utils.wording import list_text
 from .base import Criterion, Settings
 from .in_sample import Bic, Mahalanobis, Wilks
 from .left_out import Loo, LooError, Sliding

@@ -7,10 +7,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, Integers, Mask, Namespace, Reals
 from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..kernels.recurrences import Distance, Recurrence
+from ..utils.arrays import Array, Integers, Mask, Namespace, Reals
 
 # Larger batches of solves fall out of a CPU's cache.
 HOST_BATCH_BYTES = 4 << 20

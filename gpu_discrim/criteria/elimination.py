@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ..arrays import Array
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.machine import Values
 from ..kernels.recurrences import invert
+from ..utils.arrays import Array
 from .base import Criterion
 
 

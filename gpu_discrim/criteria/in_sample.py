@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, Reals
 from ..data.dataset import Dataset
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
+from ..utils.arrays import Array, Reals
 from .base import Bounding, Criterion, Scores, Settings
 from .solves import solve
 

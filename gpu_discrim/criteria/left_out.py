@@ -4,12 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ..arrays import Array, Integers, Reals, flat
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.recurrences import Refit, Row
+from ..utils.arrays import Array, Integers, Reals, flat
 from .base import Criterion, Scores, Settings
 from .solves import MAX_INFLATION, solve
 from .split import MIN_VARIANCE

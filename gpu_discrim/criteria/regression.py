@@ -3,11 +3,11 @@ covariance with the target in place of its difference of class means."""
 
 import numpy as np
 
-from ..arrays import Array, Reals
 from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..kernels import recurrences
 from ..kernels.recurrences import Refit, Row
+from ..utils.arrays import Array, Reals
 from .base import Scores, Settings
 from .in_sample import Bic, Wilks
 from .left_out import LeftOut

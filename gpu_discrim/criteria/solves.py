@@ -6,9 +6,9 @@ member. These use elementwise arithmetic only, with the batch on the last axis.
 
 from typing import NamedTuple
 
-from ..arrays import Array, Namespace, ordered_sum
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.recurrences import invert
+from ..utils.arrays import Array, Namespace, ordered_sum
 
 # A subset is singular if one member's variance inflation factor exceeds this.
 MAX_INFLATION = 1e8

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array, ordered_sum
 from ..data.dataset import Dataset
 from ..data.dealing import deal_rows
 from ..data.moments import Moments
 from ..errors import InputError
 from ..kernels import recurrences
+from ..utils.arrays import Array, ordered_sum
 from .base import Bounding, Criterion, Scores, Settings
 from .solves import solve
 

@@ -1,1 +1,1 @@
-"""From a table to a checked dataset and its class moments."""
+"""A sample as the engine reads it: standardised columns, an outcome, and their moments."""

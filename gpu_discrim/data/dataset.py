@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Integers, Namespace, Reals, padded
 from ..errors import InputError
-from .names import Names
+from ..tables.names import Names
+from ..utils.arrays import Array, Integers, Namespace, Reals, padded
 
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
 _RESOLUTION = 4 * np.finfo(np.float64).eps

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Integers
+from ..utils.arrays import Integers
 
 
 def deal_rows(labels: Integers, groups: Integers | None, n_parts: int, seed: int) -> Integers:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import block_starts
+from ..utils.arrays import block_starts
 from .dataset import Dataset
 from .moments import Moments
 

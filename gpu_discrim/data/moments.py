@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Mask, Namespace, Reals
+from ..utils.arrays import Array, Mask, Namespace, Reals
 from .dataset import Dataset
 
 # Up to this many columns the whole covariance matrix is kept (8 MB); beyond, blocks are computed.

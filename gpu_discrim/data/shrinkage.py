@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Integers
+from ..utils.arrays import Integers
 from .moments import Moments
 
 # Spectra need the small end: their information lies in directions of tiny variance.

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Integers, Reals
-from ..checks import check_choice, check_probability, check_whole
-from ..data.names import Features
 from ..errors import InputError
-from ..wording import list_text
+from ..tables.names import Features
+from ..utils.arrays import Integers, Reals
+from ..utils.checks import check_choice, check_probability, check_whole
+from ..utils.wording import list_text
 from .closest_pairs import N_PAIRS, closest_pairs, closest_pairs_bound
 from .inputs import TwoClasses, take_two_classes
 from .weibull import MIN_GROUPS, WeibullFit, fit_weibull, group_minima, group_size

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Integers, Reals
-from ..checks import check_probability
 from ..errors import InputError
+from ..utils.arrays import Integers, Reals
+from ..utils.checks import check_probability
 
 N_PAIRS = 10
 _PAIR = np.dtype([("distance", float), ("first", np.int64), ("second", np.int64)])

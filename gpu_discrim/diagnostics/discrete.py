@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Integers, Mask, Reals
-from ..data.names import Features
 from ..errors import InputError
+from ..tables.names import Features
+from ..utils.arrays import Integers, Mask, Reals
 from .inputs import take_two_classes
 
 MAX_CELLS = 20_000_000
@@ -64,7 +64,7 @@ def discrete_usefulness(
         )
     shares = _shares(weights, prepared.rows_used)
     masses = np.stack([shares * (labels == code) for code in (0, 1)])
-    encoded = prepared.preparation.encode(prepared.table)
+    encoded = prepared.encoding.encode(prepared.table)
     one_cell = np.zeros(len(labels), dtype=np.int64)
     # A categorical feature is several columns.
     levels = [

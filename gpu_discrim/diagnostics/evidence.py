@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..blas import single_threaded_blas
-from ..checks import check_probability
 from ..data.dataset import Dataset
-from ..data.names import Features
 from ..errors import InputError
+from ..tables.names import Features
+from ..utils.blas import single_threaded_blas
+from ..utils.checks import check_probability
 from .inputs import take_two_classes
 from .significance import MIN_DEGREES, alone_p_value, conditional_p_value, held_out_p_value, holm
 

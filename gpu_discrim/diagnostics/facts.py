@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..wording import suggestion
+from ..utils.wording import suggestion
 
 FACTS = (
     "distributions_differ",

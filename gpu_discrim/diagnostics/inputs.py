@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import block_starts
-from ..data.frames import as_frame
-from ..data.names import Features
+from ..data.sample import Prepared, prepare, take_sample
 from ..errors import InputError
 from ..options import Options
-from ..preparing import Prepared, prepare, take_sample
-from ..wording import list_text
+from ..tables.frames import as_frame
+from ..tables.names import Features
+from ..utils.arrays import block_starts
+from ..utils.wording import list_text
 
 
 class TwoClasses(NamedTuple):

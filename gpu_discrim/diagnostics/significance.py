@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.special import bdtrc, fdtrc
 
-from ..arrays import Integers, Mask, Reals
+from ..utils.arrays import Integers, Mask, Reals
 
 MIN_DEGREES = 5
 _QUANTILES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)

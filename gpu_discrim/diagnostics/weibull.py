@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
-from ..arrays import Reals
-from ..checks import check_probability
 from ..errors import InputError
+from ..utils.arrays import Reals
+from ..utils.checks import check_probability
 
 MIN_GROUPS = 100
 _LEAST_SHAPE, _GREATEST_SHAPE = 0.5, 50.0

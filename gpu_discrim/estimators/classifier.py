@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..arrays import Reals
-from ..data.names import Features
+from ..data.sample import per_class, take_sample
 from ..errors import InputError
 from ..models.weights import decision_scores
 from ..options import Options
-from ..preparing import per_class, take_sample
-from ..searching import plan_sample, run
+from ..selection.searching import plan_sample, run
+from ..tables.names import Features
+from ..utils.arrays import Reals
 from .selector import SubsetSelector
 
 

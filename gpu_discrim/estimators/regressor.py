@@ -4,10 +4,10 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
-from ..arrays import Reals
-from ..data.names import Features
 from ..options import Options
-from ..regression import plan_regression, run_regression
+from ..selection.regression import plan_regression, run_regression
+from ..tables.names import Features
+from ..utils.arrays import Reals
 from .selector import SubsetSelector
 
 

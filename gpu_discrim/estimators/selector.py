@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from ..arrays import Mask, Reals
 from ..errors import InputError
 from ..models.linear import LinearModel
-from ..planning import Plan
-from ..result import Selection
+from ..scheduling.plan import Plan
+from ..selection.result import Selection
+from ..utils.arrays import Mask, Reals
 
 
 class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -32,7 +32,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         # Without its plan, a fitted estimator holds no training rows.
         self.result_ = replace(result, plan=None)
         self.support_: Mask = np.isin(np.arange(self.n_features_in_), result.best.indices)
-        self.terms_ = problem.prepared.preparation.terms
+        self.terms_ = problem.prepared.encoding.terms
         coefficients = np.zeros((len(model.intercepts), len(self.terms_)))
         coefficients[:, problem.dataset.columns(model.indices)] = model.coefficients
         return coefficients

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Mask, Reals
-from ..data.preparation import (
-    Preparation,
+from ..scheduling.problem import Problem
+from ..tables.encoding import (
+    Encoding,
     features_of,
-    learn_preparation,
+    learn_encoding,
     refuse_cells,
     refuse_unloggable,
 )
-from ..data.table import as_known_table, refuse_other_width
-from ..problem import Problem
+from ..tables.table import as_known_table, refuse_other_width
+from ..utils.arrays import Mask, Reals
 from .weights import Weights
 
 
@@ -29,7 +29,7 @@ class LinearModel:
     """The features' positions in X."""
     n_inputs: int
     """The columns of X."""
-    preparation: Preparation
+    encoding: Encoding
     missing: str
     """'fill', 'drop' or 'error'. Under 'drop', an incomplete row gets no answer."""
     coefficients: Reals
@@ -38,16 +38,16 @@ class LinearModel:
 
     @property
     def features(self) -> tuple[str, ...]:
-        return tuple(self.preparation.names)
+        return tuple(self.encoding.names)
 
     @property
     def terms(self) -> tuple[str, ...]:
         """What the coefficients multiply: a feature, its logarithm, or 1 if it has some level."""
-        return self.preparation.terms
+        return self.encoding.terms
 
     @property
     def categorical(self) -> list[str]:
-        return [self.features[position] for position in self.preparation.levels]
+        return [self.features[position] for position in self.encoding.levels]
 
     def _evaluate(self, X: Any) -> tuple[Reals, Mask]:
         refuse_other_width(X, self.n_inputs)
@@ -57,9 +57,9 @@ class LinearModel:
             refuse_cells(
                 table, missing, "a missing value", "This model was trained to refuse them."
             )
-        refuse_unloggable(table, self.preparation.logged)
+        refuse_unloggable(table, self.encoding.logged)
         # One layout, so that the same numbers always round in the same way.
-        encoded = np.ascontiguousarray(self.preparation.encode(table))
+        encoded = np.ascontiguousarray(self.encoding.encode(table))
         sums = (
             np.einsum("rt,ct->rc", encoded, np.ascontiguousarray(self.coefficients))
             + self.intercepts
@@ -81,11 +81,11 @@ def linear_parts(
 ) -> dict[str, Any]:
     """The fields of a `LinearModel`."""
     prepared = problem.prepared
-    table, logged = features_of(prepared.table, features), prepared.preparation.logged[features]
+    table, logged = features_of(prepared.table, features), prepared.encoding.logged[features]
     return {
         "indices": tuple(features),
         "n_inputs": len(prepared.table.names),
-        "preparation": learn_preparation(table, logged, to_fill=np.ones(len(features), dtype=bool)),
+        "encoding": learn_encoding(table, logged, to_fill=np.ones(len(features), dtype=bool)),
         "missing": missing,
         "coefficients": weights.coefficients,
         "intercepts": weights.intercepts,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Mask, Reals
+from ..utils.arrays import Mask, Reals
 from .linear import LinearModel
 from .weights import decision_scores, posteriors
 

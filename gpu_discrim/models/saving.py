@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data.names import Names
-from ..data.preparation import Preparation
 from ..errors import InputError
-from ..files import write_output
 from ..options import MISSING
+from ..tables.encoding import Encoding
+from ..tables.names import Names
+from ..utils.files import write_output
 from .rule import Rule
 
 FORMAT, VERSION = "gpu_discrim model", 1
@@ -23,13 +23,13 @@ def plain_label(label: Any) -> Any:
 
 
 def describe(rule: Rule) -> dict[str, Any]:
-    preparation, features = rule.preparation, []
+    encoding, features = rule.encoding, []
     for position, (name, index) in enumerate(zip(rule.features, rule.indices, strict=True)):
-        fill = float(preparation.fills[position])
-        if (levels := preparation.levels.get(position)) is not None:
+        fill = float(encoding.fills[position])
+        if (levels := encoding.levels.get(position)) is not None:
             own: dict[str, Any] = {"levels": list(levels), "fill": levels[int(fill)]}
         else:
-            own = {"log2": bool(preparation.logged[position]), "fill": fill}
+            own = {"log2": bool(encoding.logged[position]), "fill": fill}
         features.append({"name": name, "index": index, **own})
     return {
         "classes": list(map(plain_label, rule.classes)),
@@ -85,7 +85,7 @@ def _from_document(document: dict[str, Any]) -> Rule:
     rule = Rule(
         classes=tuple(map(plain_label, document["classes"])),
         indices=tuple(int(own["index"]) for own in features),
-        preparation=Preparation(names, np.array(fills, dtype=float), levels, logged),
+        encoding=Encoding(names, np.array(fills, dtype=float), levels, logged),
         n_inputs=int(document["n_inputs"]),
         missing=document["missing"],
         coefficients=np.array(document["coefficients"], dtype=float),
@@ -96,7 +96,7 @@ def _from_document(document: dict[str, Any]) -> Rule:
     shapes = [(n_classes - 1, len(rule.terms)), (n_classes - 1,), (n_classes,)]
     if [array.shape for array in arrays] != shapes or not features or n_classes < 2:
         raise ValueError("its numbers do not match its classes and features")
-    is_finite = all(np.isfinite(array).all() for array in (*arrays, rule.preparation.fills))
+    is_finite = all(np.isfinite(array).all() for array in (*arrays, rule.encoding.fills))
     if (
         not is_finite
         or rule.costs.min() <= 0

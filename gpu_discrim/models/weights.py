@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Reals
-from ..problem import Problem
+from ..scheduling.problem import Problem
+from ..utils.arrays import Integers, Reals
 
 # A perfect separator has no variance along some direction. It is given this much, which makes every
 # training row's class all but certain.

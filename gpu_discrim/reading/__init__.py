@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.cells import Column, position_of, quoted
-from ..data.names import Names
 from ..errors import InputError
-from ..wording import suggestion
+from ..tables.cells import Column, position_of, quoted
+from ..tables.names import Names
+from ..utils.wording import suggestion
 from .delimited import as_categorical, read_delimited
 from .layout import is_numeric
 from .parquet import read_parquet

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.cells import MISSING, distinct_texts, position_of, quoted
-from ..data.limits import refuse_oversize
 from ..errors import InputError
-from ..wording import list_text
+from ..tables.cells import MISSING, distinct_texts, position_of, quoted
+from ..tables.limits import refuse_oversize
+from ..utils.wording import list_text
 from .layout import Layout, find_layout
 from .notation import decimal_mark, respell
 from .text import TextFile

@@ -6,8 +6,8 @@ from statistics import median_high
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ..data.cells import MISSING, folded, quoted
 from ..errors import InputError
+from ..tables.cells import MISSING, folded, quoted
 from .text import Record
 
 _NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")

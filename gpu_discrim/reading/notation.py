@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..data.cells import Column, distinct
+from ..tables.cells import Column, distinct
 
 _SPACES = " \u00a0\u202f\u2009'’"
 _NOTATIONS = {

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data.limits import refuse_oversize
 from ..errors import InputError
+from ..tables.limits import refuse_oversize
 
 
 def read_parquet(path: Path, is_keyed: bool) -> pd.DataFrame:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..arrays import Integers
-from ..data.cells import as_texts, folded
-from ..data.limits import refuse_oversize
 from ..errors import InputError
-from ..wording import list_text
+from ..tables.cells import as_texts, folded
+from ..tables.limits import refuse_oversize
+from ..utils.arrays import Integers
+from ..utils.wording import list_text
 
 
 def row_names(frame: pd.DataFrame) -> list[str]:

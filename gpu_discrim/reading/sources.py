@@ -13,9 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
-from ..data import limits
-from ..data.cells import folded
 from ..errors import InputError
+from ..tables import limits
+from ..tables.cells import folded
 
 _GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _HEADER_ROWS = 50

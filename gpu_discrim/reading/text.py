@@ -11,8 +11,8 @@ import numpy as np
 from charset_normalizer import from_bytes
 from clevercsv import Detector
 
-from ..data import limits
 from ..errors import InputError
+from ..tables import limits
 
 SAVE_AS_UTF8 = "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'."
 # A table has too few letters to choose among more: "Größe" is then taken for HP Roman-8.

@@ -13,13 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import __version__
-from ..assessment.outcome import Assessment
-from ..result import SearchResult
+from ..assessment.result import Assessment
+from ..assessment.summary import summarise_assessment
+from ..selection.result import SearchResult
+from ..selection.summary import summarise_search
+from ..utils.html import text, to_html
+from ..utils.markup import Block, Grid, Heading, Paragraph
 from . import plots
-from .assessment_summary import summarise_assessment
-from .blocks import Block, Grid, Heading, Paragraph
-from .html import text, to_html
-from .search_summary import summarise_search
 
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }

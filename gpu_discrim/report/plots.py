@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..arrays import Integers, Reals
 from ..assessment.metrics import class_scores, roc_curve
-from ..assessment.outcome import Assessment
+from ..assessment.result import Assessment
 from ..errors import InputError
-from ..result import SearchResult
-from .blocks import printable
+from ..selection.result import SearchResult
+from ..utils.arrays import Integers, Reals
+from ..utils.markup import printable
 
 Outcome = SearchResult | Assessment
 _MOST_FEATURES, _LONGEST_LABEL, _MOST_IN_A_LEGEND = 30, 32, 12

@@ -8,7 +8,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from ..strategies.run import Progress
-from ..wording import duration_text
+from ..utils.wording import duration_text
 
 _SECONDS_BETWEEN_LINES = 30
 

@@ -7,7 +7,7 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from .blocks import Block, Grid, Heading, printable
+from ..utils.markup import Block, Grid, Heading, printable
 
 
 def show(console: Console, blocks: Iterable[Block]) -> None:

@@ -5,7 +5,7 @@ A box's surplus is the number of rows in it, less the number that its volume alo
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Reals
+from ..utils.arrays import Integers, Mask, Reals
 
 # In rows. A smaller improvement is rounding error.
 TIE = 1e-7

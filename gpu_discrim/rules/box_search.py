@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Reals
 from ..kernels.numba_route import compile_function
+from ..utils.arrays import Integers, Mask, Reals
 from .box_loops import ascend_box, best_extent, sweep_boxes
 from .grid import Axis
 

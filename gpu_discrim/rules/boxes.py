@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Mask
-from ..data.table import Table
+from ..tables.table import Table
+from ..utils.arrays import Mask
 
 
 @dataclass(frozen=True)

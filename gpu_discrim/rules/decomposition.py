@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import check_whole
 from ..errors import InputError
+from ..utils.checks import check_whole
 from .estimator import LogicalRules
 from .generator import GenMLRP
 from .optimum import best_criterion

@@ -9,13 +9,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..arrays import Integers
 from ..assessment.folds import dealt_folds
-from ..checks import check_whole
-from ..data.frames import as_frame
-from ..data.names import Features, Names
-from ..data.table import Table
 from ..errors import InputError
+from ..tables.frames import as_frame
+from ..tables.names import Features, Names
+from ..tables.table import Table
+from ..utils.arrays import Integers
+from ..utils.checks import check_whole
 from .box_search import Sweep, box_search
 from .boxes import LogicalRule
 from .grid import Domains, lay_grid

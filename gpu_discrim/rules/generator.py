@@ -8,10 +8,10 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from ..arrays import Reals
-from ..checks import check_whole
-from ..data.limits import refuse_oversize
 from ..errors import InputError
+from ..tables.limits import refuse_oversize
+from ..utils.arrays import Reals
+from ..utils.checks import check_whole
 from .boxes import Box, LogicalRule, inside, intersection
 from .grid import Domains
 from .space import Kind, Space

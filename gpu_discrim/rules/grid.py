@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Reals
-from ..data.cells import text_of
-from ..data.table import Table
 from ..errors import InputError
-from ..wording import list_text
+from ..tables.cells import text_of
+from ..tables.table import Table
+from ..utils.arrays import Integers, Mask, Reals
+from ..utils.wording import list_text
 from .boxes import Box, Categories, Condition, Interval, short_decimal
 
 Domains = Mapping[str, Sequence[Any]]

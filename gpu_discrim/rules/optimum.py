@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from ..arrays import Reals
-from ..checks import check_whole
 from ..errors import InputError
+from ..utils.arrays import Reals
+from ..utils.checks import check_whole
 from .box_search import all_extents, n_extents
 from .boxes import Box, Interval, intersection
 from .generator import GenMLRP

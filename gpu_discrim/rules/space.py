@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from ..checks import check_whole
-from ..data.limits import MAX_LEVELS
-from ..data.names import Names
-from ..data.table import Table
 from ..errors import InputError
+from ..tables.limits import MAX_LEVELS
+from ..tables.names import Names
+from ..tables.table import Table
+from ..utils.checks import check_whole
 from .boxes import Box, Categories, Condition, Interval, intersection
 from .grid import Domains
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Reals
-from ..data.table import Table
+from ..tables.table import Table
+from ..utils.arrays import Integers, Mask, Reals
 from .box_loops import TIE
 from .box_search import BoxSearch, all_extents
 from .boxes import Box, Categories, Interval, cut_between, short_decimal

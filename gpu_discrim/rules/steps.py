@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Reals
-from ..checks import check_not_negative, check_whole
-from ..data.limits import MAX_ROWS
-from ..data.table import as_known_table
 from ..errors import InputError
+from ..tables.limits import MAX_ROWS
+from ..tables.table import as_known_table
+from ..utils.arrays import Reals
+from ..utils.checks import check_not_negative, check_whole
 from .boxes import cut_between
 from .variables import as_columns
 

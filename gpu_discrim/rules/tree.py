@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Reals
 from ..assessment.folds import Fold
-from ..blas import single_threaded_blas
-from ..data.table import Table
+from ..tables.table import Table
+from ..utils.arrays import Integers, Reals
+from ..utils.blas import single_threaded_blas
 from .boxes import Box, LogicalRule, inside, intersection
 from .grid import box_of
 from .splits import Split, Splitter

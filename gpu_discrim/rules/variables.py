@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import block_starts
-from ..data.cells import Column
-from ..data.frames import as_frame
-from ..data.limits import MAX_LEVELS
-from ..data.names import Features, Names
-from ..data.preparation import Preparation, learn_preparation
-from ..data.table import Table, as_known_table, as_table, refuse_other_width
 from ..errors import InputError
+from ..tables.cells import Column
+from ..tables.encoding import Encoding, learn_encoding
+from ..tables.frames import as_frame
+from ..tables.limits import MAX_LEVELS
+from ..tables.names import Features, Names
+from ..tables.table import Table, as_known_table, as_table, refuse_other_width
+from ..utils.arrays import block_starts
 
 
 @dataclass(frozen=True)
@@ -87,18 +87,18 @@ def complete_rows(inputs: Table, targets: Table) -> tuple[Table, Table]:
     return inputs.rows(is_complete), targets.rows(is_complete)
 
 
-def learn_fills(inputs: Table) -> Preparation:
+def learn_fills(inputs: Table) -> Encoding:
     everything = np.ones(len(inputs.names), dtype=bool)
-    return learn_preparation(inputs, logged=~everything, to_fill=everything)
+    return learn_encoding(inputs, logged=~everything, to_fill=everything)
 
 
-def filled(inputs: Table, preparation: Preparation) -> Table:
+def filled(inputs: Table, encoding: Encoding) -> Table:
     """Gaps filled as in training, and categories given training's codes."""
     # A tree wants one code for each category, where `encode` gives 0/1 columns.
-    widths = preparation.widths
+    widths = encoding.widths
     starts = block_starts(widths)
     codes = np.arange(widths.sum()) - np.repeat(starts, widths) + 1
-    numbers = np.add.reduceat(preparation.encode(inputs) * codes, starts, axis=1)
+    numbers = np.add.reduceat(encoding.encode(inputs) * codes, starts, axis=1)
     # A column with no value at all has no level for its code to name.
-    levels = {position: own for position, own in preparation.levels.items() if own}
+    levels = {position: own for position, own in encoding.levels.items() if own}
     return replace(inputs, numbers=numbers, levels=levels)

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..arrays import padded
 from ..criteria.base import HOST_BATCH_BYTES, Criterion
+from ..data.sample import Prepared
 from ..errors import InputError
-from ..files import write_atomically
-from ..preparing import Prepared
+from ..utils.arrays import padded
+from ..utils.files import write_atomically
 from .space import Space
 from .state import State
 

@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any
 
 from .. import __version__
-from ..backends.hardware import Hardware, choose_hardware
 from ..errors import BackendError
+from .hardware import Hardware, choose_hardware
 
 DASK_REMEDY = "Run pip install '.[dask]' in the gpu_discrim folder."
 _CONNECT_SECONDS = 10

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ..backends.hardware import Hardware
-from ..blas import single_threaded_blas
 from ..criteria.base import Criterion
+from ..utils.blas import single_threaded_blas
+from .hardware import Hardware
 from .space import Space
 from .worker import Worker
 

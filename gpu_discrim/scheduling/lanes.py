@@ -4,8 +4,8 @@ from functools import lru_cache
 from math import comb
 from typing import NamedTuple
 
-from ..arrays import Array, Namespace
-from ..combinatorics import n_subsets, unrank
+from ..utils.arrays import Array, Namespace
+from ..utils.combinatorics import n_subsets, unrank
 
 # The most and the fewest subsets under one root. A survivor's position must fit in 32 bits.
 _MOST_UNDER_A_ROOT, _FEWEST_UNDER_A_ROOT = 1 << 20, 1 << 5

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Reals
 from ..criteria.base import Criterion, Scores
+from ..utils.arrays import Integers, Reals
 
 # The threshold of a size whose list is not full: finite, and below every score.
 OPEN = -1e100

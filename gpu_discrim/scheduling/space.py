@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..arrays import Integers
-from ..combinatorics import n_subsets
+from ..utils.arrays import Integers
+from ..utils.combinatorics import n_subsets
 
 
 @dataclass(frozen=True, eq=False)

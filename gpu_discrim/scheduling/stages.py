@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from ..backends.hardware import Hardware
-from ..combinatorics import n_subsets
 from ..criteria.base import Criterion
+from ..utils.combinatorics import n_subsets
+from .hardware import Hardware
 from .space import Space
 from .subtrees import Subtree, cut_subtrees
 from .tiles import Tile, Tiling, cut_tiles

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..combinatorics import n_subsets
+from ..utils.combinatorics import n_subsets
 
 # A subset walked to on its own costs about this many that share their prefixes.
 LONE_SUBSET_COST = 2000

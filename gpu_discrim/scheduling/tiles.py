@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from ..backends.tile_screen import TileFeatures
-from ..combinatorics import unrank
+from ..utils.combinatorics import unrank
 from .space import Space
 
 # Stems are listed on the host, and a kernel numbers its teams in 32 bits.

@@ -7,12 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Array, Integers, Reals
 from ..backends.base import Backend
 from ..backends.subtree_screen import Roots, SubtreeScreen
 from ..backends.tile_screen import screen_tile
-from ..combinatorics import unrank
 from ..criteria.base import Criterion, host_batch_bytes
+from ..utils.arrays import Array, Integers, Reals
+from ..utils.combinatorics import unrank
 from .lanes import Group, Lanes, build_lanes, plan_groups
 from .leaderboard import OPEN, Entry, Leaderboard
 from .space import Space

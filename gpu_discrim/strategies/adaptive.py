@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Integers, Reals
 from ..criteria.base import Scores
 from ..scheduling.stages import solve_nanoseconds
+from ..utils.arrays import Integers, Reals
 from .beam import BUDGET_SECONDS
 from .run import Progress, Run
 

@@ -10,13 +10,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Integers, Reals, padded
 from ..criteria.base import HOST_BATCH_BYTES, Criterion, Scores
 from ..criteria.solves import solve
 from ..scheduling.executors import Task
 from ..scheduling.leaderboard import Leaderboard
 from ..scheduling.stages import cut_stage, solve_nanoseconds
 from ..scheduling.worker import Chunk, Worker
+from ..utils.arrays import Integers, Reals, padded
 from .beam import BUDGET_SECONDS, Beam
 from .run import Progress, Run
 

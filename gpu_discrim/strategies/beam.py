@@ -6,10 +6,10 @@ from collections import Counter
 
 import numpy as np
 
-from ..arrays import padded
 from ..criteria.left_out import LeftOut
 from ..scheduling.leaderboard import OPEN, Leaderboard
 from ..scheduling.stages import solve_nanoseconds
+from ..utils.arrays import padded
 from .exhaustive import best_of_all
 from .greedy import greedy_subsets
 from .moves import Subset, block_moves, estimated_moves

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Reals
 from ..backends.subtree_screen import Roots
-from ..combinatorics import n_subsets
 from ..kernels import bound_tree
 from ..kernels.bound_tree import DEPTH, IS_LEAF, MEMBERS, N_FIXED, N_MEMBERS
 from ..scheduling.leaderboard import OPEN, Entry, Leaderboard
 from ..scheduling.stages import solve_nanoseconds
 from ..scheduling.worker import Leaders, Worker
-from ..wording import sizes_text
+from ..utils.arrays import Reals
+from ..utils.combinatorics import n_subsets
+from ..utils.wording import sizes_text
 from .run import Progress, Run
 
 _TASKS_IN_A_ROUND, _NODES_IN_A_TASK = 32, 16

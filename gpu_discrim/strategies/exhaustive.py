@@ -6,7 +6,7 @@ from ..scheduling.executors import Task
 from ..scheduling.leaderboard import Leaderboard
 from ..scheduling.stages import Stage, cut_stage
 from ..scheduling.worker import find_leaders
-from ..wording import sizes_text
+from ..utils.wording import sizes_text
 from .run import Progress, Run
 
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..arrays import Integers, padded
 from ..criteria.base import Criterion
 from ..criteria.elimination import Elimination
 from ..scheduling.space import Space
+from ..utils.arrays import Integers, padded
 
 # Confirming a subset costs the cube of its size, so larger ones are offered more sparingly.
 _LARGEST_WITH_ALTERNATIVES, _LARGEST_ALWAYS_OFFERED, _LARGEST_SAMPLED = 40, 100, 400

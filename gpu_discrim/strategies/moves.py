@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Reals, padded
 from ..criteria.elimination import Elimination
 from ..scheduling.worker import Worker
+from ..utils.arrays import Array, Reals, padded
 
 Subset = tuple[int, ...]
 

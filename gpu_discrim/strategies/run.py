@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeVar
 
-from ..arrays import Integers
-from ..backends.hardware import Hardware
 from ..criteria.base import host_batch_bytes
-from ..planning import Plan
 from ..scheduling.executors import Executor, Job, Task, open_executor
+from ..scheduling.hardware import Hardware
+from ..scheduling.plan import Plan
 from ..scheduling.state import State
+from ..utils.arrays import Integers
 
 Label = TypeVar("Label")
 

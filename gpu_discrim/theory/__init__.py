@@ -8,8 +8,8 @@ from .expectations import (
     unbiased_squared_distance,
 )
 from .optimum import ExpectedSubset, best_subsets, optimal_subset
-from .planning import SamplePlan, class_errors, sample_size
 from .population import Population, three_kinds
+from .sample_plans import SamplePlan, class_errors, sample_size
 
 __all__ = [
     "ExpectedSubset",

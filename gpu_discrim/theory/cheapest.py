@@ -6,7 +6,7 @@ from functools import cache
 
 from scipy.optimize import brentq, minimize_scalar
 
-from .checks import MAX_ROWS
+from .arguments import MAX_ROWS
 
 # Relative, so a hundredth of a row at the largest size.
 _SIZE_TOLERANCE = 0.01 / MAX_ROWS

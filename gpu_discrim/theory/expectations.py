@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 from scipy.optimize import brentq
 from scipy.special import hyp1f1
 
-from ..checks import check_choice, check_whole
 from ..errors import InputError
-from .checks import MAX_FEATURES, MAX_ROWS, Rows, class_sizes, squared
+from ..utils.checks import check_choice, check_whole
+from .arguments import MAX_FEATURES, MAX_ROWS, Rows, class_sizes, squared
 
 Form = Literal["exact", "published"]
 

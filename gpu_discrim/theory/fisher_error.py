@@ -14,7 +14,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import betaincinv, expit, ndtr
 
-from ..arrays import Reals
+from ..utils.arrays import Reals
 
 # Both integrals use the trapezoid rule, which converges geometrically on smooth integrands.
 _ANGLE_SCORES = np.linspace(-8, 6, 29)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Reals
 from ..errors import InputError
-from .checks import Rows
+from ..utils.arrays import Reals
+from .arguments import Rows
 from .expectations import Form, Sample, expected_split
 from .population import Population
 

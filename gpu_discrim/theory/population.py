@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Integers, Reals
-from ..checks import check_whole
 from ..errors import InputError
-from .checks import Rows, class_sizes, number, squared
+from ..utils.arrays import Integers, Reals
+from ..utils.checks import check_number, check_whole
+from .arguments import Rows, class_sizes, squared
 
 MAX_POPULATION_FEATURES = 2000
 MAX_CELLS = 10**8
@@ -89,8 +89,8 @@ def three_kinds(
     correlated = check_whole("correlated", correlated, 0, MAX_POPULATION_FEATURES - shifted)
     useless = check_whole("useless", useless, 0, MAX_POPULATION_FEATURES - shifted - correlated)
     squared_distance = squared(squared_distance)
-    correlation = number("correlation", correlation, -0.999, 0.999)
-    decay = number("decay", decay, 0, 1)
+    correlation = check_number("correlation", correlation, -0.999, 0.999)
+    decay = check_number("decay", decay, 0, 1)
 
     loadings = np.eye(shifted + correlated + useless)
     followers = shifted + np.arange(correlated)

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy.special import gammaincinv, ndtr, ndtri
 
-from ..arrays import Reals
+from ..utils.arrays import Reals
 
 _LOG2_POINTS = 16
 # Rare errors come from unlucky samples, so the points are spread out and weighted back.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Mask, Reals
 from ..errors import InputError
+from ..utils.arrays import Mask, Reals
 from . import limits
 from .cells import Column, distinct_texts, folded, number_in, quoted
 from .dates import days_since_1970, is_date

@@ -4,14 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
 
-from .backends.hardware import Hardware, choose_hardware
-from .errors import InputError
-from .options import Options
-from .problem import Problem
-from .scheduling.checkpoint import Identity
-from .scheduling.cluster import cluster_hardware
-from .scheduling.stages import Stage, core_seconds, most_work, plan_stages
-from .wording import (
+from ..errors import InputError
+from ..options import Options
+from ..utils.wording import (
     SECONDS_IN_A_YEAR,
     count_for_json,
     count_text,
@@ -19,6 +14,11 @@ from .wording import (
     estimate_text,
     sizes_text,
 )
+from .checkpoint import Identity
+from .cluster import cluster_hardware
+from .hardware import Hardware, choose_hardware
+from .problem import Problem
+from .stages import Stage, core_seconds, most_work, plan_stages
 
 MAX_BOUNDED_COLUMNS = 256
 # At effort 1: 20 s of two cores, a multiple on a GPU, and a fraction without a compiler.

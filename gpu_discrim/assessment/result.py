@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..arrays import Integers, Reals
-from ..result import SearchResult
+from ..selection.result import SearchResult
+from ..utils.arrays import Integers, Reals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,8 +83,8 @@ class Assessment:
         return pd.DataFrame(rows, columns=["measure", "of", "value"])
 
     def _repr_html_(self) -> str:
-        from ..report.assessment_summary import summarise_assessment
-        from ..report.html import with_notices
+        from ..utils.html import with_notices
+        from .summary import summarise_assessment
 
         return with_notices(self.notices, summarise_assessment(self))
 

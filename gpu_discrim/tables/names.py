@@ -6,7 +6,7 @@ from functools import cached_property
 from numbers import Integral
 
 from ..errors import InputError
-from ..wording import list_text, suggestion
+from ..utils.wording import list_text, suggestion
 
 Features = Iterable[int | str] | int | str
 

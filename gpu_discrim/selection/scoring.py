@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Integers, Reals, on_host, padded
-from .backends.hardware import choose_hardware
-from .blas import single_threaded_blas
-from .criteria import make_criterion
-from .data.dataset import Dataset
-from .data.defects import find_defects
-from .errors import InputError
-from .options import Options
-from .preparing import take_sample
-from .problem import pooled_moments
-from .scheduling.stages import solve_nanoseconds
+from ..criteria import make_criterion
+from ..data.dataset import Dataset
+from ..data.defects import find_defects
+from ..data.sample import take_sample
+from ..errors import InputError
+from ..options import Options
+from ..scheduling.hardware import choose_hardware
+from ..scheduling.problem import pooled_moments
+from ..scheduling.stages import solve_nanoseconds
+from ..utils.arrays import Integers, Reals, on_host, padded
+from ..utils.blas import single_threaded_blas
 from .searching import prepare_shrunk
 
 

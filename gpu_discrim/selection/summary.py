@@ -7,10 +7,10 @@ import numpy as np
 from ..criteria import CRITERIA
 from ..models.linear import LinearModel
 from ..models.rule import Rule
-from ..regression import RegressionResult
-from ..result import Candidate, SearchResult, Selection
-from ..wording import count_text, duration_text, list_text, sizes_text
-from .blocks import Block, Grid, Heading, Paragraph
+from ..utils.markup import Block, Grid, Heading, Paragraph
+from ..utils.wording import count_text, duration_text, list_text, sizes_text
+from .regression import RegressionResult
+from .result import Candidate, SearchResult, Selection
 
 _MOST_NAMES, _MOST_ALTERNATIVES, _MOST_LISTED = 12, 5, 30
 

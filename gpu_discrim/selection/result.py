@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from .arrays import Reals
-from .models.rule import Rule
-from .models.saving import describe
-from .planning import Plan
-from .wording import count_for_json
+from ..models.rule import Rule
+from ..models.saving import describe
+from ..scheduling.plan import Plan
+from ..utils.arrays import Reals
+from ..utils.wording import count_for_json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -112,7 +112,7 @@ class SearchResult(Selection):
         }
 
     def _repr_html_(self) -> str:
-        from .report.html import with_notices
-        from .report.search_summary import summarise_search
+        from ..utils.html import with_notices
+        from .summary import summarise_search
 
         return with_notices(self.notices, summarise_search(self))

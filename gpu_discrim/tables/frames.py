@@ -5,8 +5,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Reals, on_host
 from ..errors import InputError
+from ..utils.arrays import Reals, on_host
 from .cells import Column
 from .limits import refuse_oversize
 from .names import Names

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Integers, Mask, Reals, block_starts
 from ..errors import InputError
-from ..wording import list_text
+from ..utils.arrays import Integers, Mask, Reals, block_starts
+from ..utils.wording import list_text
 from .names import Names
 from .table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Preparation:
+class Encoding:
     names: Names
     fills: Reals
     """For a missing cell: the median, or the code of the commonest level."""
@@ -71,7 +71,7 @@ class Preparation:
         return recoded
 
 
-def learn_preparation(table: Table, logged: Mask, to_fill: Mask) -> Preparation:
+def learn_encoding(table: Table, logged: Mask, to_fill: Mask) -> Encoding:
     """Medians cost time, so only the features `to_fill` get one."""
     fills, levels = np.zeros(len(table.names)), {}
     wanted = np.flatnonzero(to_fill)
@@ -86,7 +86,7 @@ def learn_preparation(table: Table, logged: Mask, to_fill: Mask) -> Preparation:
             fills[position] = counts.argmax() if len(cells) else 0
         else:
             fills[position] = np.median(cells) if len(cells) else 1.0
-    return Preparation(table.names, fills, levels, logged)
+    return Encoding(table.names, fills, levels, logged)
 
 
 def features_of(table: Table, features: Sequence[int]) -> Table:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Integers, Mask, on_host
 from ..errors import InputError
-from ..wording import list_text, suggestion
+from ..utils.arrays import Integers, Mask, on_host
+from ..utils.wording import list_text, suggestion
 from .cells import distinct, folded, is_blank
 
 MAX_CLASSES = 64

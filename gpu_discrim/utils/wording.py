@@ -1,9 +1,36 @@
-"""Counts, durations and lists as messages show them."""
+"""Options, counts, durations and lists as messages show them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
 
 SECONDS_IN_A_YEAR = 365 * 24 * 3600
+_FLAGS = {"groups": "group", "check": "check-column", "client": "scheduler"}
+_spells_flags = ContextVar("spells_flags", default=False)
+
+
+@contextmanager
+def spelling_flags() -> Iterator[None]:
+    """Inside this, messages are for a reader at the command line."""
+    token = _spells_flags.set(True)
+    try:
+        yield
+    finally:
+        _spells_flags.reset(token)
+
+
+def flag(name: str) -> str:
+    return f"--{_FLAGS.get(name, name.replace('_', '-'))}"
+
+
+def option_text(name: str, value: object = None) -> str:
+    """An option as its reader would type it: `max_size=3`, or `--max-size 3`."""
+    if not _spells_flags.get():
+        return name if value is None else f"{name}={value!r}"
+    if value is None or value is True:
+        return flag(name)
+    return f"{flag(name)} {','.join(map(str, value)) if isinstance(value, list) else value}"
 
 
 def count_text(count: int) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Reals
 from ..errors import InputError
-from ..wording import list_text
+from ..utils.arrays import Reals
+from ..utils.wording import list_text
 from .cells import Column, position_of
 from .columns import Content, as_categories, as_numbers, declared_content, infer_content
 from .frames import ArrayFrame, Frame, as_frame

@@ -3,10 +3,10 @@
 import math
 from itertools import pairwise
 
-from ..rules.boxes import Interval, box_text
-from ..rules.estimator import RulesResult
-from ..rules.steps import StepFunction
-from .blocks import Block, Grid, Heading, Paragraph
+from ..utils.markup import Block, Grid, Heading, Paragraph
+from .boxes import Interval, box_text
+from .estimator import RulesResult
+from .steps import StepFunction
 
 
 def rules_summary(result: RulesResult) -> list[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from .blocks import Block, Grid, Heading, Paragraph, printable
+from .markup import Block, Grid, Heading, Paragraph, printable
 
 
 def text(value: object) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Mask, Reals
+from ..utils.arrays import Mask, Reals
 
 IDENTIFIER = "an identifier"
 RUNNING_NUMBER = "a running number"

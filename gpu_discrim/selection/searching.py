@@ -7,25 +7,25 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .blas import single_threaded_blas
+from ..criteria.base import Settings
+from ..data.moments import Moments
+from ..data.sample import Prepared, Sample, prepare, take_sample
+from ..data.shrinkage import likeliest_shrinkage
+from ..errors import InputError
+from ..options import Options
+from ..scheduling.checkpoint import Checkpoint, identify
+from ..scheduling.leaderboard import Leaderboard
+from ..scheduling.plan import Plan, make_plan
+from ..scheduling.problem import pose
+from ..scheduling.state import State
+from ..strategies import STRATEGIES
+from ..strategies.averaging import average_subsets
+from ..strategies.beam import find_quick_answer
+from ..strategies.run import Progress, Run, TimeLimitError
+from ..tables.names import Features
+from ..utils.blas import single_threaded_blas
 from .conclusion import Ending, conclude
-from .criteria.base import Settings
-from .data.moments import Moments
-from .data.names import Features
-from .data.shrinkage import likeliest_shrinkage
-from .errors import InputError
-from .options import Options
-from .planning import Plan, make_plan
-from .preparing import Prepared, Sample, prepare, take_sample
-from .problem import pose
 from .result import SearchResult
-from .scheduling.checkpoint import Checkpoint, identify
-from .scheduling.leaderboard import Leaderboard
-from .scheduling.state import State
-from .strategies import STRATEGIES
-from .strategies.averaging import average_subsets
-from .strategies.beam import find_quick_answer
-from .strategies.run import Progress, Run, TimeLimitError
 
 _DECIDE_THE_RESULT = (
     "criterion",

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..assessment.outcome import Assessment
-from .blocks import Block, Grid, Heading, Paragraph
-from .search_summary import describe_best, describe_rule
+from ..selection.summary import describe_best, describe_rule
+from ..utils.markup import Block, Grid, Heading, Paragraph
+from .result import Assessment
 
 _MOST_FEATURES, _MOST_SIZES = 25, 20
 _PROMISING_AUC = 0.75

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 
-from .errors import InputError
+from ..errors import InputError
 from .wording import suggestion
 
 
@@ -14,6 +14,12 @@ def check_whole(name: str, value: object, least: int, most: float = math.inf) ->
         limits = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
     return int(value)
+
+
+def check_number(name: str, value: object, least: float, most: float) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool) and least <= float(value) <= most:
+        return float(value)
+    raise InputError(f"{name} must be a number from {least:.10g} to {most:.10g}, not {value!r}.")
 
 
 def check_not_negative(name: str, value: object) -> None:

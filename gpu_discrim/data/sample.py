@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Mask, Reals, on_host
-from .criteria.base import Settings
-from .data.dataset import Dataset, make_dataset
-from .data.identifiers import sorted_columns
-from .data.labels import Labels, encode_check, encode_groups, encode_labels
-from .data.preparation import (
-    Preparation,
+from ..criteria.base import Settings
+from ..errors import InputError
+from ..options import Options
+from ..tables.encoding import (
+    Encoding,
     features_to_log,
-    learn_preparation,
+    learn_encoding,
     refuse_cells,
     refuse_unloggable,
 )
-from .data.table import Table, as_known_table, as_table
-from .errors import InputError
-from .options import Options
-from .wording import list_text, suggestion
+from ..tables.identifiers import sorted_columns
+from ..tables.labels import Labels, encode_check, encode_groups, encode_labels
+from ..tables.table import Table, as_known_table, as_table
+from ..utils.arrays import Mask, Reals, on_host
+from ..utils.wording import list_text, suggestion
+from .dataset import Dataset, make_dataset
 
 
 class Sample(NamedTuple):
@@ -45,7 +45,7 @@ class Prepared:
     rows_used: Mask
     target: Reals | None
     unused: list[int]
-    preparation: Preparation
+    encoding: Encoding
     dataset: Dataset
     settings: Settings
     priors: Reals
@@ -137,7 +137,7 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     table = sample.table if used.all() else sample.table.rows(used)
     with np.errstate(over="ignore", invalid="ignore"):
         to_fill = np.isnan(table.numbers.sum(axis=0))
-    preparation = learn_preparation(table, features_to_log(table, options.log, unused), to_fill)
+    encoding = learn_encoding(table, features_to_log(table, options.log, unused), to_fill)
     n_missing = np.isnan(table.numbers[:, to_fill]).sum(axis=0)
     if n_missing.any():
         names = (table.names[position] for position in np.flatnonzero(to_fill))
@@ -148,11 +148,9 @@ def prepare(sample: Sample, options: Options) -> Prepared:
             f"level: {list_text(counts, show=str)}.",
         ]
     dataset = make_dataset(
-        preparation.encode(table)
-        if to_fill.any() or options.log or table.levels
-        else table.numbers,
+        encoding.encode(table) if to_fill.any() or options.log or table.levels else table.numbers,
         table.names,
-        preparation.widths,
+        encoding.widths,
         codes[used],
         classes,
         n_candidates=len(table.names) - len(unused),
@@ -187,7 +185,7 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         used,
         None if sample.target is None else sample.target[used],
         unused,
-        preparation,
+        encoding,
         dataset,
         settings,
         priors / priors.sum(),

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Integers
+from ..utils.arrays import Integers
 
 Column = NDArray[Any]
 

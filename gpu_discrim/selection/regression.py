@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .blas import single_threaded_blas
-from .checks import check_not_negative, check_whole
+from ..criteria.regression import EXACT_FIT
+from ..data.sample import take_numeric_sample
+from ..errors import InputError
+from ..models.linear import Equation, linear_parts
+from ..models.weights import Weights
+from ..options import Options
+from ..scheduling.plan import Plan
+from ..strategies.run import Progress
+from ..utils.blas import single_threaded_blas
+from ..utils.checks import check_not_negative, check_whole
 from .conclusion import selection_parts
-from .criteria.regression import EXACT_FIT
-from .errors import InputError
-from .models.linear import Equation, linear_parts
-from .models.weights import Weights
-from .options import Options
-from .planning import Plan
-from .preparing import take_numeric_sample
 from .result import Selection
 from .searching import execute, plan_sample
-from .strategies.run import Progress
 
 _FOR_CLASSES = ("classes", "positive", "priors", "costs", "average", "shrinkage")
 # Up to this share of the target's variance, a residual is the data's own rounding.
@@ -45,8 +45,8 @@ class RegressionResult(Selection):
         return super().to_dict() | {"equation": described}
 
     def _repr_html_(self) -> str:
-        from .report.html import with_notices
-        from .report.search_summary import summarise_regression
+        from ..utils.html import with_notices
+        from .summary import summarise_regression
 
         return with_notices(self.notices, summarise_regression(self))
 

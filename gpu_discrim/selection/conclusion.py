@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Reals
-from .errors import InputError
-from .models.linear import linear_parts
-from .models.rule import Rule
-from .models.weights import Weights, fit_weights, from_directions
-from .problem import Problem, remedy_for_singular
+from ..errors import InputError
+from ..models.linear import linear_parts
+from ..models.rule import Rule
+from ..models.weights import Weights, fit_weights, from_directions
+from ..scheduling.leaderboard import Entry
+from ..scheduling.problem import Problem, remedy_for_singular
+from ..strategies.averaging import Average, Sums, average_lists
+from ..strategies.run import Run
+from ..utils.arrays import Reals
+from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, sizes_text
 from .result import Candidate, SearchResult
-from .scheduling.leaderboard import Entry
-from .strategies.averaging import Average, Sums, average_lists
-from .strategies.run import Run
-from .wording import SECONDS_IN_A_YEAR, count_text, estimate_text, sizes_text
 
 _INVALID = "Each is singular, or leaves the criterion no variance to divide by."
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .criteria import make_criterion
-from .criteria.base import Criterion
-from .criteria.regression import exact_fit
-from .criteria.solves import MAX_INFLATION, solve
-from .data.dataset import Dataset
-from .data.defects import Defects, find_defects, find_joint_separator
-from .data.moments import Moments
-from .errors import InputError
-from .options import Options
-from .preparing import Prepared
-from .scheduling.space import Space
-from .wording import list_text
+from ..criteria import make_criterion
+from ..criteria.base import Criterion
+from ..criteria.regression import exact_fit
+from ..criteria.solves import MAX_INFLATION, solve
+from ..data.dataset import Dataset
+from ..data.defects import Defects, find_defects, find_joint_separator
+from ..data.moments import Moments
+from ..data.sample import Prepared
+from ..errors import InputError
+from ..options import Options
+from ..utils.wording import list_text
+from .space import Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
+from ..backends import cuda
+from ..backends.base import Backend
+from ..backends.cpu import CpuBackend
+from ..backends.numpy_backend import NumpyBackend
 from ..errors import BackendError
-from . import cuda
-from .base import Backend
-from .cpu import CpuBackend
-from .numpy_backend import NumpyBackend
 
 BACKENDS: dict[str, type[Backend]] = {
     backend.name: backend for backend in (cuda.CudaBackend, CpuBackend, NumpyBackend)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from ..checks import check_whole
 from ..errors import InputError
+from ..utils.checks import check_number, check_whole
+from .arguments import MAX_FEATURES, MAX_ROWS
 from .cheapest import cheapest_sizes, most_reliable_size, smallest_size
-from .checks import MAX_FEATURES, MAX_ROWS, number
 from .fisher_error import fisher_error
 from .quadratic_error import quadratic_errors
 
@@ -63,7 +63,7 @@ def sample_size(
     """
     classes = _checked_classes(distance, features, known_covariance, variance_ratio)
     highest = MAX_RELIABILITY_WITH_RATIOS if classes.ratios else MAX_RELIABILITY
-    reliability = number("reliability", reliability, 0.51, highest)
+    reliability = check_number("reliability", reliability, 0.51, highest)
     target = 1 - reliability
     group = MAX_ROWS if control is None else check_whole("control", control, 1, MAX_ROWS)
     error, least = partial(classes.larger_error, control=group), classes.least_training
@@ -133,14 +133,16 @@ class _Classes:
 
 
 def _checked_classes(distance: float, features: int, known: bool, ratio: Ratios) -> _Classes:
-    distance = number("distance", distance, 0, MAX_DISTANCE)
+    distance = check_number("distance", distance, 0, MAX_DISTANCE)
     features = check_whole("features", features, 1, MAX_FEATURES)
     listed: list[object] = [] if ratio is None else [ratio]
     if isinstance(ratio, Iterable) and not isinstance(ratio, str):
         listed = list(islice(ratio, MAX_RATIOS + 1))
     if len(listed) > MAX_RATIOS:
         raise InputError(f"Give at most {MAX_RATIOS} variance ratios.")
-    ratios = tuple(number("A variance ratio", each, 1 / MAX_RATIO, MAX_RATIO) for each in listed)
+    ratios = tuple(
+        check_number("A variance ratio", each, 1 / MAX_RATIO, MAX_RATIO) for each in listed
+    )
     if ratios and features > 1:
         raise InputError(
             f"Unequal variances are planned for one feature, not {features:,}. "

@@ -1,0 +1,1 @@
+"""The public functions that search and score, and what they return."""

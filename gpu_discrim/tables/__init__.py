@@ -1,0 +1,1 @@
+"""From a frame to typed columns and labels, and their encoding as numbers."""
