@@ -6,6 +6,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from . import features, one_thread, whole_machine
+from .costs import cost_model
 from .measuring import header
 from .rules import rules
 from .tables import DATA_FOLDER
@@ -19,6 +20,7 @@ SECTIONS = {
         one_thread.heuristics,
         one_thread.regression,
         one_thread.shapes,
+        cost_model,
         whole_machine.processes,
         whole_machine.threads,
         whole_machine.defaults,

@@ -137,13 +137,14 @@ def cluster(folder):
 def reading(folder):
     import pandas as pd
 
+    from gpu_discrim.data.classes import Classes
     from gpu_discrim.data.sample import prepare, take_sample
     from gpu_discrim.options import Options
     from gpu_discrim.reading import read_table
 
     def read_and_prepare(path):
         features, columns, _ = read_table(path, ["y"])
-        prepare(take_sample(features, columns["y"], Options()), Options())
+        prepare(take_sample(features, columns["y"], Options(), Classes), Options())
 
     for shape in ((1_000_000, 30), (100, 20_000)):
         with _as_file(noise(*shape)) as path:

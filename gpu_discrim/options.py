@@ -9,9 +9,11 @@ from os import PathLike
 from typing import Any
 
 from .errors import InputError
-from .tables.names import Features
 from .utils.checks import check_choice, check_positive, check_whole
+from .utils.wording import option_text
 
+CRITERIA = ("bic", "split", "sliding", "loo", "loo-error", "mahalanobis", "wilks")
+BACKENDS = ("auto", "cuda", "cpu", "numpy")
 STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
 MISSING = ("fill", "drop", "error")
 MAX_TOP = 10_000
@@ -30,8 +32,8 @@ class Options:
     min_size: int = 1
     max_size: int | None = None
     top: int = 10
-    include: Features = ()
-    exclude: Features = ()
+    include: Iterable[int | str] | int | str = ()
+    exclude: Iterable[int | str] | int | str = ()
     check: Any = None
     groups: Any = None
     missing: str = "fill"
@@ -54,37 +56,32 @@ class Options:
     random_state: int = 0
 
     def __post_init__(self) -> None:
-        from .criteria import CRITERIA
-        from .scheduling.hardware import BACKENDS
-
         check_choice("criterion", self.criterion, CRITERIA)
         check_choice("strategy", self.strategy, STRATEGIES)
-        check_choice("backend", self.backend, ("auto", *BACKENDS))
+        check_choice("backend", self.backend, BACKENDS)
         self._whole("min_size", 1)
         self._whole("top", 1, MAX_TOP)
         self._whole("random_state", 0)
         if self.max_size is not None:
             self._whole("max_size", 1)
             if self.max_size < self.min_size:
-                raise InputError(f"max_size ({self.max_size}) is below min_size ({self.min_size}).")
+                raise InputError(
+                    f"{option_text('max_size', self.max_size)} is below "
+                    f"{option_text('min_size', self.min_size)}."
+                )
         if self.threads is not None:
             self._whole("threads", 1, MAX_THREADS)
         check_choice("value of missing", self.missing, MISSING)
-        if not (self.shrinkage == "auto" or _is_share(self.shrinkage)):
-            raise InputError(f"shrinkage must be 'auto' or from 0 to 1, not {self.shrinkage!r}.")
-        if not (self.gamma in (None, "mild") or _is_share(self.gamma)):
-            raise InputError(f"gamma must be 'mild' or from 0 to 1, not {self.gamma!r}.")
-        if self.average and self.criterion != "bic":
-            raise InputError(
-                f"average weights subsets by 'bic', so it cannot go with {self.criterion!r}."
-            )
+        _check_share("shrinkage", self.shrinkage, "auto")
+        if self.gamma is not None:
+            _check_share("gamma", self.gamma, "mild")
         check_positive("effort", self.effort)
         if self.effort > MAX_EFFORT:
-            raise InputError(f"effort must be at most {MAX_EFFORT:g}, not {self.effort!r}.")
+            raise InputError(
+                f"{option_text('effort')} must be at most {MAX_EFFORT:g}, not {self.effort!r}."
+            )
         if self.time_limit is not None:
             check_positive("time_limit", self.time_limit)
-        if self.check is not None and self.criterion != "split":
-            raise InputError(f"check is for the criterion 'split', not for {self.criterion!r}.")
         for name in ("include", "exclude"):
             # A generator could be read only once.
             if isinstance(features := getattr(self, name), Iterable) and not isinstance(
@@ -103,19 +100,26 @@ class Options:
         listed = list(self.devices) if isinstance(self.devices, Iterable) else []
         if not listed or not all(isinstance(device, Integral) for device in listed):
             raise InputError(
-                f"devices must list GPU numbers, such as [0, 1], not {self.devices!r}."
+                f"List GPUs by number, as in {option_text('devices', [0, 1])}, "
+                f"not as {self.devices!r}."
             )
-        if self.backend not in ("auto", "cuda"):
-            raise InputError(f"devices is for the cuda backend, not for {self.backend!r}.")
         object.__setattr__(self, "devices", tuple(map(int, listed)))
+
+    def refuse(self, names: Iterable[str], circumstance: str) -> None:
+        """Raise if one of these options differs from its default."""
+        for name in names:
+            value, default = getattr(self, name), getattr(Options, name)
+            if value is not default and (default is None or value != default):
+                raise InputError(f"{option_text(name)} has no effect {circumstance}. Leave it out.")
 
     @property
     def memory_bytes(self) -> int | None:
         return _to_bytes(self.memory_limit)
 
 
-def _is_share(value: object) -> bool:
-    return isinstance(value, Real) and 0 <= float(value) <= 1
+def _check_share(name: str, value: object, word: str) -> None:
+    if not (value == word or (isinstance(value, Real) and 0 <= float(value) <= 1)):
+        raise InputError(f"{option_text(name)} must be {word!r} or from 0 to 1, not {value!r}.")
 
 
 def _to_bytes(limit: object) -> int | None:
@@ -125,7 +129,7 @@ def _to_bytes(limit: object) -> int | None:
     n_bytes = int(float(match[1]) * _UNITS[match[2] or ""]) if match else 0
     if n_bytes < 10_000:
         raise InputError(
-            f"memory_limit must be a number of bytes from 10,000 up, or a size such as '2GB', "
-            f"not {limit!r}."
+            f"{option_text('memory_limit')} must be a number of bytes from 10,000 up, or a size "
+            f"such as '2GB', not {limit!r}."
         )
     return n_bytes

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .machine import Machine
-from .recurrences import LeftOut, Recurrence
+from .recurrences import Recurrence
 from .subtree_walk import walk_subtrees
 from .tile_walk import walk_tile
 
@@ -24,7 +24,7 @@ class Kernel:
     @property
     def shares_rows(self) -> bool:
         """Whether a team's slots take rows of one subset, not subsets of their own."""
-        return self.walk == "subtree" and isinstance(self.recurrence, LeftOut)
+        return self.walk == "subtree" and self.recurrence.over_rows is not None
 
     def run(self, machine: Machine) -> None:
         walk = walk_subtrees if self.walk == "subtree" else walk_tile

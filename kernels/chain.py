@@ -70,16 +70,16 @@ def screen(
 ) -> list[Value]:
     """For each chain, whether it might beat its threshold. All share one pass over the rows."""
     machine, recurrence = chains[0].machine, chains[0].recurrence
-    if isinstance(recurrence, LeftOut):
-        totals = [[machine.variable(0.0) for _ in range(recurrence.n_terms)] for _ in chains]
+    if rows := recurrence.over_rows:
+        totals = [[machine.variable(0.0) for _ in range(rows.n_terms)] for _ in chains]
         for index in machine.range(0, machine.integer("n_row_steps")):
             row = read_row(index)
             for chain, own in zip(chains, totals, strict=True):
-                for total, term in zip(own, chain.row_terms(recurrence, row), strict=True):
+                for total, term in zip(own, chain.row_terms(rows, row), strict=True):
                     total.value = total.value + term
         counts = tuple(machine.reals("counts")[index] for index in range(3))
         qualities = [
-            recurrence.row_quality(chain.node[0], tuple(gather_total(t.value) for t in own), counts)
+            rows.row_quality(chain.node[0], tuple(gather_total(t.value) for t in own), counts)
             for chain, own in zip(chains, totals, strict=True)
         ]
     else:

@@ -52,6 +52,11 @@ class Recurrence(ABC):
         """How many of the last features a compiled walk keeps in registers."""
         return 5
 
+    @property
+    def over_rows(self) -> "LeftOut | None":
+        """Itself, if it keeps sums for each row. A team then shares one subset's rows."""
+        return None
+
     @abstractmethod
     def pivot(
         self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
@@ -230,6 +235,10 @@ class LeftOut(Distance):
     @property
     def unrolled(self) -> int:
         return 2
+
+    @property
+    def over_rows(self) -> "LeftOut":
+        return self
 
     def row_pivot(self, sums: Values, pivot: Values, deviation: Value) -> Values:
         leverage, projection = sums

@@ -67,7 +67,7 @@ class _Walk:
     def __init__(self, machine: Machine, recurrence: Recurrence, unrolled: int, team: Value):
         self.machine, self.recurrence, self.unrolled = machine, recurrence, unrolled
         self.n_roots = machine.integer("n_roots")
-        if isinstance(recurrence, LeftOut):
+        if recurrence.over_rows:
             self.root, self.reports = team, machine.is_first_slot
             self.layout = Layout(recurrence, machine.integer("n_row_steps"))
         else:
@@ -163,7 +163,7 @@ class _Walk:
                 at, plane = column * n_columns + self._column(i), n_columns * n_columns
                 pair = tuple(pairs[v * plane + at] for v in range(recurrence.pair_width))
                 self._store(state + layout.pair(j, i), pair)
-            if isinstance(recurrence, LeftOut):
+            if recurrence.over_rows:
                 for row in machine.range(0, layout.n_row_steps):
                     start = (column * layout.n_row_steps + row) * machine.width
                     deviation = machine.across(machine.reals("deviations"), start)
@@ -194,8 +194,8 @@ class _Walk:
                 update_pair(i, other)
             for i in machine.range(len(links), j):
                 update_pair(i, self._link(i))
-            if isinstance(recurrence, LeftOut):
-                self._update_deviations(recurrence, source, target, j, k, link)
+            if rows := recurrence.over_rows:
+                self._update_deviations(rows, source, target, j, k, link)
             return link
 
         # Every state has at least the unrolled features, so their links stay in registers.
@@ -204,10 +204,10 @@ class _Walk:
             links.append(update(j, links))
         for j in machine.range(self.unrolled, k):
             update(j, links)
-        if isinstance(recurrence, LeftOut):
+        if rows := recurrence.over_rows:
             for index in machine.range(0, layout.n_row_steps):
                 row = self._row(source, index)
-                sums = recurrence.row_pivot(row.sums, pivot, row.deviation(k))
+                sums = rows.row_pivot(row.sums, pivot, row.deviation(k))
                 for which, value in enumerate(sums):
                     machine.stack[target + layout.row_sum(which) + index] = value
 

@@ -5,8 +5,9 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 import gpu_discrim as gd
 from benchmarks.settings import Setting
-from gpu_discrim.assessment.folds import shuffled
+from gpu_discrim.assessment.folds import shuffled_rows
 from gpu_discrim.data.shrinkage import analytic_shrinkage
+from gpu_discrim.data.target import Target
 
 from . import textbook
 from .tables import correlated, with_categories
@@ -116,6 +117,10 @@ def test_the_permutation_test():
 
 def test_shuffling_respects_groups():
     generator, groups = np.random.default_rng(5), np.tile(np.arange(20), 4)
+
+    def shuffled(values, groups, generator):
+        return values[shuffled_rows(Target(1.0 * values, "y"), groups, generator)]
+
     whole = shuffled(groups % 2, groups, generator)
     assert (whole.reshape(4, 20) == whole[:20]).all()
     assert (whole != groups % 2).any()
@@ -144,7 +149,7 @@ def test_the_effort_is_shared():
         ({"groups": [0] * 20}, "one group"),
         ({"groups": np.arange(20) % 2}, "at least two groups"),
         ({"permutations": -1}, "permutations must be"),
-        ({"checkpoint": "a.json"}, "keeps no checkpoint"),
+        ({"checkpoint": "a.json"}, "checkpoint has no effect on assess"),
     ],
 )
 def test_bad_input(options, message):

@@ -54,5 +54,5 @@ def test_a_heuristic_average_is_marked():
 
 
 def test_averaging_needs_bic():
-    with pytest.raises(gd.InputError, match="cannot go with 'loo'"):
+    with pytest.raises(gd.InputError, match="average has no effect with criterion='loo'"):
         gd.search(*correlated(0, 30, 3), average=True, criterion="loo")

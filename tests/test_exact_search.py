@@ -1,10 +1,15 @@
+import itertools
 from functools import cache
 
 import numpy as np
 import pytest
 
 import gpu_discrim as gd
-from gpu_discrim.scheduling import stages
+from gpu_discrim.criteria import DEFINITIONS
+from gpu_discrim.criteria.criterion import Definition
+from gpu_discrim.criteria.statistic import Scores, Statistic
+from gpu_discrim.data.classes import Classes
+from gpu_discrim.scheduling import costs, stages
 from gpu_discrim.strategies import proofs
 
 from . import textbook
@@ -124,7 +129,8 @@ def random_case(seed):
 
 
 @pytest.mark.parametrize("seed", range(64))
-def test_exact_strategies_equal_brute_force(seed, unseeded):
+def test_exact_strategies_equal_brute_force(seed, unseeded, monkeypatch):
+    monkeypatch.setattr(costs, "TRIVIAL_SECONDS", 0.0)
     X, y, sizes, options = random_case(seed)
     expected = scored_one_by_one(X, y, sizes, **options)
     for strategy in ("exhaustive", "batched", "bound", "auto"):
@@ -140,13 +146,31 @@ def test_exact_strategies_equal_brute_force(seed, unseeded):
             )
             assert result.exact
             assert lists(result) == expected
+            assert ("bound" in result.strategy) == (strategy in ("bound", "auto"))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_what_auto_proves_on_a_small_budget_equals_brute_force(seed, monkeypatch):
+    for name in ("TRIVIAL_SECONDS", "BOUND_OVERHEAD_NANOSECONDS"):
+        monkeypatch.setattr(costs, name, 0.0)
+    X, y, sizes, options = random_case(seed)
+    expected = scored_one_by_one(X, y, sizes, **options)
+    options |= {"min_size": sizes[0], "max_size": sizes[-1], "backend": "cpu"}
+    plan = gd.plan(X, y, **options)
+    effort = 0.9 * plan.core_seconds(plan.problem.space.sizes) / plan.budget_seconds
+    result = gd.search(X, y, effort=effort, **options)
+    assert result.strategy.startswith("beam+bound")
+    for size in result.proven_sizes:
+        assert lists(result).get(size) == expected.get(size)
+    best = max(own[0][1] for own in expected.values())
+    assert result.best.score == best if result.exact else result.best.score <= best
 
 
 @pytest.mark.parametrize("noise", [1e-3, 2e-4, 5e-5])
 @pytest.mark.parametrize("criterion", ["sliding", "loo", "loo-error", "split"])
-def test_ill_conditioned_tables_lose_no_leader(criterion, noise, unseeded):
+def test_ill_conditioned_tables_lose_no_leader(criterion, noise, backend, unseeded):
     X, y = spectra(5, 50, 11, noise)
-    result = gd.search(X, y, criterion=criterion, strategy="exhaustive", top=3)
+    result = gd.search(X, y, criterion=criterion, strategy="exhaustive", top=3, backend=backend)
     assert lists(result) == scored_one_by_one(X, y, range(1, 12), 3, criterion=criterion)
 
 
@@ -242,3 +266,25 @@ def test_the_bound_equals_the_walk_on_trees_too_large_to_brute_force(seed):
     options = {"criterion": criterion, "top": 1 + seed % 4, "max_size": 24 if seed % 2 else 9}
     bounded = gd.search(X, y, strategy="bound", **options)
     assert lists(bounded) == lists(gd.search(X, y, strategy="exhaustive", **options))
+
+
+class Sine(Statistic):
+    """It has nothing to do with any recurrence."""
+
+    can_walk = False
+
+    def solve(self, columns):
+        values = self.xp.sin(7 * self.xp.sum(self.moments.differences[columns], axis=0))
+        return Scores(values, self.xp.zeros_like(values))
+
+
+@pytest.mark.parametrize("strategy", ["auto", "exhaustive"])
+def test_a_criterion_needs_only_its_batched_solve(strategy, backend, monkeypatch):
+    monkeypatch.setitem(DEFINITIONS, Classes, [Definition("wilks", Sine)])
+    X, y = SMALL
+    gaps = np.subtract(*textbook.two_means(X, y)) / np.sqrt(np.diag(textbook.scatter(X, y)) / 35)
+    result = gd.search(X, y, criterion="wilks", strategy=strategy, top=1, backend=backend)
+    for size, (leader,) in subsets(result).items():
+        choices = itertools.combinations(range(8), size)
+        assert leader == max(choices, key=lambda own: np.sin(7 * gaps[list(own)].sum()))
+    assert result.proven_sizes == tuple(range(1, 9))

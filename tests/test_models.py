@@ -171,7 +171,7 @@ def test_a_missing_column_and_an_unseen_category_are_named(trained):
     [
         (lambda text: text[:100], "not whole, valid JSON"),
         (lambda text: "[1]", "not a saved model"),
-        (lambda text: text.replace('"version": 1', '"version": 9'), "format version 9"),
+        (lambda text: text.replace('"version": 2', '"version": 9'), "format version 9"),
         (lambda text: text.replace('"costs": [', '"costs": [1,'), "damaged"),
         (lambda text: text.replace('"fill"', '"full"'), "damaged"),
     ],

@@ -40,8 +40,12 @@ def textbook_score(X, y, criterion, check, size, m):
     return fit - X.shape[1] * math.log(n) - 2 * gamma * math.log(math.comb(m, size))
 
 
-@pytest.mark.parametrize("way", ["exhaustive", "batched", "tiles", "bound", "beam"])
-@pytest.mark.parametrize("criterion", CRITERIA)
+WAYS = ("exhaustive", "batched", "tiles", "bound", "beam")
+
+
+@pytest.mark.parametrize(
+    ("criterion", "way"), sorted(set(itertools.product(CRITERIA, WAYS)) - {("loo", "bound")})
+)
 def test_every_backend_and_strategy_equals_literal_refits(criterion, way, backend, monkeypatch):
     X, y = table(0, 25, 7)
     frame, coded, blocks = with_categories(X, {2: 3})
@@ -62,11 +66,12 @@ def test_every_backend_and_strategy_equals_literal_refits(criterion, way, backen
     monkeypatch.setattr(proofs, "seed_thresholds", lambda run: None)
     monkeypatch.setattr(proofs, "search_beam", lambda run: None)
     monkeypatch.setattr(stages, "_FEWEST_TILED_FEATURES", 2 if way == "tiles" else 128)
-    strategy = "exhaustive" if way == "tiles" or (way, criterion) == ("bound", "loo") else way
+    strategy = "exhaustive" if way == "tiles" else way
     options = {"criterion": criterion, "check": check if criterion == "split" else None}
     result = gd.regress(
         frame, y, strategy=strategy, backend=backend, include=[6], max_size=4, top=3, **options
     )
+    assert result.strategy == strategy
     assert_same_lists(result, expected)
 
 
@@ -75,6 +80,7 @@ def test_the_bound_equals_the_walk(seed):
     X, y = table(seed, [200, 30][seed // 4], 22)
     options = {"criterion": CRITERIA[seed % 2], "top": 3, "max_size": 22}
     bounded = gd.regress(X, y, strategy="bound", **options)
+    assert bounded.strategy.endswith("bound")
     assert lists(bounded) == lists(gd.regress(X, y, strategy="exhaustive", **options))
 
 
@@ -151,8 +157,8 @@ def test_another_targets_checkpoint_is_refused(tmp_path):
         ([*range(19), np.inf], {}, "'inf' in data row 20"),
         (range(19), {}, "each of the 20 rows"),
         ([1, 2, 3] + [None] * 17, {}, "Too few rows"),
-        (range(20), {"criterion": "sliding"}, "is for classes"),
-        (range(20), {"average": True}, "is for classes"),
+        (range(20), {"criterion": "sliding"}, "is not for a numeric target"),
+        (range(20), {"average": True}, "average has no effect on a numeric target"),
     ],
 )
 def test_bad_input(y, options, message):
@@ -171,3 +177,64 @@ def test_a_category_with_a_lone_level_is_named():
     X, y = table(7, 40, 2)
     frame = pd.DataFrame(X).assign(k=["u", "v"] * 19 + ["u", "w"])
     assert "cannot score 'k'" in gd.regress(frame, y, criterion="loo").notices[0]
+
+
+def test_a_saved_equation_predicts_and_is_assessed_from_the_command_line(tmp_path, monkeypatch):
+    X, y = table(8, 60, 4)
+    frame = with_categories(X, {0: 3})[0]
+    monkeypatch.chdir(tmp_path)
+    frame.assign(**{"<price>": y}).to_csv("t.csv", index=False)
+    given = "t.csv", "--target", "<price>", "--include", "f0"
+    assert invoke("regress", *given, "--save", "m.json", "--report", "r.html").exit_code == 0
+    found = json.loads(invoke("predict", "m.json", "t.csv", "--json").stdout)
+    expected = gd.regress(frame, y, include=["f0"]).equation.predict(frame)
+    assert found["predicted"] == pytest.approx(expected)
+    assert gd.load("m.json").target == "<price>"
+
+    output = invoke("assess", *given, "--report", "a.html", "--output", "a.json")
+    rmse = gd.assess(frame, y, include=["f0"]).rmse
+    assert f"RMSE on new rows: {rmse:.4g} (95% interval" in output.stdout
+    assert json.loads((tmp_path / "a.json").read_text())["error"] == pytest.approx(rmse)
+    for name, n_pictures in (("r.html", 4), ("a.html", 6)):
+        page = (tmp_path / name).read_text("utf-8")
+        assert (page.count("<img"), "<price>" in page) == (n_pictures, False)
+        assert "--target &#x27;&lt;price&gt;&#x27;" in page
+    assert "either --label" in invoke("assess", "t.csv").stderr
+
+
+def test_the_assessment_equals_a_literal_loop():
+    X, y = table(9, 48, 5)
+    rows = np.arange(48)
+    folds = [(rows[rows % 4 != part], rows[rows % 4 == part]) for part in range(4)]
+    residuals, guesses = np.zeros((2, 48))
+    for training, test in folds:
+        best = max(
+            (own for size in range(1, 6) for own in itertools.combinations(range(5), size)),
+            key=lambda own: textbook_score(
+                X[training][:, own], y[training], "bic", None, len(own), 5
+            ),
+        )
+        residuals[test] = errors(X[:, best], y, training, test)
+        guesses[test] = y[test] - y[training].mean()
+    found = gd.assess(X, y, cv=folds, criterion="bic")
+    assert found.rmse == pytest.approx(np.sqrt(np.mean(residuals**2)))
+    assert found.r_squared == pytest.approx(1 - residuals @ residuals / (guesses @ guesses))
+    assert found.interval[0] < found.rmse < found.interval[1] < found.mean_error
+    assert 0 < found.r_squared_interval[0] < found.r_squared < found.r_squared_interval[1] < 1
+    assert found.ridge_error == pytest.approx(found.rmse, rel=0.2)
+
+
+def test_the_intervals_hold_the_truth_and_noise_beats_nothing():
+    weights, n_held, n_beating = np.array([1, 0.5, 0, 0, 0, 0]), np.zeros(2), 0
+    for seed in range(30):
+        generator = np.random.default_rng(seed)
+        X, noise = generator.standard_normal((50, 6)), generator.standard_normal(50)
+        found = gd.assess(X, X @ weights + noise, cv=5, top=1)
+        equation, missed = found.result.equation, weights.copy()
+        missed[list(equation.indices)] -= equation.coefficients[0]
+        square = 1 + missed @ missed + equation.intercepts[0] ** 2
+        truths = (square**0.5, found.interval), (1 - square / 2.25, found.r_squared_interval)
+        n_held += [low <= truth <= high for truth, (low, high) in truths]
+        n_beating += gd.assess(X, noise, cv=5, top=1).beats_guessing
+    assert (n_held.min() >= 27, n_beating) == (True, 0)
+    assert gd.assess(X, X @ weights + noise, cv=3, permutations=9).p_value == 0.1

@@ -28,7 +28,7 @@ class Collector:
         self.n_features, self.seen = n_features, Counter()
 
     def thresholds(self):
-        return np.append(np.nan, np.full(self.n_features, OPEN))
+        return np.append(np.nan, np.full(self.n_features, OPEN))[None, :]
 
     def take(self, subsets, final):
         if final:

@@ -45,7 +45,7 @@ def test_the_beam_finds_the_optimum_of_a_small_table_but_claims_only_its_pairs(c
         gd.search(*table, strategy="exhaustive", backend="cpu", **options)
     )
     assert (result.exact, result.proven_sizes) == (False, (1, 2))
-    assert "To buy a proof: --strategy exhaustive" in result.notices[-1]
+    assert "To buy a proof: strategy='exhaustive'" in result.notices[-1]
 
 
 @pytest.mark.parametrize(
@@ -55,12 +55,12 @@ def test_neighbours_from_one_factorisation_equal_their_scores(criterion, n_class
     from gpu_discrim.criteria.elimination import Elimination
 
     X, y = correlated(1, 60, 7, n_classes)
-    judge = gd.plan(X, y, criterion=criterion).problem.criterion
+    judge = gd.plan(X, y, criterion=criterion).problem.criterion.statistic
     state = Elimination(judge, 1, 3, can_drop=True)
     state.take(np.array([[1, 4, 5]]))
     with np.errstate(all="ignore"):
         added, dropped, swapped = state.neighbours()
-    estimates = judge.from_quality(np.array([added[0, 2], dropped[0, 1], swapped[0, 2, 6]]), 0, 0)
+    estimates = judge.from_quality(np.array([added[0, 2], dropped[0, 1], swapped[0, 2, 6]]))
     assert estimates == pytest.approx(gd.score(X, y, [[1, 2, 4, 5], [1, 5], [1, 4, 6]], criterion))
 
 
@@ -109,7 +109,7 @@ def test_wide_noise_gets_a_tiny_subset_and_an_honest_verdict(seed):
     assert len(result.best.indices) <= 2
     assert (result.exact, result.proven_sizes, max(result.by_size)) == (False, (1, 2), 6)
     assert "capped at 6" in result.notices[0]
-    assert "--strategy exhaustive --max-size 3" in result.notices[-1]
+    assert "strategy='exhaustive' with max_size=3" in result.notices[-1]
     assert 2000 * 2001 // 2 < result.n_subsets < 2000 * 2001 // 2 + 10_000
 
 

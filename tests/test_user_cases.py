@@ -21,7 +21,7 @@ def members(result):
 
 @pytest.mark.parametrize("strategy", ["exhaustive", "batched", "bound"])
 def test_a_hopeless_search_is_refused_with_what_is_feasible(strategy):
-    with pytest.raises(gd.InputError, match=r"8\.07e\+30 subsets.*max_size \d"):
+    with pytest.raises(gd.InputError, match=r"8\.07e\+30 subsets.*max_size=\d"):
         gd.plan(*noise(50, 300), strategy=strategy, max_size=20)
 
 
@@ -141,7 +141,7 @@ def test_frames_give_names_and_the_rule_finds_columns_by_them(example):
 def test_choosing_classes():
     X, codes = correlated(4, 70, 5, n_classes=3)
     y = np.array(["a", "b", "c"])[codes]
-    with pytest.raises(gd.InputError, match=r"--classes A,B.*--positive A"):
+    with pytest.raises(gd.InputError, match=r"classes=\['A', 'B'\].*positive='A'"):
         gd.search(X, y, criterion="loo")
     check = np.arange(70) % 3 == 0
     two = gd.search(X, y, criterion="split", classes=["c", "a"], check=check)
@@ -182,7 +182,7 @@ GOOD_X, GOOD_Y = noise(20, 3)
         (GOOD_X, np.arange(20), {}, "Too few rows"),
         (GOOD_X[:3], GOOD_Y[:3], {}, "Too few rows"),
         (GOOD_X[:5], GOOD_Y[:5], {"criterion": "split"}, "Too few rows for 'split'"),
-        (GOOD_X, np.arange(20) == 0, {"criterion": "loo"}, "class True has 1"),
+        (GOOD_X, np.arange(20) == 0, {"criterion": "loo"}, "Class True has 1"),
         (GOOD_X * 0, GOOD_Y, {}, "0 features can be searched. Left out as constant"),
         (GOOD_X, GOOD_Y, {"include": ["x22"]}, "no column 'x22'. Did you mean 'x2'"),
         (GOOD_X, GOOD_Y, {"include": [1], "exclude": [1]}, "both included and excluded"),
@@ -192,7 +192,7 @@ GOOD_X, GOOD_Y = noise(20, 3)
         (GOOD_X, GOOD_Y, {"min_size": 3, "max_size": 2}, "below min_size"),
         (GOOD_X, GOOD_Y, {"criterion": "slidding"}, "Did you mean 'sliding'"),
         (GOOD_X, GOOD_Y, {"criterion": "loo", "strategy": "bound"}, "No bound is known"),
-        (GOOD_X, GOOD_Y, {"check": GOOD_Y == 1}, "check is for the criterion 'split'"),
+        (GOOD_X, GOOD_Y, {"check": GOOD_Y == 1}, "check has no effect with criterion='bic'"),
         (GOOD_X, GOOD_Y, {"positive": 7}, "no class 7"),
         (GOOD_X, GOOD_Y, {"top": 0}, "top must be"),
         (GOOD_X, GOOD_Y, {"shrinkage": 2}, "shrinkage must be"),

@@ -1,4 +1,4 @@
-"""The outer folds, and labels shuffled in a way that respects groups."""
+"""The outer folds, and outcomes shuffled in a way that respects groups."""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.dealing import deal_rows
+from ..data.outcome import Outcome
 from ..errors import InputError
 from ..utils.arrays import Integers
+from ..utils.wording import option_text
 
 
 class Fold(NamedTuple):
@@ -43,8 +45,8 @@ def given_folds(cv: Any, codes: Integers, groups: Integers | None) -> list[Fold]
         folds = []
     if not folds:
         raise InputError(
-            "cv must be a number of folds from 2 up, a scikit-learn splitter, or pairs of training "
-            "and test rows of X."
+            f"{option_text('cv')} must be a number of folds from 2 up. Python also takes a "
+            "scikit-learn splitter, or pairs of training and test rows of X."
         )
     owners = rows if groups is None else groups
     for number, fold in enumerate(folds, start=1):
@@ -55,17 +57,22 @@ def given_folds(cv: Any, codes: Integers, groups: Integers | None) -> list[Fold]
     return [fold for fold in folds if len(fold.test)]
 
 
-def shuffled(codes: Integers, groups: Integers | None, generator: np.random.Generator) -> Integers:
-    """Whole groups swap labels if each has one class; otherwise labels move within groups."""
-    used, result = np.flatnonzero(codes >= 0), codes.copy()
+def shuffled_rows(
+    outcome: Outcome, groups: Integers | None, generator: np.random.Generator
+) -> Integers:
+    """For each row, the row whose outcome it gets.
+
+    Whole groups swap outcomes if each has one; otherwise outcomes move within groups.
+    """
+    used, sources = np.flatnonzero(outcome.strata >= 0), np.arange(len(outcome.strata))
     if groups is None:
-        result[used] = generator.permutation(codes[used])
-        return result
+        sources[used] = generator.permutation(used)
+        return sources
     _, firsts, owner = np.unique(groups[used], return_index=True, return_inverse=True)
-    labels = codes[used]
-    if (labels[firsts][owner] == labels).all():
-        result[used] = generator.permutation(labels[firsts])[owner]
+    values = outcome.values[used]
+    if (values[firsts][owner] == values).all():
+        sources[used] = generator.permutation(used[firsts])[owner]
     else:
         order = np.lexsort((generator.random(len(used)), owner))
-        result[used[np.argsort(owner, kind="stable")]] = labels[order]
-    return result
+        sources[used[np.argsort(owner, kind="stable")]] = used[order]
+    return sources

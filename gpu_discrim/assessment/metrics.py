@@ -33,6 +33,24 @@ def weighted_error(
     return error, (max(0.0, min(error, centre - half)), min(1.0, max(error, centre + half)))
 
 
+def mean_ratio(first: Reals, second: Reals, units: Integers) -> tuple[float, tuple[float, float]]:
+    """The mean of `first` over that of `second`, and its 95% interval by the delta method.
+
+    Squared errors are skewed, so the interval is symmetric in the ratio's logarithm.
+    """
+    from scipy.special import stdtrit
+
+    if not first.any():
+        return 0.0, (0.0, 0.0)
+    ratio = float(first.mean() / second.mean())
+    owner = np.unique(units, return_inverse=True)[1]
+    shares = np.bincount(owner, first / first.sum() - second / second.sum())
+    freedom = max(1, len(shares) - 1)
+    variance = VARIANCE_INFLATION * np.sum(shares**2) * len(shares) / freedom
+    factor = math.exp(stdtrit(freedom, 0.975) * math.sqrt(variance))
+    return ratio, (ratio / factor, ratio * factor)
+
+
 def balancing_weights(labels: Integers) -> Reals:
     return 1.0 / np.bincount(labels)[labels]
 

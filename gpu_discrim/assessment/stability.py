@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..utils.arrays import block_starts
+from ..tables.blocks import Blocks
 
 _CLOSE_CORRELATION = 0.7
 
@@ -22,11 +22,10 @@ def stand_ins(dataset: Dataset, chosen: Sequence[tuple[int, ...]]) -> dict[str, 
     without the other than with it."""
     features = sorted({feature for subset in chosen for feature in subset})
     holds = np.array([np.isin(features, subset) for subset in chosen], dtype=float)
-    values = dataset.values[dataset.columns(features)]
-    widths = dataset.widths[features]
-    starts = block_starts(widths)
+    values = dataset.values[dataset.blocks.columns(features)]
+    blocks = Blocks(dataset.blocks.widths[features])
     correlations = np.abs(values @ values.T) / dataset.n_rows
-    close = np.maximum.reduceat(np.maximum.reduceat(correlations, starts), starts, axis=1)
+    close = blocks.reduce(np.maximum, blocks.reduce(np.maximum, correlations), axis=1)
     instead = ((1 - holds).T @ holds) / np.maximum((1 - holds).sum(axis=0), 1)[:, None]
     beside = (holds.T @ holds) / holds.sum(axis=0)[:, None]
     found = {}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..criteria.base import host_batch_bytes
+from ..criteria.criterion import host_batch_bytes
 from ..kernels.catalogue import Kernel
 from ..kernels.machine import RECORD_WIDTH
 from ..utils.arrays import Array, Integers, Namespace

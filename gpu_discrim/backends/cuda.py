@@ -25,8 +25,8 @@ class Device(NamedTuple):
     number: int
     name: str
     free_memory: int
-    speed: float
-    """In CPU cores. A nominal figure from the card's float64 units, used only for planning."""
+    float64_rate: float
+    """Nominal: its multiprocessors, over how much slower they are in float64 than in float32."""
 
 
 def count_devices() -> int:
@@ -44,9 +44,9 @@ def open_device(number: int) -> Device:
         if pool.get_limit():
             free = min(free, pool.get_limit() - pool.used_bytes())
         attributes = device.attributes
-    speed = 4 * attributes["MultiProcessorCount"] / attributes["SingleToDoublePrecisionPerfRatio"]
+    rate = attributes["MultiProcessorCount"] / attributes["SingleToDoublePrecisionPerfRatio"]
     name = cupy.cuda.runtime.getDeviceProperties(number)["name"].decode()
-    return Device(number, name, free, speed)
+    return Device(number, name, free, rate)
 
 
 @cache
@@ -56,19 +56,27 @@ def record_and_source(kernel: Kernel) -> tuple[Recorder, str]:
     return record, render_cuda(record, kernel.name)
 
 
+@cache
+def _stream(make: Any, device: int, turn: int) -> Any:
+    """One for each of a device's threads, so that one's launch runs while another confirms.
+
+    CuPy's pool keeps freed blocks by stream, so later searches must use the same ones.
+    """
+    return make(non_blocking=True)
+
+
 class CudaBackend(Backend):
     name = "cuda"
     chunk_seconds = 0.1
     capacity = 2048
 
-    def __init__(self, memory: int, device: int) -> None:
+    def __init__(self, memory: int, device: int, turn: int) -> None:
         super().__init__(memory)
         self._cupy = import_module("cupy")
         self.xp = import_module("array_api_compat.cupy")
         self._device = self._cupy.cuda.Device(device)
         with self._device:
-            # Its own stream, so that another thread's launch runs while this one confirms.
-            self._stream = self._cupy.cuda.Stream(non_blocking=True)
+            self._stream = _stream(self._cupy.cuda.Stream, device, turn)
         attributes = self._device.attributes
         self._n_multiprocessors: int = attributes["MultiProcessorCount"]
         self._n_registers: int = attributes["MaxRegistersPerMultiprocessor"]

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..criteria.base import Criterion
-from ..criteria.left_out import LeftOut
+from ..criteria.statistic import Statistic
 from ..kernels.catalogue import Kernel
 from ..kernels.subtree_walk import MAX_DEPTH, N_THRESHOLDS, Layout
 from ..utils.arrays import Array, Integers, Reals, flat
@@ -39,13 +38,13 @@ def _n_before(n_free: int) -> Integers:
 
 
 class SubtreeScreen:
-    def __init__(self, criterion: Criterion, backend: Backend) -> None:
-        """`criterion` is on the backend's array library."""
+    def __init__(self, statistic: Statistic, backend: Backend) -> None:
+        """`statistic` is on the backend's array library."""
         xp = backend.xp
-        self.backend, self.dataset = backend, criterion.dataset
-        recurrence = criterion.recurrence
+        self.backend, self.dataset = backend, statistic.dataset
+        recurrence = statistic.recurrence
         self.kernel = Kernel("subtree", recurrence, backend.unrolled(recurrence.unrolled))
-        self.shared_rows = criterion.moments.n_rows if self.kernel.shares_rows else None
+        self.shared_rows = statistic.moments.n_rows if self.kernel.shares_rows else None
         self.width = backend.team_width(self.shared_rows)
         self.roots_in_a_team = 1 if self.shared_rows else self.width
         self.layout = Layout(recurrence, -(-(self.shared_rows or 0) // self.width))
@@ -53,15 +52,15 @@ class SubtreeScreen:
         columns = xp.arange(self.dataset.n_columns + 1)
         self._constant: dict[str, Any] = {
             "n_columns": columns.shape[0],
-            "features": flat(xp, xp.stack(criterion.features(columns))),
-            "pairs": flat(xp, xp.stack(criterion.pairs(columns))),
+            "features": flat(xp, xp.stack(statistic.features(columns))),
+            "pairs": flat(xp, xp.stack(statistic.pairs(columns))),
         }
-        if isinstance(criterion, LeftOut):
+        if rows := statistic.row_arguments(columns):
             self._constant |= {
                 "n_row_steps": self.layout.n_row_steps,
-                "deviations": self._in_whole_steps(criterion.deviations(columns)),
-                "constants": self._in_whole_steps(criterion.constants),
-                "counts": xp.asarray(criterion.counts),
+                "deviations": self._in_whole_steps(rows["deviations"]),
+                "constants": self._in_whole_steps(rows["constants"]),
+                "counts": rows["counts"],
             }
 
     def _in_whole_steps(self, array: Array) -> Array:
@@ -111,8 +110,8 @@ class SubtreeScreen:
         n_roots = roots.depth.shape[0]
         n_free = xp.count_nonzero(roots.free < dataset.n_features, axis=1)
         most_free = max(int(xp.max(n_free)), self.kernel.unrolled)
-        free = dataset.columns_of(roots.free, xp, keep_places=True)
-        fixed = dataset.columns_of(roots.fixed, xp)
+        free = dataset.blocks.first_columns(roots.free, xp)
+        fixed = dataset.blocks.columns_of(roots.fixed, xp)
         padding = xp.full((n_roots, self.kernel.unrolled), dataset.n_columns, dtype=free.dtype)
         columns = xp.concat([free, padding, fixed], axis=1)
         size = xp.count_nonzero(roots.fixed < dataset.n_features, axis=1)

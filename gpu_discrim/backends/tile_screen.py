@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..criteria.base import Criterion
 from ..criteria.elimination import Elimination
-from ..criteria.left_out import LeftOut
+from ..criteria.statistic import Statistic
 from ..kernels.catalogue import Kernel
+from ..kernels.recurrences import LeftOut
 from ..utils.arrays import Array, Integers, flat
 from .base import Backend, Survivors
 
@@ -28,16 +28,16 @@ class TileFeatures(NamedTuple):
 
 
 def screen_tile(
-    criterion: Criterion, backend: Backend, tile: TileFeatures, threshold: float
+    statistic: Statistic, backend: Backend, tile: TileFeatures, threshold: float
 ) -> Survivors:
-    """The subsets that might beat `threshold`. `criterion` is on the backend's array library."""
-    xp, dataset = backend.xp, criterion.dataset
+    """The subsets that might beat `threshold`. `statistic` is on the backend's array library."""
+    xp, dataset = backend.xp, statistic.dataset
     width = backend.team_width(None)
     n_panels = -(-len(tile.outer) // width)
     n_inner, n_outer = len(tile.inner), n_panels * width
     stem_features, stems = np.unique(tile.stems, return_inverse=True)
     n_stem_pairs = len(stem_features) * (n_inner + n_outer + len(stem_features))
-    needed = 64 * criterion.recurrence.pair_width * n_stem_pairs
+    needed = 64 * statistic.recurrence.pair_width * n_stem_pairs
     if len(tile.stems) > 1 and (
         len(stem_features) > _MOST_STEM_FEATURES or needed > backend.memory
     ):
@@ -45,10 +45,10 @@ def screen_tile(
     outer = np.append(tile.outer, np.full(n_outer - len(tile.outer), dataset.n_features))
     local = np.concatenate([tile.inner, outer, stem_features])
     n_local = len(local)
-    fixed = dataset.columns(tile.fixed)
-    columns = np.append(dataset.columns_of(local[None, :], keep_places=True), fixed)
+    fixed = dataset.blocks.columns(tile.fixed)
+    columns = np.append(dataset.blocks.first_columns(local), fixed)
 
-    state = Elimination(criterion, 1, len(fixed), xp.asarray(columns))
+    state = Elimination(statistic, 1, len(fixed), xp.asarray(columns))
     state.take(xp.arange(n_local, len(columns))[None, :])
     pairs = state.pairs(slice(0, n_inner), slice(n_inner, n_inner + n_outer))
     panels = xp.empty((len(pairs), n_panels, n_inner, width), dtype=xp.float64)
@@ -76,10 +76,10 @@ def screen_tile(
     if len(stem_features):
         stem_pairs = state.pairs(slice(n_inner + n_outer, n_local), slice(0, n_local))
         arguments["stem_pairs"] = flat(xp, xp.stack(stem_pairs))
-    if isinstance(criterion, LeftOut):
-        arguments |= _row_arguments(criterion, state, n_local)
+    if over_rows := statistic.recurrence.over_rows:
+        arguments |= _row_arguments(over_rows, state, n_local)
 
-    kernel = Kernel("tile", criterion.recurrence, tile.stems.shape[1])
+    kernel = Kernel("tile", statistic.recurrence, tile.stems.shape[1])
     records, complete = backend.launch(kernel, arguments, width, 0)
     members = [
         np.broadcast_to(np.array(tile.fixed, dtype=np.int64), (len(records), len(tile.fixed))),
@@ -90,10 +90,10 @@ def screen_tile(
     return Survivors(np.sort(np.hstack(members)), complete)
 
 
-def _row_arguments(criterion: LeftOut, state: Elimination, n_local: int) -> dict[str, Any]:
+def _row_arguments(recurrence: LeftOut, state: Elimination, n_local: int) -> dict[str, Any]:
     """The rows' state after the fixed columns, which follow the local ones."""
-    xp, recurrence = criterion.xp, criterion.recurrence
-    deviations: Array = criterion.deviations(state.columns).T
+    xp, given = state.xp, state.statistic.row_arguments(state.columns)
+    deviations: Array = given["deviations"].T
     sums: tuple[Array, ...] = (xp.zeros((deviations.shape[0], 1)),) * 2
     for step, pivot in enumerate(state.pivots):
         taken = deviations[:, n_local + step : n_local + step + 1]
@@ -104,6 +104,6 @@ def _row_arguments(criterion: LeftOut, state: Elimination, n_local: int) -> dict
         "n_row_steps": deviations.shape[0],
         "deviations": flat(xp, deviations[:, :n_local]),
         "sums": flat(xp, xp.stack(sums)),
-        "constants": flat(xp, criterion.constants),
-        "counts": xp.asarray(criterion.counts),
+        "constants": flat(xp, given["constants"]),
+        "counts": given["counts"],
     }

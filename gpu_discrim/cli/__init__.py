@@ -9,10 +9,9 @@ from .assess import assess
 from .gap import gap
 from .info import info
 from .predict import predict
-from .regress import regress
 from .rules import rules
 from .sample_size import sample_size
-from .search import search
+from .search import regress, search
 from .usefulness import usefulness
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

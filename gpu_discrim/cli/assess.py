@@ -4,14 +4,14 @@ from contextlib import ExitStack
 from typing import Annotated
 
 from .output import console, tell
-from .request import Request, option, taking_request
+from .request import AnyRequest, option, taking_request
 
 _PANEL = "Cross-validation"
 
 
 @taking_request
 def assess(
-    request: Request,
+    request: AnyRequest,
     cv: Annotated[int, option(_PANEL, "The number of folds.", "N")] = 10,
     permutations: Annotated[
         int, option(_PANEL, "Repeats on shuffled labels, for a p-value.", "N")
@@ -19,16 +19,21 @@ def assess(
 ) -> None:
     """Estimate the error on new rows, by repeating the whole search in each fold."""
     from ..assessment import nested
-    from ..assessment.summary import summarise_assessment
     from ..report.progress import show_progress
     from .delivery import deliver
 
     with ExitStack() as stack:
-        features, labels, options = request.load(stack)
+        features, y, options = request.load(stack)
         progress = stack.enter_context(show_progress(console(stderr=True)))
         assessment = nested.assess(
-            features, labels, cv=cv, permutations=permutations, progress=progress, **options
+            features,
+            y,
+            regression=request.target is not None,
+            cv=cv,
+            permutations=permutations,
+            progress=progress,
+            **options,
         )
     for notice in assessment.notices:
         tell(notice)
-    deliver(request, assessment, summarise_assessment(assessment), cv=cv, permutations=permutations)
+    deliver("assess", request, assessment, cv=cv, permutations=permutations)

@@ -11,7 +11,9 @@ from .request import TablePath, Transpose
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="A rule written by --save.", readable=False)],
+    model: Annotated[
+        Path, typer.Argument(help="A rule or equation written by --save.", readable=False)
+    ],
     table: TablePath,
     keep: Annotated[
         list[str] | None, typer.Option(help="Copy this column to the output.", metavar="COLUMN")
@@ -22,13 +24,13 @@ def predict(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Classify a table's rows with a saved rule: one row out for each row in."""
+    """Apply a saved rule or equation to a table: one row out for each row in."""
     import json
     import sys
 
     import pandas as pd
 
-    from ..models.saving import load
+    from ..models.loading import load
     from ..reading import find_column, read_table
     from ..report.spreadsheet import for_file, to_csv
     from ..tables.cells import position_of
@@ -36,30 +38,28 @@ def predict(
 
     with plain_errors():
         check_outputs([output], [model, table])
-        rule = load(model)
+        fitted = load(model)
         as_text = [
-            *rule.categorical,
-            *(n for n in keep or () if position_of(n, rule.features) is None),
+            *fitted.categorical,
+            *(n for n in keep or () if position_of(n, fitted.features) is None),
         ]
         features, _, notices = read_table(table, as_text=as_text, transpose=transpose)
         names = list(features.columns)
         kept = {name: features[names[find_column(name, names)]].to_numpy() for name in keep or ()}
-        classes, probabilities, missing = rule.apply(features)
+        outputs, missing = fitted.evaluate(features)
         if n_rows := int(missing.any(axis=1).sum()):
             outcome = (
-                "were left unclassified"
-                if rule.missing == "drop"
+                "were left without an answer"
+                if fitted.missing == "drop"
                 else "had it filled as in training"
             )
             notices.append(f"{n_rows:,} rows with a missing value {outcome}.")
         for notice in notices:
             tell(notice)
-        first: dict[str, Any] = {"row": range(1, len(classes) + 1)}
+        first: dict[str, Any] = {"row": range(1, len(outputs) + 1)}
         if not isinstance(features.index, pd.RangeIndex):
             first["sample"] = features.index
-        own = {"predicted": classes} | {
-            f"p({label})": p for label, p in zip(rule.classes, probabilities.T, strict=True)
-        }
+        own = fitted.answers(outputs)
         frame = pd.DataFrame(
             first
             | {f"{n} (input)" if n in own or n in first else n: c for n, c in kept.items()}

@@ -6,17 +6,21 @@ from collections.abc import Callable, Container
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..errors import InputError
-from ..options import STRATEGIES, Options
+from ..options import BACKENDS, CRITERIA, STRATEGIES, Options
 from ..utils.files import check_outputs
 from .output import AsJson, plain_errors, tell
 
+if TYPE_CHECKING:
+    from ..data.outcome import Outcome
+
 TABLE, WHAT, _HOW = "The table", "What to search", "How to search"
 WHERE, _OUTPUT = "Where and how long", "Output"
+_LABEL, _TARGET = "The column of classes.", "The column of numbers to predict."
 
 
 def option(panel: str, text: str, metavar: str) -> Any:
@@ -39,19 +43,19 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchRequest(ABC):
+class Request(ABC):
     """What every subset search takes."""
 
     table: TablePath
-    label: Annotated[str, option(TABLE, "The column of classes.", "COLUMN")]
     transpose: Transpose = False
+    labels: Annotated[
+        File, option(TABLE, "A second table with the outcome, by sample.", "FILE")
+    ] = None
     group: Annotated[Text, option(TABLE, "Rows that must stay together.", "COLUMN")] = None
     check_column: Annotated[Text, option(TABLE, "Marks the check rows of split.", "COLUMN")] = None
     missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = Options.missing
     log: Annotated[bool, _flag(TABLE, "--log", "Take base-2 logarithms of the numbers.")] = False
-    criterion: Annotated[
-        str, option(WHAT, "bic, split, sliding, loo, loo-error, mahalanobis or wilks.", "NAME")
-    ] = Options.criterion
+    criterion: Annotated[str, option(WHAT, ", ".join(CRITERIA) + ".", "NAME")] = Options.criterion
     min_size: Annotated[int, option(WHAT, "The fewest features.", "N")] = Options.min_size
     max_size: Annotated[int | None, option(WHAT, "The most features.", "N")] = None
     top: Annotated[int, option(WHAT, "Subsets kept of each size.", "N")] = Options.top
@@ -65,7 +69,7 @@ class SearchRequest(ABC):
     random_state: Annotated[int, option(_HOW, "Seeds all random choices.", "N")] = (
         Options.random_state
     )
-    backend: Annotated[str, option(WHERE, "auto, cuda, cpu or numpy.", "NAME")] = Options.backend
+    backend: Annotated[str, option(WHERE, ", ".join(BACKENDS) + ".", "NAME")] = Options.backend
     threads: Annotated[int | None, option(WHERE, "CPU threads; by default all.", "N")] = None
     devices: Annotated[Text, option(WHERE, "GPUs; by default all.", "0,1")] = None
     scheduler: Annotated[Text, option(WHERE, "A running Dask scheduler.", "ADDRESS")] = None
@@ -74,23 +78,36 @@ class SearchRequest(ABC):
         None
     )
     output: Annotated[File, option(_OUTPUT, "Write the result as .csv or .json.", "FILE")] = None
+    report: Annotated[File, option(_OUTPUT, "Write an HTML page with plots.", "FILE")] = None
+    save: Annotated[File, option(_OUTPUT, "Write the model, for predict.", "FILE")] = None
     as_json: AsJson = False
+
+    @abstractmethod
+    def outcome_column(self) -> tuple[str, bool]:
+        """Its name, and whether it is a numeric target."""
+
+    def kind(self) -> "type[Outcome]":
+        from ..data.classes import Classes
+        from ..data.target import Target
+
+        return Target if self.outcome_column()[1] else Classes
 
     def load(
         self, stack: ExitStack, checkpoint: Path | None = None
     ) -> tuple[Any, Any, dict[str, Any]]:
         """X, y and the options of `search`. A cluster stays connected until `stack` closes."""
+        from ..scheduling.cluster import connect
+        from ..selection.checking import check_options
+
         options: dict[str, Any] = self._options() | {"checkpoint": checkpoint}
         # What can be refused without the table should not wait for it.
-        Options(**options, check=self.check_column)
+        check_options(
+            Options(**options, check=self.check_column, client=self.scheduler), self.kind()
+        )
         if self.output is not None and self.output.suffix.lower() not in (".csv", ".json"):
             raise InputError(f"--output must end in .csv or .json, unlike {str(self.output)!r}.")
-        outputs, inputs = self._files()
-        check_outputs([checkpoint, *outputs], inputs)
-
-        from ..scheduling.cluster import connect
-
-        roles = {"y": self.label, "groups": self.group, "check": self.check_column}
+        check_outputs([checkpoint, self.output, self.report, self.save], [self.table, self.labels])
+        roles = {"y": self.outcome_column()[0], "groups": self.group, "check": self.check_column}
         wanted = list(dict.fromkeys(name for name in roles.values() if name is not None))
         features, columns, notices = self._read(wanted)
         for notice in notices:
@@ -112,30 +129,49 @@ class SearchRequest(ABC):
             "gamma": self.gamma and _number_or_word(self.gamma),
         }
 
-    def _files(self) -> tuple[list[File], list[File]]:
-        """Those written, and those read."""
-        return [self.output], [self.table]
-
-    @abstractmethod
     def _read(self, wanted: list[str]) -> tuple[Any, dict[str, Any], list[str]]:
         """The features, the `wanted` columns, of which the first is y, and notices."""
+        import pandas as pd
+
+        from ..reading import find_column, read_table
+
+        name, is_target = self.outcome_column()
+        # Left in the table, a target is read in the file's own notation for numbers.
+        stays = is_target and self.labels is None
+        features, columns, notices = read_table(
+            self.table, wanted[stays:], transpose=self.transpose, labels_from=self.labels
+        )
+        if stays:
+            names = list(features.columns)
+            columns[name] = features.pop(names[find_column(name, names)]).to_numpy()
+        y = (
+            pd.Series(columns[name], index=features.index, name=name)
+            if is_target
+            else columns[name]
+        )
+        return features, {**columns, name: y}, notices
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request(SearchRequest):
-    """A search among classes."""
+class TargetRequest(Request):
+    target: Annotated[
+        str,
+        typer.Option("--target", "--label", help=_TARGET, metavar="COLUMN", rich_help_panel=TABLE),
+    ]
+    criterion: Annotated[str, option(WHAT, "bic, split or loo.", "NAME")] = Options.criterion
 
-    labels: Annotated[File, option(TABLE, "A second table that holds it, by sample.", "FILE")] = (
-        None
-    )
+    def outcome_column(self) -> tuple[str, bool]:
+        return self.target, True
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WithClasses(Request):
     classes: Annotated[Texts, option(TABLE, "Use only these classes.", "A,B")] = None
     positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
     shrinkage: Annotated[str, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = "0"
     priors: Annotated[Text, option(WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
     costs: Annotated[Text, option(WHAT, "Of misclassifying a class's row.", "A=5")] = None
     average: Annotated[bool, _flag(WHAT, "--average", "Average the rule over subsets.")] = False
-    report: Annotated[File, option(_OUTPUT, "Write an HTML page with plots.", "FILE")] = None
-    save: Annotated[File, option(_OUTPUT, "Write the rule, for predict.", "FILE")] = None
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {
@@ -144,13 +180,25 @@ class Request(SearchRequest):
             "costs": _by_class("--costs", self.costs),
         }
 
-    def _files(self) -> tuple[list[File], list[File]]:
-        return [self.output, self.report, self.save], [self.table, self.labels]
 
-    def _read(self, wanted: list[str]) -> tuple[Any, dict[str, Any], list[str]]:
-        from ..reading import read_table
+@dataclass(frozen=True, kw_only=True)
+class ClassRequest(_WithClasses):
+    label: Annotated[str, option(TABLE, _LABEL, "COLUMN")]
 
-        return read_table(self.table, wanted, transpose=self.transpose, labels_from=self.labels)
+    def outcome_column(self) -> tuple[str, bool]:
+        return self.label, False
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnyRequest(_WithClasses):
+    label: Annotated[Text, option(TABLE, _LABEL, "COLUMN")] = None
+    target: Annotated[Text, option(TABLE, _TARGET, "COLUMN")] = None
+
+    def outcome_column(self) -> tuple[str, bool]:
+        given = [name for name in (self.label, self.target) if name is not None]
+        if len(given) != 1:
+            raise InputError("Give either --label, for classes, or --target, for a number.")
+        return given[0], self.target is not None
 
 
 def taking_request(command: Callable[..., None]) -> Callable[..., None]:
@@ -158,6 +206,8 @@ def taking_request(command: Callable[..., None]) -> Callable[..., None]:
     first, *own = inspect.signature(command).parameters.values()
     shared = inspect.signature(first.annotation).parameters
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared.values(), *own)]
+    # The help lists the outcome's column first.
+    parameters.sort(key=lambda parameter: parameter.name not in ("label", "target"))
 
     def spelled_out(**values: Any) -> None:
         request = first.annotation(**{name: values.pop(name) for name in shared})

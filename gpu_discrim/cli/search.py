@@ -1,19 +1,46 @@
-"""gpu-discrim search"""
+"""gpu-discrim search and regress"""
 
 from contextlib import ExitStack
 
-from .request import Checkpoint, DryRun, Request, taking_request
+import typer
+
+from .output import INTERRUPTED, console, print_json, tell
+from .request import Checkpoint, ClassRequest, DryRun, File, Request, TargetRequest, taking_request
 
 
 @taking_request
-def search(request: Request, checkpoint: Checkpoint = None, dry_run: DryRun = False) -> None:
+def search(request: ClassRequest, checkpoint: Checkpoint = None, dry_run: DryRun = False) -> None:
     """Find the subsets of a table's columns that best discriminate its classes."""
-    from ..selection.searching import plan, run
-    from ..selection.summary import summarise_search
-    from .delivery import carry_out
+    _carry_out("search", request, checkpoint, dry_run)
+
+
+@taking_request
+def regress(request: TargetRequest, checkpoint: Checkpoint = None, dry_run: DryRun = False) -> None:
+    """Find the subsets of a table's columns that best predict a number, by least squares."""
+    _carry_out("regress", request, checkpoint, dry_run)
+
+
+def _carry_out(command: str, request: Request, checkpoint: File, dry_run: bool) -> None:
+    from ..options import Options
+    from ..report.progress import show_progress
+    from ..selection.searching import plan_for, run
+    from .delivery import deliver
 
     with ExitStack() as stack:
-        features, labels, options = request.load(stack, checkpoint)
-        planned = plan(features, labels, **options)
+        features, y, options = request.load(stack, checkpoint)
+        plan = plan_for(request.kind(), features, y, Options(**options))
         del features
-        carry_out(request, planned, dry_run, run, summarise_search)
+        for notice in plan.problem.notices:
+            tell(notice)
+        if dry_run:
+            print_json(plan.summary()) if request.as_json else typer.echo(plan)
+            return
+        tell(": ".join(plan.problem.outcome.describe()) + ".")
+        tell(plan.announcement())
+        with show_progress(console(stderr=True)) as progress:
+            result = run(plan, progress)
+    deliver(command, request, result)
+    for notice in result.notices[len(plan.problem.notices) :]:
+        tell(notice)
+    if result.stopped == "interrupt":
+        raise typer.Exit(INTERRUPTED)

@@ -1,31 +1,52 @@
 """The criteria. docs/criteria.md defines them."""
 
+from ..data.classes import Classes
 from ..data.dataset import Dataset
+from ..data.outcome import Outcome
+from ..data.sample import Settings
+from ..data.target import Target
 from ..errors import InputError
-from ..utils.wording import list_text
-from .base import Criterion, Settings
-from .in_sample import Bic, Mahalanobis, Wilks
+from ..utils.wording import list_text, option_text
+from .criterion import Criterion, Definition
+from .in_sample import Mahalanobis, Wilks
 from .left_out import Loo, LooError, Sliding
-from .regression import HoldOut, Press, RegressionBic
+from .penalties import ErrorFactor, ExtendedBic
+from .regression import Explained, HoldOut, Press
 from .split import Split
 
-_ALL: tuple[type[Criterion], ...] = (Bic, Split, Sliding, Loo, LooError, Mahalanobis, Wilks)
-CRITERIA = {criterion.name: criterion for criterion in _ALL}
-_FOR_REGRESSION: dict[str, type[Criterion]] = {"bic": RegressionBic, "split": HoldOut, "loo": Press}
+DEFINITIONS: dict[type[Outcome], list[Definition]] = {
+    Classes: [
+        Definition("bic", Wilks, ExtendedBic),
+        Definition("split", Split),
+        Definition("sliding", Sliding, size_chooser="loo"),
+        Definition("loo", Loo),
+        Definition("loo-error", LooError),
+        Definition("mahalanobis", Mahalanobis, size_chooser="bic"),
+        Definition("wilks", Wilks, size_chooser="bic"),
+    ],
+    Target: [
+        Definition("bic", Explained, ExtendedBic),
+        Definition("split", HoldOut),
+        Definition("loo", Press, ErrorFactor),
+    ],
+}
 
 
-def make_criterion(name: str, dataset: Dataset, settings: Settings) -> Criterion:
-    if dataset.target is not None:
-        if name not in _FOR_REGRESSION:
-            raise InputError(
-                f"{name!r} is for classes. A regression takes {list_text(_FOR_REGRESSION)}."
-            )
-        return _FOR_REGRESSION[name](dataset, settings)
-    n_classes = len(dataset.classes)
-    if n_classes > 2 and not CRITERIA[name].many_classes:
+def find_definition(name: str, kind: type[Outcome]) -> Definition:
+    known = {definition.name: definition for definition in DEFINITIONS[kind]}
+    if name not in known:
+        raise InputError(f"{name!r} is not for {kind.noun}. Choose from {list_text(known)}.")
+    return known[name]
+
+
+def make_criterion(name: str, dataset: Dataset, outcome: Outcome, settings: Settings) -> Criterion:
+    definition = find_definition(name, type(outcome))
+    classes = outcome.classes if isinstance(outcome, Classes) else ()
+    if len(classes) > 2 and not definition.statistic.many_classes:
+        able = (own.name for own in DEFINITIONS[Classes] if own.statistic.many_classes)
         raise InputError(
-            f"{name!r} compares two classes, and there are {n_classes}: "
-            f"{list_text(dataset.classes)}. Choose two with --classes A,B (classes=), set one "
-            "against the rest with --positive A (positive=), or use 'bic' or 'wilks'."
+            f"{name!r} compares two classes, and there are {len(classes)}: {list_text(classes)}. "
+            f"Choose two with {option_text('classes', ['A', 'B'])}, set one against the rest with "
+            f"{option_text('positive', 'A')}, or use one of {list_text(able)}."
         )
-    return CRITERIA[name](dataset, settings)
+    return Criterion(definition, dataset, outcome, settings)

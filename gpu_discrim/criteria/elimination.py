@@ -1,4 +1,4 @@
-"""A criterion's recurrence run on whole arrays: a batch of subsets against many columns."""
+"""A statistic's recurrence run on whole arrays: a batch of subsets against many columns."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.machine import Values
 from ..kernels.recurrences import invert
 from ..utils.arrays import Array
-from .base import Criterion
+from .statistic import Statistic
 
 
 class Neighbours(NamedTuple):
@@ -30,15 +30,15 @@ class Elimination:
 
     def __init__(
         self,
-        criterion: Criterion,
+        statistic: Statistic,
         batch: int,
         n_steps: int,
         columns: Array | None = None,
         can_drop: bool = False,
     ) -> None:
-        xp = self.xp = criterion.xp
-        self.criterion, self.recurrence = criterion, criterion.recurrence
-        self.columns = xp.arange(criterion.dataset.n_columns + 1) if columns is None else columns
+        xp = self.xp = statistic.xp
+        self.statistic, self.recurrence = statistic, statistic.recurrence
+        self.columns = xp.arange(statistic.dataset.n_columns + 1) if columns is None else columns
         self._ops, self._chosen_columns, self._batch = (
             ArrayArithmetic(xp),
             columns,
@@ -49,7 +49,7 @@ class Elimination:
         self.node: Values = (xp.zeros((batch, 1)),) * self.recurrence.node_width
         self.features: Values = tuple(
             xp.broadcast_to(xp.concat([value, xp.zeros(n_steps * can_drop)]), (batch, width))
-            for value in criterion.features(self.columns)
+            for value in statistic.features(self.columns)
         )
         self.pivots: list[Values] = []
         self._links = xp.empty(
@@ -66,7 +66,7 @@ class Elimination:
         xp, (batch, count) = self.xp, places.shape
         if count == 0:
             return
-        rows = self.criterion.pairs(self.columns[xp.reshape(places, (-1,))], self._chosen_columns)
+        rows = self.statistic.pairs(self.columns[xp.reshape(places, (-1,))], self._chosen_columns)
         pairs = xp.reshape(xp.stack(rows), (len(rows), batch, count, -1))
         if n_multipliers := self._multipliers.shape[0]:
             steps = xp.arange(len(self.pivots), len(self.pivots) + count)
@@ -100,7 +100,7 @@ class Elimination:
 
     def pairs(self, rows: slice, columns: slice) -> Values:
         """The pairs between two ranges of places, for a batch of one."""
-        pair = self.criterion.pairs(self.columns[rows], self.columns[columns])
+        pair = self.statistic.pairs(self.columns[rows], self.columns[columns])
         pair = self._eliminated(tuple(value[None, ...] for value in pair), rows, columns)
         return tuple(value[0, ...] for value in pair)
 

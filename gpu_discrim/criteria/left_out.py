@@ -5,31 +5,30 @@ from abc import abstractmethod
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.outcome import Outcome
+from ..data.sample import Settings
 from ..errors import InputError
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.recurrences import Refit, Row
-from ..utils.arrays import Array, Integers, Reals, flat
-from .base import Criterion, Scores, Settings
+from ..utils.arrays import Array, Reals, flat
 from .solves import MAX_INFLATION, solve
 from .split import MIN_VARIANCE
+from .statistic import Scores, Statistic
 
 # A margin this close to the cut-off is a tie, and counts as correct.
 _TIED_MARGIN = 1e-9
 
 
-class LeftOut(Criterion):
+class LeftOut(Statistic):
     recurrence: recurrences.LeftOut
 
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        super().__init__(dataset, settings)
+    def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
+        super().__init__(dataset, outcome, settings)
         moments = self.moments
-        counts = np.array(moments.class_sizes)
-        if counts.min() < 2:
-            raise InputError(
-                f"Too few rows for {self.name!r}: it leaves one out, so each class needs at least "
-                f"2, and class {dataset.classes[counts.argmin()]!r} has 1."
-            )
+        counts = np.array(moments.stratum_sizes)
+        if lacking := outcome.shortage(np.delete(moments.rows, np.cumsum(counts) - 1)):
+            raise InputError(f"Too few rows to leave one out. {lacking} has 1, and needs 2.")
         sizes = np.repeat(1.0 * counts, counts)
         self.signs: Array = np.repeat([1.0, -1.0][: len(counts)], counts)
         stretch = sizes / (sizes - 1)
@@ -39,19 +38,20 @@ class LeftOut(Criterion):
             downdate=stretch * (1 - moments.shrinkage) / moments.freedom,
             in_first=self.signs > 0,
             in_second=self.signs < 0,
-            cut=self._cuts(settings),
+            cut=self._cuts(),
         )
         self.constants: Array = np.stack(row)
         self.counts = (
-            1 / moments.class_sizes[0],
-            1 / moments.class_sizes[-1],
+            1 / moments.stratum_sizes[0],
+            1 / moments.stratum_sizes[-1],
             float(moments.freedom),
         )
-        self.nanoseconds = 10 + 0.35 * moments.n_rows
 
-    def _cuts(self, settings: Settings) -> Array:
+    def _cuts(self) -> Array:
+        first, second = self.outcome.stakes
+        cut = np.log(second / first)
         # A refit has one degree of freedom fewer than the S that margins are scaled by.
-        return self.signs * settings.cut * self.moments.freedom / (self.moments.freedom - 1)
+        return self.signs * cut * self.moments.freedom / (self.moments.freedom - 1)
 
     @property
     def rank(self) -> int:
@@ -62,15 +62,14 @@ class LeftOut(Criterion):
         # A row of high leverage magnifies errors however well the columns are conditioned.
         return np.inf
 
-    @property
-    def reads_rows(self) -> bool:
-        return True
+    def row_arguments(self, columns: Array) -> dict[str, Array]:
+        return {
+            "deviations": self.xp.take(self.moments.deviations, columns, axis=0) * self.signs,
+            "constants": self.constants,
+            "counts": self.xp.asarray(self.counts),
+        }
 
-    def deviations(self, columns: Array) -> Array:
-        """(columns, rows), as the recurrence takes them."""
-        return self.xp.take(self.moments.deviations, columns, axis=0) * self.signs
-
-    def solve(self, columns: Array, sizes: Array) -> Scores:
+    def solve(self, columns: Array) -> Scores:
         xp, moments = self.xp, self.moments
         solution = solve(xp, moments.submatrices(columns), moments.differences[columns][:, None, :])
         # One product gives each row's whitened deviations and, last, its projection.
@@ -94,8 +93,6 @@ class LeftOut(Criterion):
 
 
 class Sliding(LeftOut):
-    name = "sliding"
-    chooses_size = False
     recurrence = recurrences.Sliding()
 
     def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
@@ -105,7 +102,6 @@ class Sliding(LeftOut):
 
 
 class Loo(LeftOut):
-    name = "loo"
     recurrence = recurrences.Loo()
 
     def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
@@ -121,8 +117,8 @@ class Loo(LeftOut):
 
 
 class LooError(LeftOut):
-    name = "loo-error"
-    perfect_score = 0.0
+    options = ("priors", "costs")
+    perfect_value = 0.0
     recurrence = recurrences.LooError()
 
     def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
@@ -130,12 +126,10 @@ class LooError(LeftOut):
         errors = xp.count_nonzero(refit.margin - row.cut < -_TIED_MARGIN, axis=1)
         return Scores(xp.astype(-errors, xp.float64) / self.moments.n_rows, distance)
 
-    def quality(self, scores: Scores, sizes: Array) -> Array:
+    def quality(self, scores: Scores) -> Array:
         return self.xp.round(scores.values * self.moments.n_rows) - 1.0 / (1.0 + scores.tiebreaks)
 
-    def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
-        quality: Reals = self.quality(
-            Scores(scores.values, self.slackened(scores.tiebreaks)), sizes
-        )
+    def threshold(self, scores: Scores) -> Reals:
+        quality: Reals = self.quality(Scores(scores.values, self.slackened(scores.tiebreaks)))
         # The error count and D² share one number, whose last digits a large count takes.
         return quality * (1.0 + 1e-12)

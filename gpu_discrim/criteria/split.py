@@ -4,40 +4,42 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.dealing import deal_rows
-from ..data.moments import Moments
+from ..data.outcome import Outcome
+from ..data.sample import Settings
 from ..errors import InputError
 from ..kernels import recurrences
 from ..utils.arrays import Array, ordered_sum
-from .base import Bounding, Criterion, Scores, Settings
 from .solves import solve
+from .statistic import Bounding, Scores, Statistic
 
 # Below this share of its scale, a variance is rounding error.
 MIN_VARIANCE = 1e-10
 
 
-class Split(Criterion):
-    name = "split"
+class Split(Statistic):
+    options = ("check",)
     recurrence: recurrences.Split = recurrences.Split()
-    nanoseconds = 0.8
 
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
+    def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         check = settings.check
         if check is None:
-            check = deal_rows(dataset.labels, settings.groups, 2, settings.random_state) == 1
+            check = deal_rows(outcome.strata, settings.groups, 2, settings.random_state) == 1
         elif (
             settings.groups is not None
             and np.isin(settings.groups[check], settings.groups[~check]).any()
         ):
             raise InputError("Some group has rows in both the training and the check sample.")
         for sample, rows in (("training", ~check), ("check", check)):
-            counts = np.bincount(dataset.labels[rows], minlength=len(dataset.classes))
-            if counts.min() < 1 or counts.sum() < 3:
+            if lacking := outcome.shortage(rows):
                 raise InputError(
-                    f"Too few rows for 'split': the {sample} sample has "
-                    f"{' + '.join(map(str, counts))}. Each needs at least 3, and every class."
+                    f"Too few rows for 'split'. {lacking} has none in the {sample} sample."
                 )
-        super().__init__(dataset, settings, ~check)
-        self.check = Moments(dataset, check, training=self.moments)
+            if rows.sum() < 3:
+                raise InputError(
+                    f"Too few rows for 'split': the {sample} sample has {rows.sum()}, and needs 3."
+                )
+        super().__init__(dataset, outcome, settings, ~check)
+        self.check = outcome.moments(dataset, check, training=self.moments)
 
     @property
     def condition(self) -> float:
@@ -52,9 +54,9 @@ class Split(Criterion):
 
     def bounding(self) -> Bounding:
         # No direction separates the check rows better than their own.
-        return Bounding(self.check, self.check.differences[None, :], is_tight=False)
+        return Bounding(self.check, is_tight=False)
 
-    def solve(self, columns: Array, sizes: Array) -> Scores:
+    def solve(self, columns: Array) -> Scores:
         xp = self.xp
         sides = self.moments.differences[columns][:, None, :]
         direction = solve(xp, self.moments.submatrices(columns), sides).direction()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..utils.arrays import block_starts
 from .dataset import Dataset
 from .moments import Moments
 
@@ -27,12 +26,12 @@ class Defects:
 
 def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) -> Defects:
     """Look at `features` only. Among copies, the one listed first counts as the original."""
-    starts = block_starts(dataset.widths)
-    column_of = {feature: starts[feature] for feature in features if dataset.widths[feature] == 1}
+    starts, widths = dataset.blocks.starts, dataset.blocks.widths
+    column_of = {feature: starts[feature] for feature in features if widths[feature] == 1}
     defects = Defects([], [], [], {})
-    for block in (feature for feature in features if dataset.widths[feature] > 1):
-        if dataset.target is None:
-            _judge_block(dataset, block, defects)
+    for block in (feature for feature in features if widths[feature] > 1):
+        if len(moments.stratum_sizes) > 1:
+            _judge_block(dataset, moments, block, defects)
     for feature, column in list(column_of.items()):
         if moments.variances[column] == 0.0:
             distinct = np.diff(np.sort(moments.means[:, column])) > dataset.resolutions[column]
@@ -60,12 +59,13 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
     return defects
 
 
-def _judge_block(dataset: Dataset, block: int, defects: Defects) -> None:
+def _judge_block(dataset: Dataset, moments: Moments, block: int, defects: Defects) -> None:
     """A block of 0/1 columns is singular if its levels part the classes into separate sets."""
-    columns = dataset.values[dataset.columns([block])]
+    columns = dataset.values[dataset.blocks.columns([block])]
     levels = (columns > 0).T @ np.arange(1, len(columns) + 1)
-    meets = np.zeros((len(dataset.classes), len(columns) + 1), dtype=bool)
-    meets[dataset.labels, levels] = True
+    sizes = moments.stratum_sizes
+    meets = np.zeros((len(sizes), len(columns) + 1), dtype=bool)
+    meets[np.repeat(np.arange(len(sizes)), sizes), levels[moments.rows]] = True
     linked = meets @ meets.T
     if linked.sum() == len(linked):
         defects.separating.append(block)
@@ -78,17 +78,15 @@ def find_joint_separator(dataset: Dataset, moments: Moments) -> list[int]:
 
     With few rows for the columns such a combination always exists, and means nothing.
     """
-    eigenvalues = moments.eigenvalues if dataset.target is None else None
+    eigenvalues = moments.eigenvalues if len(moments.stratum_sizes) > 1 else None
     if (
         eigenvalues is None
         or eigenvalues[-1] > _NO_VARIANCE
         or moments.freedom < 2 * len(eigenvalues)
     ):
         return []
-    values, vectors = np.linalg.eigh(
-        moments.submatrices(np.arange(dataset.n_columns)[:, None])[:, :, 0]
-    )
+    values, vectors = np.linalg.eigh(moments.covariance())
     flat = vectors[:, values <= _NO_VARIANCE]
     weights = np.abs(flat @ flat.T @ (moments.means[1:, :-1] - moments.means[0, :-1]).T).max(axis=1)
-    owners = np.repeat(np.arange(dataset.n_features), dataset.widths)[weights > 1e-3]
-    return sorted(set(owners.tolist())) if len(set(owners)) > 1 else []
+    owners = dataset.blocks.owners(weights > 1e-3)
+    return owners if len(owners) > 1 else []

@@ -1,97 +1,98 @@
-"""Class means and the pooled covariance of some rows of a dataset."""
+"""Means and the pooled covariance of some rows of a dataset."""
 
-from copy import copy
 from functools import cached_property
 
 import numpy as np
 
-from ..utils.arrays import Array, Mask, Namespace, Reals
+from ..utils.arrays import Array, Integers, Portable, Reals
 from .dataset import Dataset
 
 # Up to this many columns the whole covariance matrix is kept (8 MB); beyond, blocks are computed.
 MAX_DENSE_COLUMNS = 1024
 
 
-class Moments:
-    """Columns are scaled to unit within-class variance, or as in `training`.
+def centred(dataset: Dataset, strata: list[Integers]) -> tuple[Reals, Reals]:
+    """The listed rows' deviations from their stratum's mean, and those means."""
+    sizes = list(map(len, strata))
+    deviations = np.zeros((dataset.n_columns + 1, sum(sizes)))
+    means = np.zeros((len(strata), dataset.n_columns + 1))
+    np.take(dataset.values, np.concatenate(strata), axis=1, out=deviations[:-1], mode="clip")
+    for code, part in enumerate(np.split(deviations, np.cumsum(sizes[:-1]), axis=1)):
+        first = part[:, 0].copy()
+        part -= first[:, None]
+        means[code] = part.mean(axis=1)
+        part -= means[code, :, None]
+        means[code] += first
+    return deviations, means
 
-    In regression, `differences` are the covariances with the target, and check rows deviate from
-    the training rows' means, as their errors do.
+
+class Moments(Portable):
+    """Columns are scaled to unit variance within strata, or as in `training`.
 
     One more column follows the dataset's. It pads lists of columns: it has unit variance and is
     otherwise zero, so it changes no score.
     """
 
+    contrasts: Array
+    """(outputs, columns), set by the outcome: what the covariance is solved against."""
+    target: Array
+    """In regression, the rows' standardised target, centred as the columns are."""
+
     def __init__(
         self,
         dataset: Dataset,
-        rows: Mask | None = None,
-        shrinkage: float = 0.0,
-        training: "Moments | None" = None,
+        strata: list[Integers],
+        deviations: Reals,
+        means: Reals,
+        freedom: int,
+        shrinkage: float,
+        training: "Moments | None",
     ) -> None:
-        self.xp: Namespace = np
-        self.shrinkage = shrinkage
-        members = [
-            np.flatnonzero((dataset.labels == code) & (True if rows is None else rows))
-            for code in range(len(dataset.classes))
-        ]
-        self.class_sizes = [len(indices) for indices in members]
-        self.n_rows = sum(self.class_sizes)
-        self.freedom = self.n_rows - len(members)
-
-        deviations = np.zeros((dataset.n_columns + 1, self.n_rows))
-        means = np.zeros((len(members), dataset.n_columns + 1))
-        np.take(dataset.values, np.concatenate(members), axis=1, out=deviations[:-1], mode="clip")
-        for code, part in enumerate(np.split(deviations, np.cumsum(self.class_sizes[:-1]), axis=1)):
-            first = part[:, 0].copy()
-            part -= first[:, None]
-            means[code] = part.mean(axis=1)
-            part -= means[code, :, None]
-            means[code] += first
-        self.target: Array = None
-        self.target_mean = 0.0
-        if dataset.target is not None:
-            self.target_mean = dataset.target[members[0]].mean()
-            if training is not None:
-                deviations += (means[0] - training.means[0] * training.scales)[:, None]
-                self.target_mean, self.freedom = training.target_mean, self.n_rows
-            self.target = dataset.target[members[0]] - self.target_mean
-        spreads = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / self.freedom)
+        """Takes over the arrays that `centred` gave."""
+        self.shrinkage, self.freedom = shrinkage, freedom
+        self.rows = np.concatenate(strata)
+        """Of the dataset, in the order of `deviations`."""
+        self.stratum_sizes, self.n_rows = list(map(len, strata)), len(self.rows)
+        spreads = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / freedom)
         varies = spreads > np.append(dataset.resolutions, 0.0)
         deviations[~varies] = 0.0
-
         self.scales: Reals = np.where(varies, spreads, 1.0) if training is None else training.scales
         deviations /= self.scales[:, None]
         self.deviations: Array = deviations
-        """(columns, rows) from the class means, with the rows sorted by class."""
+        """(columns, rows), with the rows sorted by stratum."""
         self.means: Array = means / self.scales
-        self.differences: Array = (
-            self.means[0] - self.means[1]
-            if self.target is None
-            else deviations @ self.target / self.freedom
-        )
         self.variances: Array = np.where(varies, (spreads / self.scales) ** 2, 0.0)
         self.variances[-1] = 1.0
         self.dense: Array | None = None
         if dataset.n_columns <= MAX_DENSE_COLUMNS:
             self.dense = self._covariance(deviations, deviations)
 
-    def on(self, xp: Namespace) -> "Moments":
-        """A copy whose arrays belong to another library."""
-        moved = copy(self)
-        moved.xp = xp
-        for name in ("deviations", "means", "differences", "variances", "dense"):
-            if (array := getattr(self, name)) is not None:
-                setattr(moved, name, xp.asarray(array))
-        return moved
+    @property
+    def differences(self) -> Array:
+        """Of two classes' means, or the covariances with a target."""
+        return self.contrasts[0, :]
+
+    def covariance(self) -> Reals:
+        """Of all the dataset's columns."""
+        matrix: Reals = self.submatrices(np.arange(len(self.variances) - 1)[:, None])[:, :, 0]
+        return matrix
+
+    def directions(self, columns: Integers, sides: Reals, shrinkage: float) -> Reals:
+        """The (outputs, columns) `sides` times the inverse of those columns' shrunk covariance."""
+        own = self.deviations[columns] * np.sqrt((1 - shrinkage) / self.freedom)
+        if len(columns) <= self.n_rows or shrinkage == 0:
+            covariance = own @ own.T + shrinkage * np.eye(len(columns))
+            return np.asarray(np.linalg.solve(covariance, sides.T).T)
+        # Woodbury's identity needs a matrix of rows by rows only.
+        inner = own.T @ own + shrinkage * np.eye(self.n_rows)
+        return np.asarray((sides - (own @ np.linalg.solve(inner, own.T @ sides.T)).T) / shrinkage)
 
     @cached_property
     def eigenvalues(self) -> Reals | None:
         """Of the covariance matrix of all columns, descending; None where that costs too much."""
         n_columns = len(self.variances) - 1
         if self.dense is not None:
-            matrix = self.submatrices(np.arange(n_columns)[:, None])[:, :, 0]
-            return np.linalg.eigvalsh(matrix)[::-1]
+            return np.asarray(np.linalg.eigvalsh(self.covariance())[::-1])
         if self.shrinkage or self.n_rows > MAX_DENSE_COLUMNS:
             return None
         values = np.linalg.eigvalsh(self._covariance(self.deviations.T, self.deviations.T))

@@ -43,3 +43,14 @@ def likeliest_shrinkage(moments: Moments, columns: Integers) -> float:
         return float(log_determinant + np.mean(np.log(shares) + distances / shares))
 
     return float(min(_CANDIDATES, key=loss))
+
+
+def best_ridge(moments: Moments, columns: Integers) -> float:
+    """The share under which these columns predict each row's target best from the other rows."""
+    left, singular, _ = np.linalg.svd(moments.deviations[columns].T, full_matrices=False)
+    shares = np.append(_CANDIDATES[:-1], [0.97, 0.99, 0.997, 0.999])
+    ridges = moments.freedom * shares / (1 - shares)
+    kept = singular[:, None] ** 2 / (singular[:, None] ** 2 + ridges)
+    residuals = moments.target[:, None] - left @ (kept * (moments.target @ left)[:, None])
+    leverages = 1 / moments.n_rows + left**2 @ kept
+    return float(shares[np.argmin(np.sum((residuals / (1 - leverages)) ** 2, axis=0))])

@@ -110,7 +110,7 @@ def gap(
     positions = np.flatnonzero(taken.prepared.rows_used)
     closest = rows[0][pairs["first"][0]], rows[1][pairs["second"][0]]
     return Gap(
-        classes=taken.prepared.dataset.classes,
+        classes=taken.outcome.classes,
         class_sizes=(len(first), len(second)),
         features=tuple(taken.prepared.table.names[feature] for feature in numeric),
         standardised=bool(standardise),
@@ -144,7 +144,7 @@ def _numeric_features(taken: TwoClasses, notices: list[str]) -> list[int]:
         raise InputError("Every feature is categorical. A distance needs a numeric one.")
     if others := [table.names[feature] for feature in taken.features if feature in table.levels]:
         notices.append(f"Left out, because categories have no distance: {list_text(others)}.")
-    if (cells := math.prod(taken.prepared.dataset.class_sizes) * len(numeric)) > MAX_PAIR_CELLS:
+    if (cells := math.prod(taken.outcome.class_sizes) * len(numeric)) > MAX_PAIR_CELLS:
         raise InputError(
             f"The two class sizes times the features make {cells:.2g}, and the limit is "
             f"{MAX_PAIR_CELLS:.0e}. Use fewer rows or features."
@@ -164,9 +164,9 @@ def _points(taken: TwoClasses, features: list[int], standardise: bool) -> tuple[
 
 def _distinct_rows(points: Reals, taken: TwoClasses, notices: list[str]) -> list[Integers]:
     """Of each class. Copies would tie the closest pairs and make the interval falsely narrow."""
-    dataset, distinct = taken.prepared.dataset, []
-    for code, label in enumerate(dataset.classes):
-        rows = np.flatnonzero(dataset.labels == code)
+    distinct = []
+    for code, label in enumerate(taken.outcome.classes):
+        rows = np.flatnonzero(taken.outcome.codes == code)
         distinct.append(rows[np.sort(np.unique(points[rows], axis=0, return_index=True)[1])])
         if len(distinct[-1]) < N_PAIRS:
             raise InputError(

@@ -55,8 +55,10 @@ def discrete_usefulness(
     `weights` gives each row's count or joint probability with its class; by default all are 1.
     `features` names the only columns to use. The other options are those of `search`.
     """
-    prepared, used, notices = take_two_classes(X, y, features, exclude, classes, positive, missing)
-    labels = prepared.dataset.labels
+    prepared, used, notices = taken = take_two_classes(
+        X, y, features, exclude, classes, positive, missing
+    )
+    labels = taken.outcome.codes
     if len(labels) * len(used) > MAX_CELLS:
         raise InputError(
             f"The table has {len(labels) * len(used):,} cells, and the limit is {MAX_CELLS:,}. "
@@ -68,7 +70,9 @@ def discrete_usefulness(
     one_cell = np.zeros(len(labels), dtype=np.int64)
     # A categorical feature is several columns.
     levels = [
-        list(accumulate(encoded[:, prepared.dataset.columns([f])].T, _cross, initial=one_cell))[-1]
+        list(
+            accumulate(encoded[:, prepared.dataset.blocks.columns([f])].T, _cross, initial=one_cell)
+        )[-1]
         for f in used
     ]
     before = list(accumulate(levels, _cross, initial=one_cell))
@@ -91,7 +95,7 @@ def discrete_usefulness(
             "sample, these errors are far too low."
         )
     return DiscreteUsefulness(
-        classes=prepared.dataset.classes,
+        classes=taken.outcome.classes,
         prior_error=_bayes_error(masses, one_cell),
         bayes_error=_bayes_error(masses, cells),
         features=tuple(verdicts),

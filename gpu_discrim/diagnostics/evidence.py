@@ -57,26 +57,28 @@ def usefulness(
     options are those of `search`.
     """
     check_probability("alpha", alpha)
-    prepared, used, notices = take_two_classes(
+    prepared, used, notices = taken = take_two_classes(
         X, y, features, exclude, classes, positive, missing, random_state
     )
     dataset = prepared.dataset.select(used)
-    can_combine = _can_test_combinations(dataset, notices)
+    can_combine = _can_test_combinations(dataset, taken.outcome.class_sizes, notices)
     p_values = np.ones((2, dataset.n_features))
     with single_threaded_blas():
         for feature in range(dataset.n_features):
-            columns = dataset.columns([feature])
+            columns = dataset.blocks.columns([feature])
             own = dataset.values[columns]
-            p_values[0, feature] = alone_p_value(own, dataset.labels)
+            p_values[0, feature] = alone_p_value(own, taken.outcome.codes)
             if can_combine:
                 others = np.delete(dataset.values, columns, axis=0)
-                least = min(conditional_p_value(column, others, dataset.labels) for column in own)
+                least = min(
+                    conditional_p_value(column, others, taken.outcome.codes) for column in own
+                )
                 p_values[1, feature] = min(1.0, least * len(own))
         alone, conditional = holm(p_values.ravel()).reshape(p_values.shape).tolist()
         rng = np.random.default_rng(random_state)
         set_is_useful = bool(
             min(alone) <= alpha
-            or (can_combine and held_out_p_value(dataset.values, dataset.labels, rng) <= alpha)
+            or (can_combine and held_out_p_value(dataset.values, taken.outcome.codes, rng) <= alpha)
         )
 
     def verdict(p_alone: float, p_conditional: float) -> str:
@@ -86,8 +88,8 @@ def usefulness(
         return "useful only in combination" if is_shown else "no evidence"
 
     return Usefulness(
-        classes=dataset.classes,
-        class_sizes=tuple(dataset.class_sizes),
+        classes=taken.outcome.classes,
+        class_sizes=tuple(taken.outcome.class_sizes),
         alpha=float(alpha),
         set_is_useful=set_is_useful,
         features=tuple(
@@ -98,10 +100,10 @@ def usefulness(
     )
 
 
-def _can_test_combinations(dataset: Dataset, notices: list[str]) -> bool:
+def _can_test_combinations(dataset: Dataset, class_sizes: list[int], notices: list[str]) -> bool:
     if dataset.n_features == 1:
         return False
-    if (smaller := min(dataset.class_sizes)) < (needed := dataset.n_columns + MIN_DEGREES):
+    if (smaller := min(class_sizes)) < (needed := dataset.n_columns + MIN_DEGREES):
         notices.append(
             f"Features were tested only on their own: combinations need {needed:,} rows a class, "
             f"and the smaller has {smaller:,}. Choose fewer features."

@@ -1,17 +1,17 @@
 """What every diagnostic asks of its input: two classes, and some features that vary."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from ..data.classes import Classes
 from ..data.sample import Prepared, prepare, take_sample
 from ..errors import InputError
 from ..options import Options
 from ..tables.frames import as_frame
 from ..tables.names import Features
-from ..utils.arrays import block_starts
-from ..utils.wording import list_text
+from ..utils.wording import list_text, option_text
 
 
 class TwoClasses(NamedTuple):
@@ -19,6 +19,10 @@ class TwoClasses(NamedTuple):
     features: list[int]
     """The positions of those that are wanted and not constant."""
     notices: list[str]
+
+    @property
+    def outcome(self) -> Classes:
+        return cast(Classes, self.prepared.outcome)
 
 
 def take_two_classes(
@@ -44,16 +48,16 @@ def take_two_classes(
         missing=missing,
         random_state=random_state,
     )
-    sample = take_sample(X, y, options)
-    if len(found := sample.labels.classes) != 2:
+    sample = take_sample(X, y, options, Classes)
+    if len(found := cast(Classes, sample.outcome).classes) != 2:
         raise InputError(
             f"This method compares two classes, and there are {len(found)}: {list_text(found)}. "
-            "Name two in classes, or set one against the rest with positive."
+            f"Choose two with {option_text('classes', ['A', 'B'])}, or set one against the rest "
+            f"with {option_text('positive', 'A')}."
         )
     prepared = prepare(sample, options)
     dataset, notices = prepared.dataset, list(prepared.notices)
-    starts = block_starts(dataset.widths)
-    varies = np.logical_or.reduceat(dataset.values.any(axis=1), starts)
+    varies = dataset.blocks.reduce(np.logical_or, dataset.values.any(axis=1))
     offered = sorted(set(range(dataset.n_features)).difference(prepared.unused))
     if not varies[offered].any():
         raise InputError("No feature is left that varies. Choose other columns, or exclude fewer.")

@@ -1,15 +1,20 @@
 """The scikit-learn classifier and feature selector."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..data.sample import per_class, take_sample
+from ..criteria import find_definition
+from ..data.classes import Classes, per_class
+from ..data.sample import take_sample
 from ..errors import InputError
-from ..models.weights import decision_scores
+from ..models.rule import decision_scores
 from ..options import Options
+from ..selection.checking import check_options
+from ..selection.result import SearchResult
 from ..selection.searching import plan_sample, run
 from ..tables.names import Features
 from ..utils.arrays import Reals
@@ -92,13 +97,15 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
             if options[name] is not None:
                 options[name] = per_class(name, options[name], classes)
         checked = Options(**options)
-        sample = take_sample(X, codes, checked)
-        sample = sample._replace(labels=sample.labels._replace(classes=classes))
-        plan = plan_sample(sample, checked)
-        result = run(plan)
+        if self.gamma == "mild" and "gamma" not in find_definition(self.criterion, Classes).options:
+            checked = replace(checked, gamma=None)
+        check_options(checked, Classes)
+        sample = take_sample(X, codes, checked, Classes)
+        named = replace(cast(Classes, sample.outcome), classes=classes)
+        result = cast(SearchResult, run(plan_sample(sample._replace(outcome=named), checked)))
         self.rule_, self.inclusion_probabilities_ = result.rule, result.inclusion_probabilities
         self.coef_, self.intercept_ = (
-            self._remember(plan, result, result.rule),
+            self._remember(result),
             result.rule.intercepts,
         )
         return self

@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.base import RegressorMixin
 
 from ..options import Options
-from ..selection.regression import plan_regression, run_regression
+from ..selection.searching import regress
 from ..tables.names import Features
 from ..utils.arrays import Reals
 from .selector import SubsetSelector
@@ -62,10 +62,9 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` keeps rows together when the criterion `split` divides them."""
         X, y = self._validated(X, y)
-        plan = plan_regression(X, y, **self._options(groups))
-        result = run_regression(plan)
+        result = regress(X, y, **self._options(groups))
         self.equation_ = result.equation
-        self.coef_ = self._remember(plan, result, result.equation)[0]
+        self.coef_ = self._remember(result)[0]
         self.intercept_ = float(result.equation.intercepts[0])
         return self
 

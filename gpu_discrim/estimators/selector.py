@@ -10,8 +10,6 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ..errors import InputError
-from ..models.linear import LinearModel
-from ..scheduling.plan import Plan
 from ..selection.result import Selection
 from ..utils.arrays import Mask, Reals
 
@@ -24,9 +22,10 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             )
         return {**self.get_params(), "groups": groups, "random_state": self.random_state or 0}
 
-    def _remember(self, plan: Plan, result: Selection, model: LinearModel) -> Reals:
+    def _remember(self, result: Selection) -> Reals:
         """Returns the model's coefficients among all terms."""
-        problem = plan.problem
+        assert result.plan is not None
+        problem, model = result.plan.problem, result.model
         if problem.prepared.table.left_out or problem.separators:
             warnings.warn(" ".join(problem.notices), stacklevel=3)
         # Without its plan, a fitted estimator holds no training rows.
@@ -34,7 +33,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_: Mask = np.isin(np.arange(self.n_features_in_), result.best.indices)
         self.terms_ = problem.prepared.encoding.terms
         coefficients = np.zeros((len(model.intercepts), len(self.terms_)))
-        coefficients[:, problem.dataset.columns(model.indices)] = model.coefficients
+        coefficients[:, problem.dataset.blocks.columns(model.indices)] = model.coefficients
         return coefficients
 
     def _validated(self, X: Any, *y: Any) -> Any:

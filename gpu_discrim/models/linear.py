@@ -1,25 +1,26 @@
 """A linear function of some features, which reads new tables as the training table was read."""
 
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..scheduling.problem import Problem
-from ..tables.encoding import (
-    Encoding,
-    features_of,
-    learn_encoding,
-    refuse_cells,
-    refuse_unloggable,
-)
+from ..tables.encoding import Encoding, refuse_cells, refuse_unloggable
 from ..tables.table import as_known_table, refuse_other_width
-from ..utils.arrays import Mask, Reals
-from .weights import Weights
+from ..utils.arrays import Array, Mask, Reals
+from ..utils.files import write_output
+from ..utils.markup import Block
+
+FORMAT, VERSION = "gpu_discrim model", 2
 
 
 @dataclass(frozen=True, eq=False)
-class LinearModel:
+class LinearModel(ABC):
     """`intercepts + coefficients @ terms`.
 
     Methods take a data frame that has `features`, or an array laid out as X was.
@@ -49,7 +50,8 @@ class LinearModel:
     def categorical(self) -> list[str]:
         return [self.features[position] for position in self.encoding.levels]
 
-    def _evaluate(self, X: Any) -> tuple[Reals, Mask]:
+    def evaluate(self, X: Any) -> tuple[Reals, Mask]:
+        """The (rows, outputs) sums, and the (rows, features) cells that were missing."""
         refuse_other_width(X, self.n_inputs)
         table = as_known_table(X, self.features, self.indices, self.categorical)
         missing = np.isnan(table.numbers)
@@ -68,25 +70,38 @@ class LinearModel:
             sums[missing.any(axis=1)] = np.nan
         return sums, missing
 
+    @abstractmethod
+    def answers(self, outputs: Reals) -> dict[str, Array]:
+        """The columns that `gpu-discrim predict` writes."""
 
-class Equation(LinearModel):
-    """A regression, with one output."""
+    @abstractmethod
+    def summary(self) -> Iterator[Block]:
+        """How to apply it by hand."""
 
-    def predict(self, X: Any) -> Reals:
-        return self._evaluate(X)[0][:, 0]
+    def _how_to_apply(self) -> str:
+        levels = "A term with '=' is 1 where that holds, and otherwise 0. " * bool(self.categorical)
+        return f"Multiply each term by its weight and add up. {levels}"
 
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values. docs/models.md has the format."""
+        encoding, features = self.encoding, []
+        for position, (name, index) in enumerate(zip(self.features, self.indices, strict=True)):
+            fill = float(encoding.fills[position])
+            if (levels := encoding.levels.get(position)) is not None:
+                own: dict[str, Any] = {"levels": list(levels), "fill": levels[int(fill)]}
+            else:
+                own = {"log2": bool(encoding.logged[position]), "fill": fill}
+            features.append({"name": name, "index": index, **own})
+        return {
+            "features": features,
+            "n_inputs": self.n_inputs,
+            "missing": self.missing,
+            "terms": list(self.terms),
+            "coefficients": self.coefficients.tolist(),
+            "intercepts": self.intercepts.tolist(),
+        }
 
-def linear_parts(
-    problem: Problem, features: list[int], weights: Weights, missing: str
-) -> dict[str, Any]:
-    """The fields of a `LinearModel`."""
-    prepared = problem.prepared
-    table, logged = features_of(prepared.table, features), prepared.encoding.logged[features]
-    return {
-        "indices": tuple(features),
-        "n_inputs": len(prepared.table.names),
-        "encoding": learn_encoding(table, logged, to_fill=np.ones(len(features), dtype=bool)),
-        "missing": missing,
-        "coefficients": weights.coefficients,
-        "intercepts": weights.intercepts,
-    }
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write plain JSON that `gpu_discrim.load` and `gpu-discrim predict` read."""
+        document = {"format": FORMAT, "version": VERSION, **self.to_dict()}
+        write_output(Path(path), json.dumps(document, indent=1, allow_nan=False) + "\n")

@@ -1,22 +1,27 @@
 """A fitted discriminant rule."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..utils.arrays import Mask, Reals
+from ..utils.arrays import Array, Reals
+from ..utils.markup import Block, Grid, Paragraph
 from .linear import LinearModel
-from .weights import decision_scores, posteriors
 
 
-class Predictions(NamedTuple):
-    classes: Any
-    probabilities: Reals
-    """(rows, classes)."""
-    missing: Mask
-    """(rows, features): the cells that were missing."""
+def posteriors(log_odds: Reals) -> Reals:
+    logs = np.insert(log_odds, 0, 0.0, axis=1)
+    odds: Reals = np.exp(logs - logs.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def decision_scores(log_odds: Reals, costs: Reals) -> Reals:
+    """(rows, classes): the class with the highest has the least expected cost."""
+    scores: Reals = np.insert(log_odds, 0, 0.0, axis=1) + np.log(costs / costs[0])
+    return scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,27 +42,53 @@ class Rule(LinearModel):
 
     def log_odds(self, X: Any) -> Reals:
         """(rows, classes − 1)."""
-        return self._evaluate(X)[0]
-
-    def apply(self, X: Any) -> Predictions:
-        odds, missing = self._evaluate(X)
-        undecided = np.isnan(odds).any(axis=1)
-        codes = np.where(undecided, -1, decision_scores(odds, self.costs).argmax(axis=1))
-        labels = [*self.classes, *[None] * int(undecided.any())]
-        alike = len({type(label) for label in labels}) == 1
-        return Predictions(
-            np.array(labels, dtype=None if alike else object)[codes], posteriors(odds), missing
-        )
+        return self.evaluate(X)[0]
 
     def predict(self, X: Any) -> Any:
         """Each row's class of least expected cost."""
-        return self.apply(X).classes
+        return self._decide(self.log_odds(X))
 
     def predict_proba(self, X: Any) -> Reals:
-        return self.apply(X).probabilities
+        return posteriors(self.log_odds(X))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write plain JSON that `gpu_discrim.load` and `gpu-discrim predict` read."""
-        from .saving import save
+    def _decide(self, log_odds: Reals) -> Any:
+        undecided = np.isnan(log_odds).any(axis=1)
+        codes = np.where(undecided, -1, decision_scores(log_odds, self.costs).argmax(axis=1))
+        labels = [*self.classes, *[None] * int(undecided.any())]
+        alike = len({type(label) for label in labels}) == 1
+        return np.array(labels, dtype=None if alike else object)[codes]
 
-        save(self, path)
+    def answers(self, outputs: Reals) -> dict[str, Array]:
+        chances = zip(self.classes, posteriors(outputs).T, strict=True)
+        return {"predicted": self._decide(outputs)} | {f"p({label})": p for label, p in chances}
+
+    def summary(self) -> Iterator[Block]:
+        first, *others = self.classes
+        text = self._how_to_apply()
+        if len(others) == 1:
+            text += (
+                f"The sum is the log-odds of {others[0]}, the positive class: above the cut-off "
+                f"{self.cut_offs[0]:.6g} choose {others[0]}, otherwise {first}."
+            )
+        else:
+            text += (
+                f"Each sum is that class's log-odds against {first}. Choose the class that is "
+                f"furthest above its cut-off, or {first} if none is above."
+            )
+        yield Paragraph(text)
+        terms = [
+            ("(constant)", self.intercepts),
+            *zip(self.terms, self.coefficients.T, strict=True),
+        ]
+        terms += [("(cut-off)", self.cut_offs)] * (len(others) > 1)
+        # A few classes at a time, so that no number is cut short in a narrow terminal.
+        for start in range(0, len(others), 3):
+            own = slice(start, start + 3)
+            rows = [
+                [name, *(f"{weight:.10g}" for weight in weights[own])] for name, weights in terms
+            ]
+            yield Grid(["Term", *(f"Weight ({label})" for label in others[own])], rows, (1, 2, 3))
+
+    def to_dict(self) -> dict[str, Any]:
+        classes = [own if isinstance(own, str | int | float) else str(own) for own in self.classes]
+        return {"classes": classes, **super().to_dict(), "costs": self.costs.tolist()}

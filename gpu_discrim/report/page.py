@@ -13,10 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import __version__
-from ..assessment.result import Assessment
-from ..assessment.summary import summarise_assessment
-from ..selection.result import SearchResult
-from ..selection.summary import summarise_search
+from ..assessment.result import Assessed
+from ..selection.result import RegressionResult, SearchResult, Selection
 from ..utils.html import text, to_html
 from ..utils.markup import Block, Grid, Heading, Paragraph
 from . import plots
@@ -34,12 +32,10 @@ img { width: 100% }
 """
 
 
-def make_page(outcome: SearchResult | Assessment, title: str, facts: Mapping[str, object]) -> str:
+def make_page(outcome: Selection | Assessed, title: str, facts: Mapping[str, object]) -> str:
     """`facts` tell how the run was made."""
-    if isinstance(outcome, Assessment):
-        result, blocks = outcome.result, list(summarise_assessment(outcome))
-    else:
-        result, blocks = outcome, list(summarise_search(outcome))
+    result = outcome.result if isinstance(outcome, Assessed) else outcome
+    blocks = list(outcome.summary())
     # The pictures follow the summary's first section.
     opening = next(n for n, block in enumerate(blocks) if n and isinstance(block, Heading))
     notices: list[Block] = [*map(Paragraph, outcome.notices)]
@@ -60,17 +56,17 @@ def make_page(outcome: SearchResult | Assessment, title: str, facts: Mapping[str
 """
 
 
-def _drawings(
-    outcome: SearchResult | Assessment, result: SearchResult
-) -> Iterator[Callable[[Axes], Axes]]:
-    yield partial(plots.discriminant_scores, outcome)
-    yield partial(plots.roc, outcome)
-    if isinstance(outcome, Assessment):
+def _drawings(outcome: Selection | Assessed, result: Selection) -> Iterator[Callable[[Axes], Axes]]:
+    if isinstance(result, RegressionResult):
+        yield from (partial(plots.predictions, outcome), partial(plots.residuals, outcome))
+    else:
+        yield from (partial(plots.discriminant_scores, outcome), partial(plots.roc, outcome))
+    if isinstance(outcome, Assessed):
         yield partial(plots.error_by_size, outcome)
         yield partial(plots.selection_frequency, outcome)
     yield partial(plots.score_by_size, result)
     yield partial(plots.feature_map, result)
-    if result.inclusion_probabilities is not None:
+    if isinstance(result, SearchResult) and result.inclusion_probabilities is not None:
         yield partial(plots.inclusion_probability, result)
 
 
@@ -86,16 +82,15 @@ def _picture(draw: Callable[[Axes], Axes]) -> str:
     return f'<img alt="{text(axes.get_title())}" src="{source}">\n'
 
 
-def _provenance(result: SearchResult, facts: Mapping[str, object]) -> Iterator[Block]:
+def _provenance(result: Selection, facts: Mapping[str, object]) -> Iterator[Block]:
     assert result.plan is not None
     prepared = result.plan.problem.prepared
     dataset = prepared.dataset
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "pandas"))
-    classes = zip(dataset.classes, dataset.class_sizes, strict=True)
     rows = {
         **facts,
         "Data": f"{dataset.n_rows:,} rows, {dataset.n_candidates:,} features",
-        "Classes": ", ".join(f"{label} ({size:,})" for label, size in classes),
+        **dict([prepared.outcome.describe()]),
         "SHA-256 of the values used": prepared.checksum,
         "Shrinkage used": f"{prepared.settings.shrinkage:.6g}",
         "Backend used": result.plan.hardware,

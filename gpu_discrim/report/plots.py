@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,13 +10,18 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..assessment.metrics import class_scores, roc_curve
-from ..assessment.result import Assessment
+from ..assessment.result import Assessed
 from ..errors import InputError
-from ..selection.result import SearchResult
-from ..utils.arrays import Integers, Reals
+from ..models.equation import Equation
+from ..models.linear import LinearModel
+from ..models.rule import Rule
+from ..selection.result import SearchResult, Selection
+from ..utils.arrays import Array, Reals
 from ..utils.markup import printable
 
-Outcome = SearchResult | Assessment
+Finding = Selection | Assessed
+Model = TypeVar("Model", bound=LinearModel)
+_MOST_POINTS = 3000
 _MOST_FEATURES, _LONGEST_LABEL, _MOST_IN_A_LEGEND = 30, 32, 12
 _BLUE, _ORANGE, _GREY = "#1f77b4", "#ff7f0e", "#888888"
 
@@ -41,7 +47,7 @@ def _legend(ax: Axes, handles: Sequence[object], labels: Iterable[object]) -> No
         ax.legend(handles, [_label(label) for label in labels], frameon=False)  # type: ignore[arg-type]
 
 
-def score_by_size(result: SearchResult, ax: Axes | None = None) -> Axes:
+def score_by_size(result: Selection, ax: Axes | None = None) -> Axes:
     """The criterion's best value at each size, over the other subsets kept."""
     ax = _axes(ax)
     sizes = np.array(list(result.by_size))
@@ -60,7 +66,7 @@ def score_by_size(result: SearchResult, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def feature_map(result: SearchResult, ax: Axes | None = None) -> Axes:
+def feature_map(result: Selection, ax: Axes | None = None) -> Axes:
     """Which features the best subset of each size uses."""
     ax = _axes(ax)
     leaders = [own[0].features for own in result.by_size.values()]
@@ -90,7 +96,7 @@ def _bars(ax: Axes | None, shares: dict[str, float], title: str) -> Axes:
     return ax
 
 
-def selection_frequency(assessment: Assessment, ax: Axes | None = None) -> Axes:
+def selection_frequency(assessment: Assessed, ax: Axes | None = None) -> Axes:
     return _bars(ax, assessment.selection_frequency, "Folds that chose each feature")
 
 
@@ -103,36 +109,63 @@ def inclusion_probability(result: SearchResult, ax: Axes | None = None) -> Axes:
     )
 
 
-def error_by_size(assessment: Assessment, ax: Axes | None = None) -> Axes:
+def error_by_size(assessment: Assessed, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     errors = assessment.error_by_size
     ax.plot(list(errors), list(errors.values()), "o-", ms=4, color=_BLUE, label="best subset")
-    ax.axhline(assessment.lda_error, color=_ORANGE, linestyle="--", label="all features, shrunk")
-    ax.axhline(assessment.majority_error, color=_GREY, linestyle=":", label="largest class")
+    styles = zip(assessment.rivals.items(), (_GREY, _ORANGE), (":", "--"), strict=True)
+    for (rival, error), colour, style in styles:
+        ax.axhline(error, color=colour, linestyle=style, label=rival)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlabel="Features", ylim=(0, None), title="Error on held-out rows")
+    if assessment.error_format.endswith("%"):
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="Features", ylim=(0, None), title=f"{assessment.error_name} on held-out rows")
     ax.legend(frameon=False)
     return ax
 
 
-def _scored_rows(outcome: Outcome) -> tuple[SearchResult, Reals, Integers, str]:
-    if isinstance(outcome, Assessment):
-        return outcome.result, outcome.held_out.log_odds, outcome.held_out.labels, "held-out rows"
-    if outcome.plan is None:
+def _scored_rows(finding: Finding, kind: type[Model]) -> tuple[Model, Reals, Array, str]:
+    """The model, its outputs for some rows, their true outcomes, and which rows they are."""
+    result = finding.result if isinstance(finding, Assessed) else finding
+    if not isinstance(model := result.model, kind):
+        raise InputError(f"This plot is for a search that gives a {kind.__name__}.")
+    if isinstance(finding, Assessed):
+        return model, finding.held_out.log_odds, finding.held_out.labels, "held-out rows"
+    if result.plan is None:
         raise InputError("An estimator's result holds no rows to plot. Use search or assess.")
-    problem = outcome.plan.problem
-    log_odds = outcome.rule.log_odds(problem.prepared.table)
-    return outcome, log_odds, problem.dataset.labels, "training rows (optimistic)"
+    prepared = result.plan.problem.prepared
+    outputs, _ = model.evaluate(prepared.table)
+    return model, outputs, prepared.outcome.values, "training rows (optimistic)"
 
 
-def discriminant_scores(outcome: Outcome, ax: Axes | None = None) -> Axes:
+def _against_predictions(finding: Finding, ax: Axes | None, what: str, slope: int) -> Axes:
+    ax = _axes(ax)
+    equation, outputs, targets, rows = _scored_rows(finding, Equation)
+    shown = slice(None, None, -(-len(targets) // _MOST_POINTS))
+    predicted, name = outputs[shown, 0], _label(equation.target)
+    ax.plot(predicted, targets[shown] - (1 - slope) * predicted, ".", color=_BLUE, alpha=0.5)
+    ax.axline((predicted[0], slope * predicted[0]), slope=slope, color=_GREY, linestyle=":")
+    some = f", one in {shown.step}" * (shown.step > 1)
+    ax.set(xlabel=f"Predicted {name}", ylabel=what, title=f"{rows.capitalize()}{some}")
+    return ax
+
+
+def predictions(finding: Finding, ax: Axes | None = None) -> Axes:
+    """An equation's target against its predictions."""
+    return _against_predictions(finding, ax, "Observed", slope=1)
+
+
+def residuals(finding: Finding, ax: Axes | None = None) -> Axes:
+    return _against_predictions(finding, ax, "Observed minus predicted", slope=0)
+
+
+def discriminant_scores(finding: Finding, ax: Axes | None = None) -> Axes:
     """By class: the rule's log-odds, or with more classes each row's log-odds of its own class."""
     ax = _axes(ax)
-    result, log_odds, labels, rows = _scored_rows(outcome)
-    classes = result.rule.classes
+    rule, log_odds, labels, rows = _scored_rows(finding, Rule)
+    classes = rule.classes
     if len(classes) == 2:
-        scores, cut, meaning = log_odds[:, 0], result.rule.cut_offs[0], _label(classes[1])
+        scores, cut, meaning = log_odds[:, 0], rule.cut_offs[0], _label(classes[1])
     else:
         scores, cut = class_scores(log_odds)[np.arange(len(labels)), labels], 0.0
         meaning = "the row's own class"
@@ -144,11 +177,11 @@ def discriminant_scores(outcome: Outcome, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def roc(outcome: Outcome, ax: Axes | None = None) -> Axes:
+def roc(finding: Finding, ax: Axes | None = None) -> Axes:
     """The positive class against the other, or each class against the rest."""
     ax = _axes(ax)
-    result, log_odds, labels, rows = _scored_rows(outcome)
-    classes, scores = result.rule.classes, class_scores(log_odds)
+    rule, log_odds, labels, rows = _scored_rows(finding, Rule)
+    classes, scores = rule.classes, class_scores(log_odds)
     codes = range(len(classes) == 2, len(classes))
     lines = [ax.plot(*roc_curve(scores[:, code], labels == code))[0] for code in codes]
     ax.plot([0, 1], [0, 1], color=_GREY, linestyle=":")

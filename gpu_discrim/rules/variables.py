@@ -14,7 +14,6 @@ from ..tables.frames import as_frame
 from ..tables.limits import MAX_LEVELS
 from ..tables.names import Features, Names
 from ..tables.table import Table, as_known_table, as_table, refuse_other_width
-from ..utils.arrays import block_starts
 
 
 @dataclass(frozen=True)
@@ -95,8 +94,8 @@ def learn_fills(inputs: Table) -> Encoding:
 def filled(inputs: Table, encoding: Encoding) -> Table:
     """Gaps filled as in training, and categories given training's codes."""
     # A tree wants one code for each category, where `encode` gives 0/1 columns.
-    widths = encoding.widths
-    starts = block_starts(widths)
+    widths = encoding.blocks.widths
+    starts = encoding.blocks.starts
     codes = np.arange(widths.sum()) - np.repeat(starts, widths) + 1
     numbers = np.add.reduceat(encoding.encode(inputs) * codes, starts, axis=1)
     # A column with no value at all has no level for its code to name.

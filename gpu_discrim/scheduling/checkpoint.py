@@ -6,7 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..criteria.base import HOST_BATCH_BYTES, Criterion
+import numpy as np
+
+from ..criteria.criterion import HOST_BATCH_BYTES, Criterion
 from ..data.sample import Prepared
 from ..errors import InputError
 from ..utils.arrays import padded
@@ -45,7 +47,7 @@ def identify(
         "groups": None if groups is None else _digest(groups.astype("<i8")),
         "sizes": [space.sizes.start, space.sizes.stop - 1],
         "shrinkage": settings.shrinkage,
-        "priors or costs": (prepared.priors * prepared.costs).round(12),
+        "priors or costs": np.round(prepared.outcome.stakes, 12),
         **options,
     }
     return dict(json.loads(_to_json(identity)))

@@ -1,5 +1,6 @@
 """What a Dask cluster has to offer."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,8 +35,23 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
+def _host(address: str) -> str:
+    return address.rpartition(":")[0]
+
+
+def first_threads(client: Any) -> dict[str, int]:
+    """For each worker's address, the threads of the workers before it on its host."""
+    counts: Counter[str] = Counter()
+    firsts = {}
+    for address, n_threads in sorted(client.nthreads().items()):
+        firsts[address] = counts[_host(address)]
+        counts[_host(address)] += n_threads
+    return firsts
+
+
 def _survey(
     dask_worker: Any,
+    threads_by_worker: dict[str, int],
     backend: str,
     memory_limit: int | None,
     devices: Sequence[int] | None,
@@ -44,11 +60,13 @@ def _survey(
     threads = dask_worker.state.nthreads
     hardware = choose_hardware(backend, threads, memory_limit, devices, core_seconds)
     if hardware.devices:
-        # Each of Dask's threads drives one device, and those on one device share its memory.
-        used = hardware.devices[:threads]
-        sharing = -(-threads // len(used))
+        # The workers of one host take its devices in turn, and those on one share its memory.
+        neighbours = [own for own in threads_by_worker if _host(own) == _host(dask_worker.address)]
+        n_threads = sum(threads_by_worker[own] for own in neighbours)
+        sharing = -(-n_threads // len(hardware.devices))
         memory = hardware.worker_memory * hardware.n_workers // (len(hardware.devices) * sharing)
-        hardware = Hardware("cuda", threads, memory, sum(device.speed for device in used), used)
+        speed = hardware.speed * threads / max(n_threads, len(hardware.devices))
+        hardware = Hardware("cuda", threads, memory, speed, hardware.devices)
     return __version__, hardware
 
 
@@ -63,6 +81,7 @@ def cluster_hardware(
     try:
         answers = client.run(
             _survey,
+            threads_by_worker=client.nthreads(),
             backend=backend,
             memory_limit=memory_limit,
             devices=devices,

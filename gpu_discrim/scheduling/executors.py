@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any, TypeVar
 
-from ..criteria.base import Criterion
+from ..criteria.criterion import Criterion
 from ..utils.blas import single_threaded_blas
+from .cluster import first_threads
 from .hardware import Hardware
 from .space import Space
 from .worker import Worker
@@ -21,6 +23,10 @@ Task = tuple[Callable[..., Any], tuple[Any, ...]]
 _POLL_SECONDS = 0.1
 
 
+def _carry_on() -> None:
+    """Check in with nobody."""
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """All that a worker needs, sent once."""
@@ -28,19 +34,25 @@ class Job:
     criterion: Criterion
     space: Space
     hardware: Hardware
-    check_in: Callable[[], None] = lambda: None
+    check_in: Callable[[], None] = _carry_on
     """For the workers in this process only."""
+    first_threads: dict[str, int] = field(default_factory=dict)
+    """By Dask worker, the number of its first thread, so that those of a host take other GPUs."""
     _workers: dict[int, Worker] = field(default_factory=dict)
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (self.criterion, self.space, self.hardware)
+        return Job, (self.criterion, self.space, self.hardware, _carry_on, self.first_threads)
 
     def worker(self) -> Worker:
         """The calling thread's own."""
         thread = threading.get_ident()
         if thread not in self._workers:
-            backend = self.hardware.open(next(self._numbers))
+            number = next(self._numbers)
+            if self.first_threads:
+                address = import_module("distributed").get_worker().address
+                number += self.first_threads.get(address, 0)
+            backend = self.hardware.open(number)
             self._workers[thread] = Worker(self.criterion, self.space, backend, self.check_in)
         return self._workers[thread]
 
@@ -97,7 +109,9 @@ def open_executor(job: Job, client: Any) -> Iterator[Executor]:
         # As a task's result, unlike scattered data, the job outlives every worker that held it.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            handle = client.submit(_same, job, pure=False)
+            handle = client.submit(
+                _same, replace(job, first_threads=first_threads(client)), pure=False
+            )
         yield Executor(handle, client.get_executor(pure=False), n_workers)
     elif n_workers == 1:
         yield Executor(job, None, 1)

@@ -1,8 +1,8 @@
 """Which backend runs a job, on how many workers and with how much memory."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 
 from ..backends import cuda
@@ -10,6 +10,7 @@ from ..backends.base import Backend
 from ..backends.cpu import CpuBackend
 from ..backends.numpy_backend import NumpyBackend
 from ..errors import BackendError
+from . import costs
 
 BACKENDS: dict[str, type[Backend]] = {
     backend.name: backend for backend in (cuda.CudaBackend, CpuBackend, NumpyBackend)
@@ -19,9 +20,6 @@ HOST_WORKER_MEMORY = 200_000_000
 _THREADS_FOR_A_DEVICE = 2
 # Long enough to hide a round trip through Dask's scheduler.
 _CLUSTER_CHUNK_SECONDS = 0.4
-_NUMPY_SPEED = 1 / 25
-# A GPU takes about this long to start, so `auto` keeps shorter jobs on the host.
-_GPU_START_SECONDS = 0.5
 _NO_CUPY = "CuPy is not installed"
 CUDA_REMEDY = (
     "It needs an NVIDIA driver and CuPy: run pip install '.[cuda13]' in the gpu_discrim folder, "
@@ -45,7 +43,9 @@ class Hardware:
     def chunk_nanoseconds(self) -> float:
         """The work in a chunk, as the time that one CPU core would take."""
         # The slowest card sets it, so that no launch runs long.
-        speed = min((device.speed for device in self.devices), default=self.speed / self.n_workers)
+        speed = min(
+            map(costs.device_speed_cores, self.devices), default=self.speed / self.n_workers
+        )
         seconds = BACKENDS[self.backend].chunk_seconds
         return (
             1e9 * speed * (max(seconds, _CLUSTER_CHUNK_SECONDS) if self.n_dask_workers else seconds)
@@ -53,8 +53,8 @@ class Hardware:
 
     def open(self, worker: int) -> Backend:
         if self.devices:
-            device = self.devices[worker % len(self.devices)]
-            return cuda.CudaBackend(self.worker_memory, device.number)
+            turn, place = divmod(worker, len(self.devices))
+            return cuda.CudaBackend(self.worker_memory, self.devices[place].number, turn)
         return BACKENDS[self.backend](self.worker_memory)
 
     def __str__(self) -> str:
@@ -67,8 +67,10 @@ class Hardware:
         return f"{self.backend} on {self.n_workers} thread{'s' * (self.n_workers > 1)}"
 
 
+@cache
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Unlike the affinity mask, joblib's count honours a container's quota."""
+    return int(import_module("joblib").cpu_count())
 
 
 def choose_hardware(
@@ -88,7 +90,7 @@ def choose_hardware(
         host = _host_hardware("cpu", threads, memory_limit, compiles)
     except BackendError:
         host = _host_hardware("numpy", threads, memory_limit, compiles)
-    if core_seconds / host.speed < _GPU_START_SECONDS:
+    if core_seconds / host.speed < costs.GPU_START_SECONDS:
         return host
     try:
         gpu = _gpu_hardware(None, memory_limit)
@@ -113,7 +115,9 @@ def _host_hardware(
     # NumPy's short calls spend their time holding the interpreter lock, so threads gain nothing.
     n_workers = threads or (available_cores() if backend == "cpu" else 1)
     memory = HOST_WORKER_MEMORY if memory_limit is None else memory_limit // n_workers
-    return Hardware(backend, n_workers, memory, n_workers if backend == "cpu" else _NUMPY_SPEED)
+    return Hardware(
+        backend, n_workers, memory, n_workers if backend == "cpu" else costs.NUMPY_SPEED_CORES
+    )
 
 
 def _fault(error: BaseException | None) -> str:
@@ -142,5 +146,5 @@ def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Ha
         )
     memory = int(cuda.MEMORY_SHARE * min(device.free_memory for device in chosen))
     memory = min(memory, memory_limit or memory) // _THREADS_FOR_A_DEVICE
-    speed = sum(device.speed for device in chosen)
+    speed = sum(map(costs.device_speed_cores, chosen))
     return Hardware("cuda", _THREADS_FOR_A_DEVICE * len(chosen), memory, speed, chosen)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..criteria.base import Criterion, Scores
+from ..criteria.criterion import Criterion
+from ..criteria.statistic import Scores
 from ..utils.arrays import Integers, Reals
 
 # The threshold of a size whose list is not full: finite, and below every score.
@@ -71,19 +72,18 @@ class Leaderboard:
             self.merge(best_entries(subsets, scores, criterion.dataset.n_features, self.top))
 
     def thresholds(self, criterion: Criterion, overall: bool = False) -> Reals:
-        """By size, what a kernel must exceed; NaN for a size that is not wanted.
+        """What a kernel must exceed, as in `Criterion.thresholds`.
 
         With `overall`, only subsets that might beat the best of all sizes are wanted.
         """
-        thresholds = np.full(criterion.dataset.n_features + 1, np.nan)
-        thresholds[self.sizes.start : self.sizes.stop] = OPEN
         floors = {size: own[-1] for size, own in self.lists.items() if len(own) == self.top}
         if overall and (best := self.best):
             floors = dict.fromkeys(self.sizes, best)
-        if floors:
-            sizes = np.array(list(floors))
-            ranks = np.array([(entry.rank, entry.tiebreak_rank) for entry in floors.values()])
-            thresholds[sizes] = criterion.thresholds(Scores(*-ranks.T), sizes)
+        ranks = np.array([(entry.rank, entry.tiebreak_rank) for entry in floors.values()])
+        sizes = np.array(list(floors), dtype=np.int64)
+        thresholds = criterion.thresholds(Scores(*-ranks.reshape(-1, 2).T), sizes)
+        wanted = thresholds[:, self.sizes.start : self.sizes.stop]
+        np.fmax(wanted, OPEN, out=wanted)
         return thresholds
 
 

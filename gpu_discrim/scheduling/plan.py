@@ -12,17 +12,17 @@ from ..utils.wording import (
     count_text,
     duration_text,
     estimate_text,
+    option_text,
     sizes_text,
 )
 from .checkpoint import Identity
 from .cluster import cluster_hardware
+from .costs import PROOF_BUDGET_SECONDS
 from .hardware import Hardware, choose_hardware
 from .problem import Problem
 from .stages import Stage, core_seconds, most_work, plan_stages
 
 MAX_BOUNDED_COLUMNS = 256
-# At effort 1: 20 s of two cores, a multiple on a GPU, and a fraction without a compiler.
-_BUDGET_SECONDS = {"cpu": 40.0, "cuda": 40.0 * 25, "numpy": 40.0 / 40}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Plan:
     def can_bound(self) -> bool:
         """A bound holds only below a non-singular set, which on wide data is too far down."""
         criterion = self.problem.criterion
-        bounding, n_columns = criterion.bounding(), criterion.dataset.n_columns
+        bounding, n_columns = criterion.statistic.bounding(), criterion.dataset.n_columns
         if bounding is None or n_columns > MAX_BOUNDED_COLUMNS:
             return False
         return bounding.moments.shrinkage > 0 or n_columns <= bounding.moments.freedom + 24
@@ -150,7 +150,7 @@ class Plan:
 
 
 def _budget(hardware: Hardware, options: Options) -> float:
-    return _BUDGET_SECONDS[hardware.backend] * options.effort
+    return PROOF_BUDGET_SECONDS[hardware.backend] * options.effort
 
 
 def _stages(problem: Problem, options: Options, sizes: range, memory: int) -> list[Stage]:
@@ -175,10 +175,10 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     stages = _stages(problem, options, problem.space.sizes, memory=0)
     work = core_seconds(problem.criterion, problem.space, stages)
     plan = Plan(problem, options, _find_hardware(options, work), identity)
-    if options.strategy == "bound" and problem.criterion.bounding() is None:
+    if options.strategy == "bound" and problem.criterion.statistic.bounding() is None:
         raise InputError(
-            f"No bound is known for {options.criterion!r}. Use the strategy 'auto' or "
-            "'exhaustive', or the criterion 'bic', 'mahalanobis', 'wilks' or 'split'."
+            f"No bound is known for {options.criterion!r}. Use {option_text('strategy', 'auto')} "
+            f"or {option_text('strategy', 'exhaustive')}."
         )
     if options.strategy in ("exhaustive", "batched") or (
         options.strategy == "bound" and not plan.can_bound
@@ -191,11 +191,11 @@ def _refuse_if_hopeless(plan: Plan) -> None:
     space = plan.problem.space
     if (seconds := plan.seconds(space.sizes)) <= SECONDS_IN_A_YEAR:
         return
-    remedy = "Use the strategy 'auto'"
+    remedy = f"Use {option_text('strategy', 'auto')}"
     if feasible := plan.sizes_costing(3600 * plan.hardware.speed):
         remedy += (
-            f", or max_size {feasible[-1]}: {count_text(space.count(feasible))} subsets in "
-            f"{estimate_text(plan.seconds(feasible))}"
+            f", or {option_text('max_size', feasible[-1])}: {count_text(space.count(feasible))} "
+            f"subsets in {estimate_text(plan.seconds(feasible))}"
         )
     raise InputError(
         f"There are {count_text(plan.n_subsets)} subsets of sizes {sizes_text(space.sizes)}. "

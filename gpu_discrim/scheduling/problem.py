@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..criteria import make_criterion
-from ..criteria.base import Criterion
-from ..criteria.regression import exact_fit
+from ..criteria.criterion import Criterion
 from ..criteria.solves import MAX_INFLATION, solve
 from ..data.dataset import Dataset
 from ..data.defects import Defects, find_defects, find_joint_separator
 from ..data.moments import Moments
+from ..data.outcome import Outcome
 from ..data.sample import Prepared
 from ..errors import InputError
 from ..options import Options
-from ..utils.wording import list_text
+from ..utils.wording import list_text, option_text
 from .space import Space
 
 
@@ -41,24 +41,29 @@ class Problem:
         """All of the user's features."""
         return self.prepared.dataset
 
+    @property
+    def outcome(self) -> Outcome:
+        return self.prepared.outcome
+
 
 def pooled_moments(criterion: Criterion) -> Moments:
-    uses_all_rows = criterion.moments.n_rows == criterion.dataset.n_rows
-    return criterion.moments if uses_all_rows else Moments(criterion.dataset)
+    statistic = criterion.statistic
+    uses_all_rows = statistic.moments.n_rows == criterion.dataset.n_rows
+    return statistic.moments if uses_all_rows else statistic.outcome.moments(criterion.dataset)
 
 
 def pose(prepared: Prepared, options: Options) -> Problem:
-    dataset, settings = prepared.dataset, prepared.settings
+    dataset, outcome, settings = prepared.dataset, prepared.outcome, prepared.settings
     included, excluded = dataset.names.find(options.include), prepared.unused
     if both := set(included) & set(excluded):
         raise InputError(f"{_names(dataset, sorted(both))} cannot be both included and excluded.")
     if options.max_size is not None and options.max_size < len(included):
         raise InputError(
-            f"max_size ({options.max_size}) is below the {len(included)} included features. Sizes "
-            "count them too."
+            f"{option_text('max_size', options.max_size)} is below the {len(included)} included "
+            "features. Sizes count them too."
         )
     others = sorted(set(range(dataset.n_features)) - {*included, *excluded})
-    criterion = make_criterion(options.criterion, dataset, settings)
+    criterion = make_criterion(options.criterion, dataset, outcome, settings)
     pooled = pooled_moments(criterion)
     defects = find_defects(dataset, pooled, included + others)
     unusable = {*defects.constant, *defects.class_markers, *defects.copies}
@@ -75,14 +80,18 @@ def pose(prepared: Prepared, options: Options) -> Problem:
 
     kept = sorted(included + free)
     if kept and len(kept) < dataset.n_features:
-        criterion = make_criterion(options.criterion, dataset.select(kept), settings)
+        criterion = make_criterion(options.criterion, dataset.select(kept), outcome, settings)
+    if settings.groups is not None and criterion.statistic.recurrence.over_rows:
+        notices.append(
+            f"{options.criterion!r} leaves out single rows, not groups. 'split' keeps them whole."
+        )
     rank = _largest_valid_size(criterion)
     if kept and (rare := _unscorable_categories(criterion)):
         notices.append(
             f"{options.criterion!r} cannot score {_names(criterion.dataset, rare)}: some "
             "level has too few rows to be held out. Merge rare levels, or use 'bic'."
         )
-    if kept and (joint := find_joint_separator(criterion.dataset, criterion.moments)):
+    if kept and (joint := find_joint_separator(criterion.dataset, criterion.statistic.moments)):
         notices.append(
             f"Possible label leak: a combination of {_names(criterion.dataset, joint)} is constant "
             "within each class. A subset that holds them all is singular, and is not scored."
@@ -92,21 +101,21 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     except InputError as error:
         if not perfect:
             raise InputError(" ".join([str(error), *notices])) from None
-        space = Space((), np.zeros(0, dtype=np.int64), 0, range(0))
+        space = Space((), np.arange(0), np.arange(0), range(0))
     return Problem(
         prepared, pooled, kept, criterion, space, rank, perfect, defects.separating, notices
     )
 
 
 def remedy_for_singular(criterion: Criterion) -> str:
-    return (
-        f"Use fewer features, or more rows{' or shrinkage' * (criterion.dataset.target is None)}."
-    )
+    can_shrink = "shrinkage" not in criterion.statistic.outcome.unused_options
+    shrinkage = option_text("shrinkage")
+    return f"Use fewer features, or more rows{f' or {shrinkage}' * can_shrink}."
 
 
 def _unscorable_categories(criterion: Criterion) -> list[int]:
     dataset = criterion.dataset
-    blocks = np.flatnonzero(dataset.widths > 1)
+    blocks = np.flatnonzero(dataset.blocks.widths > 1)
     return blocks[np.isinf(criterion.score(blocks[:, None]).values)].tolist() if len(blocks) else []
 
 
@@ -173,28 +182,30 @@ def _make_space(
             f"combination of the others. {remedy_for_singular(criterion)}"
         )
     largest = min(options.max_size or len(kept), len(kept))
-    if options.max_size is None and (cap := criterion.size_cap()) is not None:
+    if options.max_size is None and (cap := criterion.penalty.size_cap) is not None:
         cap = max(cap, smallest, len(included) + 1)
         if cap < largest:
             largest = cap
             notices.append(
                 f"Sizes are capped at {cap}: with {dataset.n_candidates:,} features and "
-                f"{dataset.n_rows:,} rows, larger subsets fit noise. Set max_size to change that."
+                f"{dataset.n_rows:,} rows, larger subsets fit noise. Set "
+                f"{option_text('max_size')} to change that."
             )
-    if dataset.target is not None and options.max_size is None:
-        owners = np.repeat(np.arange(dataset.n_features), dataset.widths)
+    statistic = criterion.statistic
+    if options.max_size is None and (
+        exact := statistic.outcome.exact_fit(dataset, statistic.moments)
+    ):
         # Every larger subset that holds these would tie, and each would need confirming.
-        if exact := set(owners[exact_fit(pooled_moments(criterion))].tolist()):
-            largest = min(largest, max(smallest, len(exact | set(own.tolist()))))
-            notices.append(
-                f"The target is an exact linear function of {_names(dataset, sorted(exact))}, "
-                f"which may be a leak. Sizes are capped at {largest}."
-            )
+        largest = min(largest, max(smallest, len({*exact, *own.tolist()})))
+        notices.append(
+            f"The target is an exact linear function of {_names(dataset, exact)}, "
+            f"which may be a leak. Sizes are capped at {largest}."
+        )
     if rank < largest:
         largest = rank
         reason = (
-            f"Every subset of more than {rank} features is singular under {criterion.name!r}: the "
-            f"{criterion.moments.n_rows:,} rows that it fits on vary in too few independent "
+            f"Every subset of more than {rank} features is singular under {options.criterion!r}: "
+            f"the {statistic.moments.n_rows:,} rows that it fits on vary in too few independent "
             "directions."
         )
         if rank < smallest:
@@ -204,22 +215,23 @@ def _make_space(
             )
         notices.append(reason)
     free = np.flatnonzero(~is_included)
-    is_block = dataset.widths[free] > 1
-    free = free[np.argsort(is_block, kind="stable")]
-    return Space(tuple(own.tolist()), free, int((~is_block).sum()), range(smallest, largest + 1))
+    is_block = dataset.blocks.widths[free] > 1
+    return Space(tuple(own.tolist()), free[~is_block], free[is_block], range(smallest, largest + 1))
 
 
 def _is_singular(criterion: Criterion, features: list[int]) -> bool:
-    columns = criterion.dataset.columns(features)[:, None]
-    solution = solve(np, criterion.moments.submatrices(columns), np.zeros((len(columns), 1, 1)))
+    columns = criterion.dataset.blocks.columns(features)[:, None]
+    solution = solve(
+        np, criterion.statistic.moments.submatrices(columns), np.zeros((len(columns), 1, 1))
+    )
     return bool(np.isnan(solution.distance()[0]))
 
 
 def _largest_valid_size(criterion: Criterion) -> int:
     """A valid subset of s columns has no eigenvalue below 1/(s·10⁸), so by interlacing the whole
     matrix must have s eigenvalues that large."""
-    eigenvalues = criterion.moments.eigenvalues
+    eigenvalues = criterion.statistic.moments.eigenvalues
     if eigenvalues is None:
-        return criterion.rank
+        return criterion.statistic.rank
     enough = eigenvalues * np.arange(1, len(eigenvalues) + 1) * MAX_INFLATION > 0.5
-    return min(criterion.rank, int(np.flatnonzero(enough).max(initial=-1)) + 1)
+    return min(criterion.statistic.rank, int(np.flatnonzero(enough).max(initial=-1)) + 1)

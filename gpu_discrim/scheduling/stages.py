@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from ..criteria.base import Criterion
+from ..criteria.criterion import Criterion
 from ..utils.combinatorics import n_subsets
+from . import costs
 from .hardware import Hardware
 from .space import Space
 from .subtrees import Subtree, cut_subtrees
@@ -39,23 +40,23 @@ def plan_stages(
     criterion: Criterion, space: Space, sizes: range, memory: int, batched: bool = False
 ) -> list[Stage]:
     fewest, most = space.added(sizes)
-    n_free, n_blocks = len(space.free), len(space.free) - space.n_single
+    batched = batched or not criterion.statistic.can_walk
     side = _tile_side(criterion, memory)
     if (
         not batched
-        and space.n_single >= _FEWEST_TILED_FEATURES * max(1, most - 3)
+        and len(space.singles) >= _FEWEST_TILED_FEATURES * max(1, most - 3)
         and most <= _LARGEST_TILED_SIZE
-        and n_subsets(n_blocks, 0, most) <= _MOST_TILINGS
+        and n_subsets(len(space.blocks), 0, most) <= _MOST_TILINGS
     ):
         return [Stage(range(s, s + 1), tuple(_tilings(space, s, side)), side) for s in sizes]
     # The lockstep walk holds all pairs of columns, and indexes the data with 32 bits.
     n_columns = criterion.dataset.n_columns
     fits = n_columns <= 2048 and criterion.dataset.values.size < 2**30
-    return [Stage(sizes, (Subtree((), n_free, fewest, most, batched or not fits),), side)]
+    return [Stage(sizes, (Subtree((), len(space.free), fewest, most, batched or not fits),), side)]
 
 
 def _tile_side(criterion: Criterion, memory: int) -> int:
-    by_pairs = math.isqrt(memory // (48 * criterion.recurrence.pair_width))
+    by_pairs = math.isqrt(memory // (48 * criterion.statistic.recurrence.pair_width))
     side = min(_LARGEST_SIDE, by_pairs, memory // (64 * criterion.dataset.n_rows))
     return max(_SMALLEST_SIDE, side - side % _SMALLEST_SIDE)
 
@@ -63,29 +64,22 @@ def _tile_side(criterion: Criterion, memory: int) -> int:
 def _tilings(space: Space, size: int, side: int) -> Iterator[Subtree | Tiling]:
     added = size - len(space.included)
     for n_blocks in range(added + 1):
-        for blocks in combinations(range(space.n_single, len(space.free)), n_blocks):
+        for blocks in combinations(range(len(space.singles), len(space.free)), n_blocks):
             rest = added - n_blocks
             if rest >= 2:
-                yield Tiling(blocks, space.n_single, rest, side)
+                yield Tiling(blocks, len(space.singles), rest, side)
             else:
-                yield Subtree(blocks, space.n_single, rest, rest, batched=True)
-
-
-def solve_nanoseconds(criterion: Criterion, size: int) -> float:
-    """Roughly what one subset costs a CPU core when it is solved on its own."""
-    n_rows = criterion.moments.n_rows if criterion.reads_rows else 0
-    return 400 + 10 * size**2 + size**3 / 2 + n_rows * (15 + size)
+                yield Subtree(blocks, len(space.singles), rest, rest, batched=True)
 
 
 def _unit_nanoseconds(criterion: Criterion, space: Space, part: Subtree | Tiling) -> float:
     if isinstance(part, Tiling):
-        # Each pair's covariance must be computed once, which only larger subsets share.
-        shared = 3 + criterion.moments.n_rows / 40 if part.size == 2 else 0
-        return criterion.nanoseconds * (1 + part.size**2 / 20) + shared
+        return costs.tile_nanoseconds(criterion.statistic, part.size)
     if part.batched:
-        typical = max(part.fewest, min(part.most, part.n_free // 2))
-        return solve_nanoseconds(criterion, len(space.included) + len(part.fixed) + typical)
-    return criterion.nanoseconds * (1 if part.most > part.n_free // 2 else 2)
+        size = len(space.included) + len(part.fixed)
+        size += max(part.fewest, min(part.most, part.n_free // 2))
+        return float(costs.solve_nanoseconds(criterion.statistic, size))
+    return costs.subtree_nanoseconds(criterion.statistic, part.n_free, part.most)
 
 
 def _work(part: Subtree | Tiling) -> int:

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..utils.combinatorics import n_subsets
-
-# A subset walked to on its own costs about this many that share their prefixes.
-LONE_SUBSET_COST = 2000
+from .costs import LONE_SUBSET_SUBSETS
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Subtree:
         """In subsets. A walk also passes through those that are too small."""
         if self.batched:
             return self.n_subsets
-        return min(n_subsets(self.n_free, 0, self.most), LONE_SUBSET_COST * self.n_subsets)
+        return min(n_subsets(self.n_free, 0, self.most), LONE_SUBSET_SUBSETS * self.n_subsets)
 
     def halves(self) -> list["Subtree"]:
         """Without and with the last free place, which keeps colexicographic order."""

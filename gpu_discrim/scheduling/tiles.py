@@ -34,11 +34,11 @@ class Tile:
         return [replace(self, **{name: part}) for part in parts]
 
     def features(self, space: Space) -> TileFeatures:
-        n_single = space.n_single
+        n_places = len(space.singles)
         stems = (
-            n_single - 1 - unrank(np, n_single, self.stem_size, self.stems.start, self.stems.stop)
+            n_places - 1 - unrank(np, n_places, self.stem_size, self.stems.start, self.stems.stop)
         )
-        lowest = stems[:, -1] if self.stem_size else np.array([n_single])
+        lowest = stems[:, -1] if self.stem_size else np.array([n_places])
         return TileFeatures(
             fixed=sorted([*space.included, *space.free[list(self.fixed)].tolist()]),
             inner=space.free[self.inner.start : self.inner.stop],

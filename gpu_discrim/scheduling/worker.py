@@ -10,7 +10,7 @@ import numpy as np
 from ..backends.base import Backend
 from ..backends.subtree_screen import Roots, SubtreeScreen
 from ..backends.tile_screen import screen_tile
-from ..criteria.base import Criterion, host_batch_bytes
+from ..criteria.criterion import Criterion, host_batch_bytes
 from ..utils.arrays import Array, Integers, Reals
 from ..utils.combinatorics import unrank
 from .lanes import Group, Lanes, build_lanes, plan_groups
@@ -31,7 +31,7 @@ class Sink(Protocol):
     """How many times the backend's usual number of survivors a launch may return."""
 
     def thresholds(self) -> Reals:
-        """By size, what a kernel must exceed; NaN for a size that is not wanted."""
+        """What a kernel must exceed, as in `Criterion.thresholds`."""
 
     def take(self, subsets: Integers, final: bool) -> None:
         """Every survivor comes exactly once with `final`, and may have come before without."""
@@ -80,7 +80,7 @@ class Worker:
 
     @cached_property
     def _subtree_screen(self) -> SubtreeScreen:
-        return SubtreeScreen(self.on_device, self.backend)
+        return SubtreeScreen(self.on_device.statistic, self.backend)
 
     def screen(self, chunk: Chunk, sink: Sink) -> None:
         """Pass to `sink` every subset of `chunk` that might beat its thresholds."""
@@ -104,12 +104,14 @@ class Worker:
         if isinstance(piece, Subtree) and piece.batched:
             self._solve_all(piece, sink)
             return True
-        thresholds = self.criterion.by_extra_columns(sink.thresholds())
+        thresholds = sink.thresholds()
         if isinstance(piece, Tile):
             tile = piece.features(self.space)
-            n_extra = len(self.criterion.dataset.columns(tile.fixed)) - len(tile.fixed)
+            n_extra = len(self.criterion.dataset.blocks.columns(tile.fixed)) - len(tile.fixed)
             threshold = thresholds[n_extra, len(tile.fixed) + piece.stem_size + 2]
-            subsets, complete = screen_tile(self.on_device, self.backend, tile, float(threshold))
+            subsets, complete = screen_tile(
+                self.on_device.statistic, self.backend, tile, float(threshold)
+            )
         elif isinstance(piece, Roots):
             roots = Roots(*map(self.backend.xp.asarray, piece))
             subsets, complete = self._subtree_screen.survivors(roots, thresholds)
@@ -137,7 +139,7 @@ class Worker:
         """None if there would be too many to hold."""
         xp, screen, n_places = self.backend.xp, self._subtree_screen, chunk.n_free
         n_fixed = len(fixed) + min(chunk.most, n_places)
-        most_free = screen.most_free(min(n_places, self.space.n_single), n_fixed, chunk.most)
+        most_free = screen.most_free(min(n_places, len(self.space.singles)), n_fixed, chunk.most)
         fewest, wanted = max(chunk.fewest, 0), screen.roots_wanted
         groups = plan_groups(n_places, fewest, chunk.most, most_free, wanted, len(fixed))
         n_roots = sum(group.n_roots for group in groups)
@@ -168,7 +170,7 @@ class Worker:
     def _pass_on(self, subsets: Array, quality: Array, size: int, sink: Sink) -> None:
         """Best first, so that a few confirmations raise the threshold above the rest."""
         xp = self.backend.xp
-        while (hopeful := xp.nonzero(quality > float(sink.thresholds()[size]))[0]).shape[0]:
+        while (hopeful := xp.nonzero(quality > float(sink.thresholds()[0, size]))[0]).shape[0]:
             ranked = hopeful[xp.argsort(-quality[hopeful])]
             n_taken = min(self.backend.capacity, ranked.shape[0])
             sink.take(self.backend.download(xp.take(subsets, ranked[:n_taken], axis=0)), final=True)

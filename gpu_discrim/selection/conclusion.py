@@ -5,18 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..data.classes import Classes
+from ..data.outcome import Weights
+from ..data.target import EXACT_FIT, Target
 from ..errors import InputError
-from ..models.linear import linear_parts
-from ..models.rule import Rule
-from ..models.weights import Weights, fit_weights, from_directions
 from ..scheduling.leaderboard import Entry
 from ..scheduling.problem import Problem, remedy_for_singular
 from ..strategies.averaging import Average, Sums, average_lists
 from ..strategies.run import Run
 from ..utils.arrays import Reals
-from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, sizes_text
-from .result import Candidate, SearchResult
+from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, option_text, sizes_text
+from .candidates import Candidate
+from .fitting import fit_weights, make_model
+from .result import RegressionResult, SearchResult, Selection
 
+# Up to this share of the target's variance, a residual is the data's own rounding.
+_ROUNDING = 1e-24
 _INVALID = "Each is singular, or leaves the criterion no variance to divide by."
 
 
@@ -28,7 +32,7 @@ class Ending(NamedTuple):
     notices: list[str]
 
 
-def selection_parts(ending: Ending) -> dict[str, Any]:
+def _selection_parts(ending: Ending) -> dict[str, Any]:
     """The fields of a `Selection`."""
     run, stopped, _, seconds, notices = ending
     plan, state, space = run.plan, run.state, run.space
@@ -46,7 +50,10 @@ def selection_parts(ending: Ending) -> dict[str, Any]:
     if empty := [size for size in proven if size not in by_size]:
         notices.append(f"No subset of size {sizes_text(empty)} can be scored. {_INVALID}")
     if problem.perfect:
-        perfect = [candidate(subset, problem.criterion.perfect_score) for subset in problem.perfect]
+        perfect = [
+            candidate(subset, problem.criterion.statistic.perfect_value)
+            for subset in problem.perfect
+        ]
         best, size = perfect[0], len(perfect[0].indices)
         by_size[size] = [*perfect, *by_size.get(size, [])][: options.top]
     elif leader := state.board.best:
@@ -59,8 +66,7 @@ def selection_parts(ending: Ending) -> dict[str, Any]:
     all_covered = state.best_is_proven or len(proven) == len(space.sizes)
     if len(proven) == len(space.sizes) and stopped == "time_limit" and not options.average:
         stopped = None  # the limit passed during the last chunk
-    if not problem.criterion.chooses_size and len(space.sizes) > 1:
-        sibling = "loo" if options.criterion == "sliding" else "bic"
+    if (sibling := problem.criterion.definition.size_chooser) and len(space.sizes) > 1:
         notices.append(
             f"{options.criterion!r} rises as features are added, useful or not, so it compares "
             f"subsets of one size only. To choose a size, use {sibling!r}."
@@ -83,8 +89,8 @@ def selection_parts(ending: Ending) -> dict[str, Any]:
     }
 
 
-def conclude(ending: Ending) -> SearchResult:
-    parts, run, averaged = selection_parts(ending), ending.run, ending.averaged
+def conclude(ending: Ending) -> Selection:
+    parts, run, averaged = _selection_parts(ending), ending.run, ending.averaged
     problem, options = run.plan.problem, run.plan.options
     features, inclusion = list(parts["best"].indices), None
     if options.average and not problem.perfect:
@@ -99,27 +105,43 @@ def conclude(ending: Ending) -> SearchResult:
         weights = fit_weights(problem, features)
         if options.average:
             inclusion = np.isin(np.arange(problem.dataset.n_features), features).astype(float)
-    linear = linear_parts(problem, features, weights, options.missing)
+    model: Any = make_model(problem, features, weights, options.missing)
+    if isinstance(problem.outcome, Target):
+        unexplained = problem.outcome.unexplained(problem.dataset, problem.pooled, weights)
+        return RegressionResult(
+            **_unless_too_close(parts, unexplained), equation=model, r_squared=1 - unexplained
+        )
     return SearchResult(
         **parts,
-        rule=Rule(**linear, classes=problem.dataset.classes, costs=problem.prepared.costs),
+        rule=model,
         inclusion_probabilities=inclusion,
         average_is_approximate=averaged is not None and averaged.is_approximate,
     )
 
 
+def _unless_too_close(parts: dict[str, Any], unexplained: float) -> dict[str, Any]:
+    """The search cannot see what so close a fit leaves, so another subset may fit far better."""
+    if not _ROUNDING < unexplained < 10 * EXACT_FIT:
+        return parts
+    notice = (
+        "Not proven: fits this close, within a millionth of the target's deviation, all tie. "
+        "To tell them apart, subtract this equation from the target and search again."
+    )
+    return parts | {"exact": False, "proven_sizes": (), "notices": (*parts["notices"], notice)}
+
+
 def _averaged_rule(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weights]:
     """Inclusion probabilities, the features that have any, and their weights."""
-    inclusion = np.zeros(problem.dataset.n_features)
+    dataset, statistic = problem.dataset, problem.criterion.statistic
+    assert isinstance(problem.outcome, Classes)
+    inclusion = np.zeros(dataset.n_features)
     inclusion[problem.kept] = np.minimum(sums.inclusions[:-1] / sums.weight, 1.0)
-    features, criterion = np.flatnonzero(inclusion).tolist(), problem.criterion
-    searched = criterion.dataset.columns(np.flatnonzero(sums.inclusions[:-1]).tolist())
-    directions = (sums.directions / (sums.weight * criterion.moments.scales))[:, searched]
-    return (
-        inclusion,
-        features,
-        from_directions(problem, problem.dataset.columns(features), directions),
-    )
+    features = np.flatnonzero(inclusion).tolist()
+    searched = statistic.dataset.blocks.columns(np.flatnonzero(sums.inclusions[:-1]).tolist())
+    directions = (sums.directions / (sums.weight * statistic.moments.scales))[:, searched]
+    columns = dataset.blocks.columns(features)
+    weights = problem.outcome.from_directions(dataset, problem.pooled, columns, directions)
+    return inclusion, features, weights
 
 
 def _n_covered(run: Run) -> int:
@@ -144,16 +166,18 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
     ways = []
     for wanted in dict.fromkeys([range(sizes[0], next_size + 1), sizes]):
         if (seconds := plan.seconds(wanted)) <= SECONDS_IN_A_YEAR:
-            limit = "" if wanted == sizes else f" --max-size {next_size}"
+            limit = "" if wanted == sizes else f" with {option_text('max_size', next_size)}"
             ways.append(
-                f"--strategy exhaustive{limit} proves sizes up to {wanted[-1]} "
+                f"{option_text('strategy', 'exhaustive')}{limit} proves sizes up to {wanted[-1]} "
                 f"({count_text(run.space.count(wanted))} subsets, {estimate_text(seconds)})"
             )
     if plan.can_bound:
         ways.append(
-            "--strategy bound goes on until it has a proof, in a time that cannot be foreseen"
+            f"{option_text('strategy', 'bound')} goes on until it has a proof, in a time that "
+            "cannot be foreseen"
         )
     if plan.options.strategy == "auto":
-        ways.append(f"--effort {math.ceil(10 * plan.options.effort)} works ten times as hard")
-    advice = "; ".join(ways) or "fewer features or a smaller --max-size would allow one"
+        harder = option_text("effort", math.ceil(10 * plan.options.effort))
+        ways.append(f"{harder} works ten times as hard")
+    advice = "; ".join(ways) or f"a smaller {option_text('max_size')} would allow one"
     return f"Not proven: a better subset may exist. To buy a proof: {advice}."

@@ -1,35 +1,32 @@
 """What a search returns."""
 
-import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ..criteria import find_definition
+from ..data.classes import Classes
+from ..models.equation import Equation
+from ..models.linear import LinearModel
 from ..models.rule import Rule
-from ..models.saving import describe
 from ..scheduling.plan import Plan
 from ..utils.arrays import Reals
-from ..utils.wording import count_for_json
+from ..utils.html import with_notices
+from ..utils.markup import Block, Grid, Heading, Paragraph
+from ..utils.wording import count_for_json, count_text, duration_text, sizes_text
+from .candidates import Candidate, alternatives, best_of_each_size
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-@dataclass(frozen=True)
-class Candidate:
-    indices: tuple[int, ...]
-    """Ascending column positions in X."""
-    features: tuple[str, ...]
-    score: float
-    """Higher is better. It was maximised over many subsets, so it is no estimate of accuracy."""
-
-    def to_dict(self) -> dict[str, Any]:
-        # JSON has no infinity, which is a perfect separator's score.
-        score = self.score if math.isfinite(self.score) else None
-        return {"indices": list(self.indices), "features": list(self.features), "score": score}
+_MOST_LISTED = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Selection(ABC):
     """What any subset search finds."""
 
     best: Candidate
@@ -51,6 +48,15 @@ class Selection:
     notices: tuple[str, ...]
     plan: Plan | None
     """The prepared data and the options. A fitted estimator drops it."""
+
+    @property
+    @abstractmethod
+    def model(self) -> LinearModel:
+        """The rule or the equation."""
+
+    @property
+    def chooses_size(self) -> bool:
+        return True
 
     @property
     def rate(self) -> float:
@@ -89,6 +95,40 @@ class Selection:
         ]
         return pd.DataFrame(rows, columns=["size", "rank", "score", "proven", "best", "features"])
 
+    def summary(self) -> Iterator[Block]:
+        compared = self.by_size, self.best, self.criterion
+        proven = {*self.proven_sizes, *[len(self.best.indices)] * self.exact}
+        best = [*self.describe_best(), *alternatives(*compared)]
+        by_size = list(best_of_each_size(*compared, proven))
+        # Where the best is merely the largest, the table says more.
+        yield from (best + by_size) if self.chooses_size else (by_size + best)
+        yield from self.describe_model()
+        yield Heading("Search")
+        yield Paragraph(
+            f"Covered {count_text(self.n_subsets)} subsets in {duration_text(self.seconds)} "
+            f"({self.rate:.3g} a second); backend {self.backend}, strategy {self.strategy}."
+        )
+        yield Paragraph(
+            "The scores were maximised on this table, so they do not estimate accuracy. "
+            "assess does."
+        )
+
+    def describe_best(self) -> Iterator[Block]:
+        size, proof = len(self.best.indices), "proven" if self.exact else "not proven"
+        if not self.exact and self.proven_sizes:
+            proof += f", though the lists of size {sizes_text(self.proven_sizes)} are"
+        yield Heading(
+            f"Best subset: {size} feature{'s' * (size > 1)}, "
+            f"{self.criterion} = {self.best.score:.10g} ({proof})"
+        )
+        yield Paragraph(", ".join(self.best.features))
+
+    @abstractmethod
+    def describe_model(self) -> Iterator[Block]: ...
+
+    def _repr_html_(self) -> str:
+        return with_notices(self.notices, self.summary())
+
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}(best={self.best!r}, exact={self.exact}, "
@@ -104,15 +144,61 @@ class SearchResult(Selection):
     """With `average`, one for each column of X."""
     average_is_approximate: bool
 
+    @property
+    def model(self) -> Rule:
+        return self.rule
+
+    @property
+    def chooses_size(self) -> bool:
+        return find_definition(self.criterion, Classes).size_chooser is None
+
     def to_dict(self) -> dict[str, Any]:
         inclusion = self.inclusion_probabilities
         return super().to_dict() | {
-            "rule": describe(self.rule),
+            "rule": self.rule.to_dict(),
             "inclusion_probabilities": None if inclusion is None else inclusion.tolist(),
         }
 
-    def _repr_html_(self) -> str:
-        from ..utils.html import with_notices
-        from .summary import summarise_search
+    def describe_model(self) -> Iterator[Block]:
+        rule, inclusion = self.rule, self.inclusion_probabilities
+        if inclusion is not None:
+            own = inclusion[list(rule.indices)]
+            order = np.argsort(-own, kind="stable")[:_MOST_LISTED]
+            yield Heading(
+                f"Inclusion probabilities{' (approximate)' * self.average_is_approximate}"
+            )
+            rows = [[rule.features[place], f"{own[place]:.3f}"] for place in order]
+            yield Grid(["Feature", "Probability"], rows, numeric=(1,))
+        yield Heading(
+            f"{'Rule' if inclusion is None else 'Averaged rule'}, in the table's own units"
+        )
+        if inclusion is not None and len(rule.terms) > 2 * _MOST_LISTED:
+            yield Paragraph(f"It has {len(rule.terms):,} terms. Save it to see them.")
+        else:
+            yield from rule.summary()
 
-        return with_notices(self.notices, summarise_search(self))
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegressionResult(Selection):
+    equation: Equation
+    """Of `best`, fitted on all rows."""
+    r_squared: float
+    """Of that fit on the same rows, so it is optimistic."""
+
+    @property
+    def model(self) -> Equation:
+        return self.equation
+
+    def to_dict(self) -> dict[str, Any]:
+        equation = self.equation
+        described = {
+            "terms": list(equation.terms),
+            "coefficients": equation.coefficients[0].tolist(),
+            "intercept": float(equation.intercepts[0]),
+        }
+        return super().to_dict() | {"equation": described}
+
+    def describe_model(self) -> Iterator[Block]:
+        yield Heading("Equation, in the table's own units")
+        yield from self.equation.summary()
+        yield Paragraph(f"On the rows that it was fitted to, R² is {self.r_squared:.4f}.")

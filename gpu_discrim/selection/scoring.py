@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 from ..criteria import make_criterion
+from ..data.classes import Classes
 from ..data.dataset import Dataset
 from ..data.defects import find_defects
 from ..data.sample import take_sample
 from ..errors import InputError
 from ..options import Options
+from ..scheduling.costs import solve_nanoseconds
 from ..scheduling.hardware import choose_hardware
 from ..scheduling.problem import pooled_moments
-from ..scheduling.stages import solve_nanoseconds
 from ..utils.arrays import Integers, Reals, on_host, padded
 from ..utils.blas import single_threaded_blas
+from .checking import check_options
 from .searching import prepare_shrunk
 
 
@@ -35,16 +37,17 @@ def score(
     data or the criterion.
     """
     options = Options(criterion=criterion, check=check, backend=backend, **search_options)
+    check_options(options, Classes, only_scores=True)
     with single_threaded_blas():
-        prepared = prepare_shrunk(take_sample(X, y, options), options)
+        prepared = prepare_shrunk(take_sample(X, y, options, Classes), options)
         dataset = prepared.dataset
-        judge = make_criterion(criterion, dataset, prepared.settings)
+        judge = make_criterion(criterion, dataset, prepared.outcome, prepared.settings)
         features = _as_rows(dataset, on_host(subsets))
         if prepared.unused and (unused := np.intersect1d(features, prepared.unused).tolist()):
             name = dataset.names[unused[0]]
             reason = prepared.table.left_out.get(unused[0], "excluded")
             raise InputError(f"Column {name!r} is {reason}. To score it, name it in include.")
-        seconds = 1e-9 * len(features) * solve_nanoseconds(judge, features.shape[1])
+        seconds = 1e-9 * len(features) * solve_nanoseconds(judge.statistic, features.shape[1])
         # Solves are array code, so the host needs no compiler for them.
         hardware = choose_hardware(backend, 1, options.memory_bytes, None, seconds, compiles=False)
         engine = hardware.open(0)
@@ -57,10 +60,10 @@ def score(
                 rows = filled[start : start + step]
                 scores = moved.score(engine.xp.asarray(features[rows]), engine.batch_bytes)
                 values[rows] = engine.download(scores.values)
-        if dataset.n_columns > dataset.n_features or not (judge.moments.variances > 0).all():
+        if dataset.blocks.n_extra or not (judge.statistic.moments.variances > 0).all():
             everything = range(dataset.n_features)
             separators = find_defects(dataset, pooled_moments(judge), everything).separating
-            values[np.isin(features, separators).any(axis=1)] = judge.perfect_score
+            values[np.isin(features, separators).any(axis=1)] = judge.statistic.perfect_value
     return values
 
 

@@ -1,16 +1,17 @@
-"""`search`, and its two halves `plan` and `run`."""
+"""`search` and `regress`, and their two halves `plan` and `run`."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from ..criteria.base import Settings
-from ..data.moments import Moments
-from ..data.sample import Prepared, Sample, prepare, take_sample
+from ..data.classes import Classes
+from ..data.outcome import Outcome
+from ..data.sample import Prepared, Sample, Settings, prepare, take_sample
 from ..data.shrinkage import likeliest_shrinkage
+from ..data.target import Target
 from ..errors import InputError
 from ..options import Options
 from ..scheduling.checkpoint import Checkpoint, identify
@@ -24,8 +25,9 @@ from ..strategies.beam import find_quick_answer
 from ..strategies.run import Progress, Run, TimeLimitError
 from ..tables.names import Features
 from ..utils.blas import single_threaded_blas
+from .checking import check_options
 from .conclusion import Ending, conclude
-from .result import SearchResult
+from .result import RegressionResult, SearchResult, Selection
 
 _DECIDE_THE_RESULT = (
     "criterion",
@@ -109,13 +111,28 @@ def search(
         InputError: The data or the options cannot be used.
     """
     options = {name: value for name, value in locals().items() if hasattr(Options, name)}
-    return run(plan(X, y, **options), progress)
+    return cast(SearchResult, run(plan(X, y, **options), progress))
+
+
+def regress(
+    X: Any, y: Any, *, progress: Callable[[Progress], None] | None = None, **options: Any
+) -> RegressionResult:
+    """Find the subsets of X's columns that best predict the numbers y.
+
+    The options are those of `search` that do not concern classes. The criterion is bic, split
+    (hold-out error) or loo (penalised leave-one-out error).
+    """
+    return cast(RegressionResult, run(plan_for(Target, X, y, Options(**options)), progress))
 
 
 def plan(X: Any, y: Any, **options: Any) -> Plan:
     """Check the data and `search`'s options, and count the work without starting it."""
-    checked = Options(**options)
-    return plan_sample(take_sample(X, y, checked), checked)
+    return plan_for(Classes, X, y, Options(**options))
+
+
+def plan_for(kind: type[Outcome], X: Any, y: Any, options: Options) -> Plan:
+    check_options(options, kind)
+    return plan_sample(take_sample(X, y, options, kind), options)
 
 
 def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
@@ -145,9 +162,9 @@ def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
     except InputError:  # the included features may need shrinking to be usable at all
         chosen, moments = (
             tuple(prepared.table.names.find(options.include)),
-            Moments(prepared.dataset),
+            prepared.outcome.moments(prepared.dataset),
         )
-    shrinkage = likeliest_shrinkage(moments, prepared.dataset.columns(chosen))
+    shrinkage = likeliest_shrinkage(moments, prepared.dataset.blocks.columns(chosen))
     return replace(prepared, settings=prepared.settings._replace(shrinkage=shrinkage))
 
 
@@ -161,13 +178,13 @@ def plan_sample(sample: Sample, options: Options) -> Plan:
     return make_plan(problem, options, identity)
 
 
-def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> SearchResult:
+def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Selection:
     """Carry out a plan."""
     with single_threaded_blas():
-        return conclude(execute(plan, progress))
+        return conclude(_execute(plan, progress))
 
 
-def execute(plan: Plan, progress: Callable[[Progress], None] | None) -> Ending:
+def _execute(plan: Plan, progress: Callable[[Progress], None] | None) -> Ending:
     started = time.perf_counter()
     problem, options = plan.problem, plan.options
     state, checkpoint = State(Leaderboard(options.top, problem.space.sizes)), None

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from ..criteria.base import Scores
-from ..scheduling.stages import solve_nanoseconds
+from ..criteria.statistic import Scores
+from ..scheduling import costs
 from ..utils.arrays import Integers, Reals
-from .beam import BUDGET_SECONDS
 from .run import Progress, Run
 
 N_DRAWS, N_ROUNDS = 20, 30
@@ -20,10 +19,11 @@ def search_adaptively(run: Run) -> None:
     if "adaptive" in run.state.steps:
         return
     options, space = run.plan.options, run.space
-    n_rounds, budget = math.ceil(N_ROUNDS * options.effort), 4e9 * BUDGET_SECONDS * options.effort
+    n_rounds = math.ceil(N_ROUNDS * options.effort)
+    budget = 1e9 * costs.ADAPTIVE_BUDGET_SECONDS * options.effort
     n_free = len(space.free)
     for done, size in enumerate(space.sizes):
-        budget -= n_rounds * N_DRAWS * (solve_nanoseconds(run.criterion, size) + 20 * n_free)
+        budget -= n_rounds * N_DRAWS * costs.draw_nanoseconds(run.criterion.statistic, size, n_free)
         if budget < 0 and run.state.board.lists:
             break
         # Its own stream, so that a size's result does not depend on which others are searched.

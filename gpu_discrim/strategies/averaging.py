@@ -10,14 +10,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..criteria.base import HOST_BATCH_BYTES, Criterion, Scores
+from ..criteria.criterion import HOST_BATCH_BYTES, Criterion
 from ..criteria.solves import solve
+from ..criteria.statistic import Scores
+from ..scheduling import costs
 from ..scheduling.executors import Task
 from ..scheduling.leaderboard import Leaderboard
-from ..scheduling.stages import cut_stage, solve_nanoseconds
+from ..scheduling.stages import cut_stage
 from ..scheduling.worker import Chunk, Worker
 from ..utils.arrays import Integers, Reals, padded
-from .beam import BUDGET_SECONDS, Beam
+from .beam import Beam
 from .run import Progress, Run
 
 # In units of bic.
@@ -43,7 +45,7 @@ class Sums:
     @classmethod
     def empty(cls, criterion: Criterion) -> Self:
         dataset = criterion.dataset
-        shape = (len(dataset.classes) - 1, dataset.n_columns + 1)
+        shape = (len(criterion.statistic.moments.contrasts), dataset.n_columns + 1)
         return cls(0, 0.0, np.zeros(dataset.n_features + 1), np.zeros(shape))
 
     def add(self, other: "Sums") -> None:
@@ -53,12 +55,15 @@ class Sums:
         self.directions += other.directions
 
     def add_subsets(self, criterion: Criterion, subsets: Integers, weights: Reals) -> None:
-        moments = criterion.moments
+        moments = criterion.statistic.moments
         self.n_subsets += len(subsets)
         self.weight += float(weights.sum())
         spread = np.repeat(weights, subsets.shape[1])
         self.inclusions += np.bincount(subsets.ravel(), spread, len(self.inclusions))
-        gaps, columns = moments.means[1:] - moments.means[0], criterion.dataset.columns_of(subsets)
+        gaps, columns = (
+            moments.means[1:] - moments.means[0],
+            criterion.dataset.blocks.columns_of(subsets),
+        )
         widths = np.count_nonzero(columns < criterion.dataset.n_columns, axis=1)
         for width in np.unique(widths).tolist():
             rows, step = (
@@ -87,9 +92,8 @@ class _Shell:
     def __init__(self, criterion: Criterion, sizes: range, best: float, low: float, high: float):
         self._criterion, self._best, self._low, self._high = criterion, best, low, high
         self.sums = Sums.empty(criterion)
-        self._thresholds = np.full(criterion.dataset.n_features + 1, np.nan)
         floors = Scores(np.full(len(sizes), low), np.zeros(len(sizes)))
-        self._thresholds[sizes.start : sizes.stop] = criterion.thresholds(floors, np.array(sizes))
+        self._thresholds = criterion.thresholds(floors, np.array(sizes))
 
     def thresholds(self) -> Reals:
         return self._thresholds.copy()
@@ -120,9 +124,8 @@ def average_subsets(run: Run) -> Average:
                 yield _sum_shell, (chunk, best.score, low, high)
 
     total, window, high, last_weight = Sums.empty(run.criterion), _FIRST_WINDOW, np.inf, np.inf
-    # Whatever the backend, the host must decode each survivor's features and solve it twice.
-    each = solve_nanoseconds(run.criterion, best.size + 4) + 100 * min(len(run.space.free), 400)
-    affordable = 2e10 * plan.options.effort / each
+    each = costs.averaged_nanoseconds(run.criterion.statistic, best.size, len(run.space.free))
+    affordable = 1e9 * costs.AVERAGING_BUDGET_SECONDS * plan.options.effort / each
     while True:
         run.advance(Progress("averaging", 0, None))
         weight, count = total.weight, total.n_subsets
@@ -146,7 +149,7 @@ def _good_subsets(run: Run, best_size: int) -> Leaderboard:
     n_sampled = run.n_sampled.copy()
     beam = Beam(run, width=64, kept=500, largest=min(run.space.sizes[-1], best_size + 6))
     beam.score([entry.features for entry in run.state.board.entries()])
-    beam.improve(at_once=64, budget_seconds=BUDGET_SECONDS * run.plan.options.effort)
+    beam.improve(at_once=64, budget_seconds=costs.BEAM_BUDGET_SECONDS * run.plan.options.effort)
     run.n_sampled = n_sampled  # most of these were counted when the search met them
     board = Leaderboard(beam.pool.top, run.space.sizes)
     board.merge(beam.pool.entries())

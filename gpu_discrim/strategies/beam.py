@@ -6,9 +6,8 @@ from collections import Counter
 
 import numpy as np
 
-from ..criteria.left_out import LeftOut
+from ..scheduling import costs
 from ..scheduling.leaderboard import OPEN, Leaderboard
-from ..scheduling.stages import solve_nanoseconds
 from ..utils.arrays import padded
 from .exhaustive import best_of_all
 from .greedy import greedy_subsets
@@ -16,14 +15,10 @@ from .moves import Subset, block_moves, estimated_moves
 from .run import Progress, Run
 
 WIDTH = 32
-BUDGET_SECONDS = 6.0
-"""Of one core's counted work, at effort 1."""
 # Sizes searched beyond the largest: some subsets are found only by dropping from larger ones.
 _OVERSHOOT = 2
 # More alternatives than this are left to the exact methods.
 _MOST_KEPT = 2000
-# Counted costs in nanoseconds: the Python calls of one step, and one neighbour's estimate.
-_STEP_COST, _NEIGHBOUR_COST = 1e5, 8
 
 
 class Beam:
@@ -55,7 +50,7 @@ class Beam:
         )
         run.state.board.merge(self.pool.news_since(before))
         for size, count in Counter(map(len, new)).items():
-            self.nanoseconds += count * solve_nanoseconds(run.criterion, size)
+            self.nanoseconds += count * costs.solve_nanoseconds(run.criterion.statistic, size)
             if size in run.space.sizes:
                 run.n_sampled[size] += count
 
@@ -70,8 +65,9 @@ class Beam:
         lists = (own for size, own in self.pool.lists.items() if size in self.run.space.sizes)
         best = min((entries[0] for entries in lists), default=None)
         waiting = [best.features] if best and best.size <= 300 else []
+        chooses_size = self.run.criterion.definition.size_chooser is None
         for size in sorted(self.pool.lists):
-            if self.run.criterion.chooses_size and best and size > max(64, best.size + 16):
+            if chooses_size and best and size > max(64, best.size + 16):
                 break
             waiting += [entry.features for entry in self.pool.lists[size][: self.width]]
         fresh = [subset for subset in dict.fromkeys(waiting) if subset not in self._expanded]
@@ -80,8 +76,8 @@ class Beam:
     def _expand(self, parents: list[Subset]) -> None:
         criterion, worker = self.run.criterion, self.run.job.worker()
         self._expanded.update(parents)
-        floors, most = self.pool.thresholds(criterion), self.pool.top
-        if isinstance(criterion, LeftOut):
+        floors, most = self.pool.thresholds(criterion)[0], self.pool.top
+        if not criterion.statistic.has_exact_moves:
             # The estimates are D², a rough guide only, so more of them get a real score.
             floors, most = np.minimum(floors, OPEN), 4 * most
         taken: Counter[int] = Counter()
@@ -96,11 +92,9 @@ class Beam:
                     taken[move.size] += 1
         blocks = [move.subset() for parent in parents for move in block_moves(worker, parent)]
         self.score([*chosen, *blocks])
-        n_cells = sum(map(len, parents)) * criterion.dataset.n_columns
-        per_cell = _NEIGHBOUR_COST * criterion.recurrence.feature_width + len(parents[-1]) / 4
-        if criterion.moments.dense is None:
-            per_cell += criterion.dataset.n_rows / 20
-        self.nanoseconds += _STEP_COST * (len(parents[-1]) + 5) + per_cell * n_cells
+        self.nanoseconds += costs.expansion_nanoseconds(
+            criterion.statistic, list(map(len, parents))
+        )
 
 
 def find_quick_answer(run: Run) -> None:
@@ -136,5 +130,5 @@ def search_beam(run: Run) -> None:
     pairs = range(max(1, n_included), min(n_included + 2, run.space.sizes[-1]) + 1)
     if pairs and run.plan.core_seconds(pairs) <= run.plan.budget_seconds:
         beam.score([entry.features for entry in best_of_all(run, pairs, beam.pool).entries()])
-    beam.improve(at_once=beam.width, budget_seconds=BUDGET_SECONDS * effort)
+    beam.improve(at_once=beam.width, budget_seconds=costs.BEAM_BUDGET_SECONDS * effort)
     run.finish_heuristic("beam")

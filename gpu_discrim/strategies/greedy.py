@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..criteria.base import Criterion
+from ..criteria.criterion import Criterion
 from ..criteria.elimination import Elimination
 from ..scheduling.space import Space
 from ..utils.arrays import Integers, padded
@@ -19,11 +19,11 @@ def greedy_subsets(
 ) -> Integers:
     """At each step, the best few ways to extend the subset; the pass follows the best one."""
     dataset = criterion.dataset
-    features = space.free[: space.n_single]
-    columns = dataset.columns_of(features[None, :], keep_places=True)[0]
-    members, included = list(space.included), dataset.columns(space.included)
+    features = space.singles
+    columns = dataset.blocks.first_columns(features)
+    members, included = list(space.included), dataset.blocks.columns(space.included)
     # Each step keeps a row for every column, and reads all the rows before it.
-    step_bytes = 8 * criterion.recurrence.link_width * dataset.n_columns
+    step_bytes = 8 * criterion.statistic.recurrence.link_width * dataset.n_columns
     affordable = max(_FEWEST_STEPS, min(memory // step_bytes, math.isqrt(_MOST_WORK // step_bytes)))
     largest = min(space.sizes[-1], max(space.sizes[0], len(members) + affordable))
     n_steps = min(largest - len(members), len(features))
@@ -31,7 +31,7 @@ def greedy_subsets(
     subsets = [space.included] if members else []
     path: dict[int, float] = {}
     with np.errstate(all="ignore"):
-        state = Elimination(criterion, 1, len(included) + n_steps)
+        state = Elimination(criterion.statistic, 1, len(included) + n_steps)
         state.take(included[None, :])
         for _ in range(n_steps):
             qualities = np.where(is_open, state.additions()[0, columns], np.nan)
@@ -63,6 +63,6 @@ def _sizes_to_offer(criterion: Criterion, space: Space, qualities: dict[int, flo
     )
     if len(large) == 0:
         return small
-    scores = criterion.from_quality(np.array([qualities[size] for size in large]), large, large)
+    scores = criterion.from_quality(np.array([qualities[size] for size in large]), large)
     sampled = large[(large % 25 == 0) & (large <= _LARGEST_SAMPLED)].tolist()
     return sorted({*small, *sampled, int(large[0]), int(large[np.argmax(scores)])})

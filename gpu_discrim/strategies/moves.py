@@ -34,7 +34,7 @@ def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: 
     Covers the features of one column. `parents` are in ascending order of size.
     """
     dataset = worker.criterion.dataset
-    cell_bytes = 32 * worker.criterion.recurrence.feature_width
+    cell_bytes = 32 * worker.criterion.statistic.recurrence.feature_width
     parent_bytes = cell_bytes * len(parents[-1]) * (dataset.n_columns + len(parents[-1]))
     step = max(1, min(4 * worker.backend.batch_bytes, worker.backend.memory) // parent_bytes)
     with worker.backend.active(), np.errstate(all="ignore"):
@@ -44,15 +44,14 @@ def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: 
 
 def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> Iterator[Move]:
     dataset, space, xp = worker.criterion.dataset, worker.space, worker.backend.xp
-    members = dataset.columns_of(padded(parents, dataset.n_features))
-    state = Elimination(worker.on_device, len(members), members.shape[1], can_drop=True)
+    members = dataset.blocks.columns_of(padded(parents, dataset.n_features))
+    state = Elimination(worker.on_device.statistic, len(members), members.shape[1], can_drop=True)
     state.take(xp.asarray(members))
     neighbours = state.neighbours()
 
     # By column: the free one-column feature that it is, or −1.
-    singles = space.free[: space.n_single]
     feature_of = np.full(dataset.n_columns + 1, -1)
-    feature_of[dataset.columns_of(singles[None, :], keep_places=True)[0]] = singles
+    feature_of[dataset.blocks.first_columns(space.singles)] = space.singles
     can_add = np.tile(feature_of >= 0, (len(parents), 1))
     np.put_along_axis(can_add, members, False, axis=1)
     can_add, can_drop = xp.asarray(can_add), xp.asarray(feature_of[members] >= 0)
@@ -83,7 +82,7 @@ def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> I
 
 def block_moves(worker: Worker, parent: Subset) -> Iterator[Move]:
     """Moves of the features with several columns, which only a full solve can judge."""
-    for block in worker.space.free[worker.space.n_single :].tolist():
+    for block in worker.space.blocks.tolist():
         yield (
             Move(np.inf, parent, block, None)
             if block in parent

@@ -1,12 +1,11 @@
 """The strategies that prove things, and how they spend a budget of counted work."""
 
+from ..scheduling import costs
 from .beam import search_beam, seed_thresholds
 from .bound import search_bounded
 from .exhaustive import search_exhaustively
 from .run import Run
 
-# Below this much counted work, visiting every subset is cheaper than any cleverness.
-_TRIVIAL_SECONDS = 0.03
 # The share of the budget for lists of other sizes, once the best subset is proven.
 _SHARE_FOR_LISTS = 0.1
 
@@ -23,7 +22,7 @@ def search_by_bound(run: Run) -> None:
         return
     if not _finds_own_thresholds(run):
         search_beam(run)
-    if run.criterion.name == "bic" and len(sizes) > 1:
+    if run.criterion.penalty.is_additive and len(sizes) > 1:
         # The penalty settles the best subset long before the lists of large sizes.
         search_bounded(run, sizes, overall=True)
         _prove_lists(run, _SHARE_FOR_LISTS)
@@ -33,7 +32,7 @@ def search_by_bound(run: Run) -> None:
 
 def _finds_own_thresholds(run: Run) -> bool:
     """The tree scores good subsets as it goes, below a non-singular set: enough for short lists."""
-    bounding, dataset = run.criterion.bounding(), run.criterion.dataset
+    bounding, dataset = run.criterion.statistic.bounding(), run.criterion.dataset
     is_plain = dataset.n_columns == dataset.n_features <= run.plan.problem.rank
     return bounding is not None and bounding.is_tight and is_plain and run.state.board.top <= 50
 
@@ -41,7 +40,7 @@ def _finds_own_thresholds(run: Run) -> bool:
 def search_automatically(run: Run) -> None:
     plan, sizes = run.plan, run.space.sizes
     everything = plan.core_seconds(sizes)
-    if everything <= _TRIVIAL_SECONDS:
+    if everything <= costs.TRIVIAL_SECONDS:
         search_all(run)
         return
     if everything <= plan.budget_seconds:
@@ -80,7 +79,7 @@ def _prove_lists(run: Run, share: float) -> None:
         own = range(size, size + 1)
         visiting = plan.core_seconds(own) * plan.host_budget_seconds / plan.budget_seconds
         can_visit = visiting <= left
-        if visiting > _TRIVIAL_SECONDS:
+        if visiting > costs.TRIVIAL_SECONDS:
             attempt = search_bounded(run, own, False, visiting / 4 if can_visit else left)
             left -= attempt.seconds
             if attempt.succeeded:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeVar
 
-from ..criteria.base import host_batch_bytes
+from ..criteria.criterion import host_batch_bytes
 from ..scheduling.executors import Executor, Job, Task, open_executor
 from ..scheduling.hardware import Hardware
 from ..scheduling.plan import Plan

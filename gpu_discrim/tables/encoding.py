@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..utils.arrays import Integers, Mask, Reals, block_starts
+from ..utils.arrays import Mask, Reals
 from ..utils.wording import list_text
+from .blocks import Blocks
 from .names import Names
 from .table import Table
 
@@ -23,11 +24,11 @@ class Encoding:
     """The features that enter as their base-2 logarithm."""
 
     @property
-    def widths(self) -> Integers:
+    def blocks(self) -> Blocks:
         widths = np.ones(len(self.names), dtype=np.int64)
         for position, levels in self.levels.items():
             widths[position] = max(1, len(levels) - 1)
-        return widths
+        return Blocks(widths)
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -49,10 +50,10 @@ class Encoding:
         np.log2(numbers, out=numbers, where=self.logged)
         if not self.levels:
             return numbers
-        widths = self.widths
-        columns, starts = np.repeat(numbers, widths, axis=1), block_starts(widths)
+        widths, starts = self.blocks.widths, self.blocks.starts
+        columns = np.repeat(numbers, widths, axis=1)
         for position in self.levels:
-            block = columns[:, starts[position] : starts[position] + widths[position]]
+            block = columns[:, starts[position] : starts[position + 1]]
             block[:] = block == np.arange(1, widths[position] + 1)
         return columns
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..utils.arrays import Integers, Mask, on_host
-from ..utils.wording import list_text, suggestion
+from ..utils.wording import list_text, option_text, suggestion
 from .cells import distinct, folded, is_blank
 
 MAX_CLASSES = 64
@@ -91,7 +91,9 @@ def encode_check(check: Any, n_rows: int, used: Mask | bool = True) -> Mask:
 def _listed(classes: Sequence[Any]) -> list[Any]:
     listed = [classes] if isinstance(classes, str) else list(classes)
     if len(listed) < 2:
-        raise InputError(f"classes must name at least two classes, not {listed!r}.")
+        raise InputError(
+            f"{option_text('classes')} must name at least two classes, not {listed!r}."
+        )
     return listed
 
 
@@ -171,5 +173,6 @@ def _refuse_lone_rows(codes: Integers, classes: list[Any]) -> None:
         row = np.argmax(codes == code) + 1
         raise InputError(
             f"Too few rows in class {classes[code]!r}: only data row {row} has that label. "
-            "Correct it if it is a slip, or name the classes to use with --classes."
+            "Correct it if it is a slip, or name the classes to use with "
+            f"{option_text('classes')}."
         )

@@ -1,6 +1,7 @@
 """Array types, and the few helpers that the array API lacks."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,5 +41,20 @@ def on_host(array: Any) -> Any:
     return array.get() if hasattr(array, "__cuda_array_interface__") else array
 
 
-def block_starts(widths: Integers) -> Integers:
-    return np.cumsum(widths) - widths
+class Portable:
+    """Holds arrays, and computes on them with `xp`."""
+
+    xp: Namespace = np
+
+    def on(self, xp: Namespace) -> Self:
+        """A copy whose arrays belong to another library."""
+        if xp is np:
+            return self
+        moved = copy(self)
+        moved.xp = xp
+        for name, value in vars(self).items():
+            if isinstance(value, Portable):
+                setattr(moved, name, value.on(xp))
+            elif isinstance(value, np.ndarray):
+                setattr(moved, name, xp.asarray(value))
+        return moved

@@ -26,7 +26,7 @@ def flag(name: str) -> str:
 
 def option_text(name: str, value: object = None) -> str:
     """An option as its reader would type it: `max_size=3`, or `--max-size 3`."""
-    if not _spells_flags.get():
+    if not (_spells_flags.get() and name.isidentifier()):
         return name if value is None else f"{name}={value!r}"
     if value is None or value is True:
         return flag(name)

@@ -1,0 +1,106 @@
+"""A criterion is a statistic and a penalty."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.outcome import Outcome
+from ..data.sample import Settings
+from ..utils.arrays import Array, Integers, Portable, Reals
+from .penalties import Penalty
+from .statistic import Scores, Statistic
+
+# Larger batches of solves fall out of a CPU's cache.
+HOST_BATCH_BYTES = 4 << 20
+# Scores this close may agree to ten digits.
+_TIE = 1e-9
+
+
+def host_batch_bytes(memory: int) -> int:
+    return min(memory, HOST_BATCH_BYTES)
+
+
+class Definition(NamedTuple):
+    name: str
+    statistic: type[Statistic]
+    penalty: type[Penalty] = Penalty
+    size_chooser: str | None = None
+    """For a score that rises with every feature, useful or not: the criterion to use instead."""
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.statistic.options + self.penalty.options
+
+
+class Criterion(Portable):
+    """A definition at work on one dataset."""
+
+    def __init__(
+        self, definition: Definition, dataset: Dataset, outcome: Outcome, settings: Settings
+    ) -> None:
+        self.definition, self.dataset = definition, dataset
+        self.statistic = definition.statistic(dataset, outcome, settings)
+        self.penalty = definition.penalty(self.statistic, settings)
+
+    def quality(self, scores: Scores, sizes: Array) -> Array:
+        """On the recurrence's scale, as if each feature had one column."""
+        values = self.penalty.remove(scores.values, sizes, sizes)
+        return self.statistic.quality(Scores(values, scores.tiebreaks))
+
+    def from_quality(self, quality: Array, sizes: Array) -> Array:
+        return self.penalty.apply(self.statistic.from_quality(quality), sizes, sizes)
+
+    def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
+        """What a kernel must exceed for a subset that might equal or beat these scores.
+
+        All tables of thresholds are (columns beyond one a feature, size). The other sizes get NaN,
+        which nothing exceeds.
+        """
+        blocks = self.dataset.blocks
+        tied = scores.values - _TIE * np.abs(scores.values)
+        values = self.penalty.remove(tied, sizes, sizes + np.arange(blocks.n_extra + 1)[:, None])
+        table = np.full((blocks.n_extra + 1, blocks.n_features + 1), np.nan)
+        table[:, sizes] = self.statistic.threshold(Scores(values, scores.tiebreaks))
+        return table
+
+    def batch_length(self, n_columns: int, n_bytes: int) -> int:
+        statistic = self.statistic
+        rows = (2 * n_columns + 12) * statistic.moments.n_rows if statistic.reads_rows else 0
+        n_sides = statistic.recurrence.feature_width
+        return max(1, n_bytes // (8 * (6 * n_columns * (n_columns + n_sides) + rows + 8)))
+
+    def score(self, subsets: Array, n_bytes: int = HOST_BATCH_BYTES) -> Scores:
+        """Score padded, ascending lists of features, one a row.
+
+        On the host, a subset's score does not depend on the rest of the batch, to the last bit.
+        """
+        xp, blocks = self.xp, self.dataset.blocks
+        sizes = xp.count_nonzero(subsets < blocks.n_features, axis=1)
+        columns = blocks.columns_of(subsets, xp)
+        widths = xp.count_nonzero(columns < blocks.n_columns, axis=1)
+        order = xp.argsort(-widths)
+        with np.errstate(all="ignore"):
+            parts = [
+                self.statistic.solve(xp.take(columns[:, :width].T, order[start:stop], axis=1))
+                for start, stop, width in self._batches(widths[order], n_bytes)
+            ]
+            values, tiebreaks = (
+                xp.concat(part)[xp.argsort(order)] for part in zip(*parts, strict=True)
+            )
+            values = self.penalty.apply(values, sizes, widths)
+        valid = (widths <= self.statistic.rank) & ~xp.isnan(values)
+        return Scores(xp.where(valid, values, -xp.inf), xp.where(valid, tiebreaks, 0.0))
+
+    def _batches(self, descending_widths: Array, n_bytes: int) -> Iterator[tuple[int, int, int]]:
+        start, end = 0, descending_widths.shape[0]
+        while start < end:
+            width = int(descending_widths[start])
+            stop = min(end, start + self.batch_length(width, n_bytes))
+            # Padding saves calls in a small batch, and wastes arithmetic in a large one.
+            narrowest = 0 if (stop - start) * width**3 < 500_000 else 3 * width // 4
+            narrowest = width if self.statistic.reads_rows else narrowest
+            stop = start + int(self.xp.count_nonzero(descending_widths[start:stop] >= narrowest))
+            yield start, stop, width
+            start = stop

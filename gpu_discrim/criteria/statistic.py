@@ -1,0 +1,115 @@
+"""How well a subset's columns do, before any charge for their number."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.moments import Moments
+from ..data.outcome import Outcome
+from ..data.sample import Settings
+from ..kernels.recurrences import Distance, Recurrence, Wilks
+from ..utils.arrays import Array, Mask, Portable, Reals
+
+# Enough for every subset that is not singular.
+_WIDEST_SLACK = 1e-5
+
+
+class Scores(NamedTuple):
+    values: Array
+    """Higher is better. An invalid subset has NaN as a statistic, and −inf as a criterion."""
+    tiebreaks: Array
+    """Decides among equal values of one size; higher is better."""
+
+
+class Bounding(NamedTuple):
+    """No subset of a set has a quality above that set's in-sample separation on these moments."""
+
+    moments: Moments
+    is_tight: bool
+    """Whether that separation is the set's own quality, which then never falls as it grows."""
+
+
+class Statistic(Portable, ABC):
+    """Only `solve` is needed. The rest lets the walks and the bounds do the work faster."""
+
+    many_classes: ClassVar[bool] = False
+    options: ClassVar[tuple[str, ...]] = ()
+    """Those that only some criteria read."""
+    perfect_value: ClassVar[float] = np.inf
+
+    recurrence: Recurrence = Distance()
+    """Its *quality* rises with the statistic."""
+    can_walk: bool = True
+    """If not, every subset is solved on its own, and the recurrence only guides the heuristics."""
+
+    def __init__(
+        self, dataset: Dataset, outcome: Outcome, settings: Settings, rows: Mask | bool = True
+    ) -> None:
+        self.dataset, self.outcome = dataset, outcome
+        self.moments = outcome.moments(dataset, rows, settings.shrinkage)
+        """Of the rows that the direction is fitted on."""
+        if len(self.moments.contrasts) > 1:
+            self.recurrence = Wilks(len(self.moments.contrasts))
+
+    @abstractmethod
+    def solve(self, columns: Array) -> Scores:
+        """For (places, batch) ascending, padded columns."""
+
+    @property
+    def rank(self) -> int:
+        """No subset with more columns than this is valid."""
+        return self.dataset.n_columns if self.moments.shrinkage else self.moments.freedom
+
+    @property
+    def condition(self) -> float:
+        """By how much at most the arithmetic on any subset magnifies rounding errors."""
+        return self.moments.condition
+
+    @property
+    def reads_rows(self) -> bool:
+        """Whether solving multiplies data matrices, whose rounding depends on their shape."""
+        return self.recurrence.over_rows is not None or self.moments.dense is None
+
+    @property
+    def has_exact_moves(self) -> bool:
+        """Whether eliminating columns, without the rows, gives a neighbour's very quality."""
+        return self.can_walk and self.recurrence.over_rows is None
+
+    def bounding(self) -> Bounding | None:
+        return None
+
+    def features(self, columns: Array) -> tuple[Array, ...]:
+        """The recurrence's values for each feature, before any is chosen."""
+        contrasts = (row[columns] for row in self.xp.unstack(self.moments.contrasts))
+        return self.moments.variances[columns], *contrasts
+
+    def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
+        """The recurrence's values for each pair, before any feature is chosen."""
+        return (self.moments.block(rows, columns),)
+
+    def row_arguments(self, columns: Array) -> dict[str, Array]:
+        """For a recurrence over rows: the kernels' `deviations`, `constants` and `counts`."""
+        return {}
+
+    def quality(self, scores: Scores) -> Array:
+        return scores.values
+
+    def from_quality(self, quality: Array) -> Array:
+        return quality
+
+    def threshold(self, scores: Scores) -> Reals:
+        """What a kernel must exceed for a subset that might equal or beat these."""
+        return self.slackened(self.quality(scores))
+
+    def slackened(self, quality: Reals) -> Reals:
+        """A threshold low enough that a kernel's rounding cannot lose a subset of this quality.
+
+        On a tall table, useless features change a score by less than the widest slack, and all
+        their subsets would need confirming. So well-conditioned data gets less.
+        """
+        slack = min(_WIDEST_SLACK, 1e-10 + 1e-12 * self.condition)
+        root = np.sign(quality) * np.sqrt(np.abs(quality))
+        lowered: Reals = root - slack * (1.0 + np.abs(root))
+        return lowered * np.abs(lowered)

@@ -1,0 +1,32 @@
+"""A fitted regression equation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..utils.arrays import Array, Reals
+from ..utils.markup import Block, Grid, Paragraph
+from .linear import LinearModel
+
+
+@dataclass(frozen=True, eq=False)
+class Equation(LinearModel):
+    """It has one output. A row without an answer gets NaN."""
+
+    target: str
+
+    def predict(self, X: Any) -> Reals:
+        return self.evaluate(X)[0][:, 0]
+
+    def answers(self, outputs: Reals) -> dict[str, Array]:
+        return {"predicted": outputs[:, 0]}
+
+    def summary(self) -> Iterator[Block]:
+        yield Paragraph(f"{self._how_to_apply()}The sum predicts {self.target}.")
+        terms = zip(
+            ("(constant)", *self.terms), (*self.intercepts, *self.coefficients[0]), strict=True
+        )
+        yield Grid(["Term", "Weight"], [[name, f"{weight:.10g}"] for name, weight in terms], (1,))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"target": self.target, **super().to_dict()}

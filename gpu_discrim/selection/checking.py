@@ -1,0 +1,30 @@
+"""Options that have no effect beside the others are refused, before any data is read."""
+
+from ..criteria import DEFINITIONS, find_definition
+from ..data.outcome import Outcome
+from ..options import Options
+from ..utils.wording import option_text
+
+# They also shape the rule, so they matter to a search under any criterion.
+_FOR_THE_RULE = ("priors", "costs")
+NOT_FOR_SCORES = (
+    *("strategy", "min_size", "max_size", "top", "average", "devices", "client", "time_limit"),
+    "checkpoint",
+)
+
+
+def check_options(options: Options, kind: type[Outcome], only_scores: bool = False) -> None:
+    options.refuse(kind.unused_options, f"on {kind.noun}")
+    own = find_definition(options.criterion, kind).options
+    special = {name for definition in DEFINITIONS[kind] for name in definition.options}
+    unused = special.difference(own, () if only_scores else _FOR_THE_RULE)
+    options.refuse(sorted(unused), f"with {option_text('criterion', options.criterion)}")
+    has_pilot = options.shrinkage == "auto"
+    if only_scores:
+        options.refuse(NOT_FOR_SCORES + ("effort", "threads") * (not has_pilot), "on a score")
+    if options.strategy in ("exhaustive", "batched") and not (options.average or has_pilot):
+        options.refuse(["effort"], f"with {option_text('strategy', options.strategy)}")
+    if options.backend not in ("auto", "cuda"):
+        options.refuse(["devices"], f"with {option_text('backend', options.backend)}")
+    if options.client is not None:
+        options.refuse(["threads"], "on a cluster, whose workers have their own")
