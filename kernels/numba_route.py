@@ -3,8 +3,9 @@
 import hashlib
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numba
@@ -12,11 +13,17 @@ from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
 from .catalogue import Kernel
+from .marks import ALLOCATING
 from .recorder import Recorder
 from .render_llvm import render_llvm
 
 Function = Callable[..., Any]
 
+_OPTIONS: dict[str, Any] = {
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+}
 # Numba can pass only a literal to an intrinsic and still cache the caller, so records go by name.
 _records: dict[str, Recorder] = {}
 _lock = threading.Lock()
@@ -35,21 +42,34 @@ def compile_kernel(kernel: Kernel, width: int) -> CompiledKernel:
 
 
 def compile_function(function: Function, *helpers: Function) -> Function:
-    """`helpers` are the plain functions that it calls."""
+    """`helpers` are the plain functions that it calls, from its own file or from this package.
+
+    A helper cannot make an array unless it is marked with `marks.allocates`.
+    """
     with _lock:
-        return _compile_function(function, *helpers)
+        for helper in helpers:
+            _register(helper)
+        return _compile_function(function)
 
 
 @cache
-def _compile_function(function: Function, *helpers: Function) -> Function:
-    options: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
-    for helper in helpers:
-        # They allocate nothing, and counting references would cost more than their arithmetic.
-        register_jitable(_nrt=False, forceinline=True, **options)(helper)
+def _register(helper: Function) -> None:
+    # Where nothing is allocated, counting references would cost more than the arithmetic.
+    register_jitable(_nrt=helper in ALLOCATING, **_OPTIONS)(helper)
+
+
+@cache
+def _compile_function(function: Function) -> Function:
+    # Numba names its cache files after the function.
+    keyed = FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    keyed.__qualname__ = f"{function.__qualname__}_{_source_digest()}"
+    jit = partial(numba.njit, keyed, nogil=True, **_OPTIONS)
     try:
-        compiled: Function = numba.njit(cache=True, nogil=True, **options)(function)
+        compiled: Function = jit(cache=True)
     except RuntimeError:  # Numba found no folder that it can write to
-        compiled = numba.njit(nogil=True, **options)(function)
+        compiled = jit()
     return compiled
 
 
@@ -62,7 +82,7 @@ def _source_digest() -> str:
 
 @cache
 def _compile_kernel(kernel: Kernel, width: int) -> CompiledKernel:
-    name = f"{kernel.name}_{width}_{_source_digest()}"
+    name = f"{kernel.name}_{width}"
     record = _records[name] = Recorder(width)
     kernel.run(record)
 
