@@ -95,7 +95,7 @@ def filled(inputs: Table, encoding: Encoding) -> Table:
     """Gaps filled as in training, and categories given training's codes."""
     # A tree wants one code for each category, where `encode` gives 0/1 columns.
     widths = encoding.blocks.widths
-    starts = encoding.blocks.starts
+    starts = encoding.blocks.starts[:-1]
     codes = np.arange(widths.sum()) - np.repeat(starts, widths) + 1
     numbers = np.add.reduceat(encoding.encode(inputs) * codes, starts, axis=1)
     # A column with no value at all has no level for its code to name.
