@@ -138,7 +138,8 @@ def reading(folder):
     import pandas as pd
 
     from gpu_discrim.data.classes import Classes
-    from gpu_discrim.data.sample import prepare, take_sample
+    from gpu_discrim.data.prepared import prepare
+    from gpu_discrim.data.sample import take_sample
     from gpu_discrim.options import Options
     from gpu_discrim.reading import read_table
 

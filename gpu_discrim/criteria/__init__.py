@@ -3,7 +3,7 @@
 from ..data.classes import Classes
 from ..data.dataset import Dataset
 from ..data.outcome import Outcome
-from ..data.sample import Settings
+from ..data.prepared import Settings
 from ..data.target import Target
 from ..errors import InputError
 from ..utils.wording import list_text, option_text

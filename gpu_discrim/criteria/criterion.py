@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.outcome import Outcome
-from ..data.sample import Settings
+from ..data.prepared import Settings
 from ..utils.arrays import Array, Integers, Portable, Reals
 from .penalties import Penalty
 from .statistic import Scores, Statistic

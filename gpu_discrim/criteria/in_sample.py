@@ -4,7 +4,7 @@ import math
 
 from ..data.dataset import Dataset
 from ..data.outcome import Outcome
-from ..data.sample import Settings
+from ..data.prepared import Settings
 from ..kernels.array_machine import ArrayArithmetic
 from ..utils.arrays import Array
 from .solves import solve

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..data.outcome import Outcome
-from ..data.sample import Settings
+from ..data.prepared import Settings
 from ..errors import InputError
 from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic

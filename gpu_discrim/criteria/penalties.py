@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..data.sample import Settings
+from ..data.prepared import Settings
+from ..data.replicates import independent_rows
 from ..utils.arrays import Array, Portable
 from .statistic import Statistic
 
@@ -20,7 +21,7 @@ class Penalty(Portable):
     """The largest size to search unless the user names one."""
 
     def __init__(self, statistic: Statistic, settings: Settings) -> None:
-        self.n_rows = statistic.dataset.n_rows
+        self.n_rows: float = statistic.dataset.n_rows
 
     def apply(self, values: Array, sizes: Array, widths: Array) -> Array:
         return values
@@ -36,7 +37,7 @@ class ExtendedBic(Penalty):
     is_additive = True
 
     def __init__(self, statistic: Statistic, settings: Settings) -> None:
-        super().__init__(statistic, settings)
+        self.n_rows = independent_rows(statistic.moments, statistic.outcome, settings.groups)
         m, log_rows = statistic.dataset.n_candidates, math.log(self.n_rows)
         is_wide = m > self.n_rows / 2
         gamma = max(0.0, 1.0 - log_rows / (2 * math.log(m))) if m > 1 else 0.0

@@ -4,7 +4,7 @@ covariance with the target in place of its difference of class means."""
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.sample import Settings
+from ..data.prepared import Settings
 from ..data.target import EXACT_FIT, Target
 from ..kernels import recurrences
 from ..kernels.recurrences import Refit, Row

@@ -5,7 +5,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..data.dealing import deal_rows
 from ..data.outcome import Outcome
-from ..data.sample import Settings
+from ..data.prepared import Settings
 from ..errors import InputError
 from ..kernels import recurrences
 from ..utils.arrays import Array, ordered_sum

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..data.outcome import Outcome
-from ..data.sample import Settings
+from ..data.prepared import Settings
 from ..kernels.recurrences import Distance, Recurrence, Wilks
 from ..utils.arrays import Array, Mask, Portable, Reals
 

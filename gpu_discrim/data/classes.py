@@ -64,6 +64,9 @@ class Classes(Outcome):
         counts = np.bincount(self.codes[rows] + 1, minlength=len(self.classes) + 1)
         return [int(count) for count in counts[1:]]
 
+    def responses(self) -> Reals:
+        return np.eye(len(self.classes))[:, self.codes]
+
     def rows(self, chosen: Array) -> Self:
         return replace(self, codes=self.codes[chosen])
 

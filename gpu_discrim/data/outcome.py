@@ -45,6 +45,10 @@ class Outcome(ABC):
         """Rows of one stratum share a mean, and are dealt evenly. −1 marks a row not to be used."""
 
     @abstractmethod
+    def responses(self) -> Reals:
+        """(any number, rows): numbers that a useful feature correlates with."""
+
+    @abstractmethod
     def rows(self, chosen: Array) -> Self:
         """By an index array or a mask."""
 

@@ -78,6 +78,9 @@ class Target(Outcome):
         ratio = np.sqrt(values.size / (values.size - 1))
         return Standardised(values[0] / ratio, float(centres[0]), float(scales[0] * ratio))
 
+    def responses(self) -> Reals:
+        return self.standardised.values[None, :]
+
     def rows(self, chosen: Array) -> Self:
         return replace(self, numbers=self.numbers[chosen])
 

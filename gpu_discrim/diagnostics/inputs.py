@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..data.classes import Classes
-from ..data.sample import Prepared, prepare, take_sample
+from ..data.prepared import Prepared, prepare
+from ..data.sample import take_sample
 from ..errors import InputError
 from ..options import Options
 from ..tables.frames import as_frame

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..criteria.criterion import HOST_BATCH_BYTES, Criterion
-from ..data.sample import Prepared
+from ..data.prepared import Prepared
 from ..errors import InputError
 from ..utils.arrays import padded
 from ..utils.files import write_atomically

@@ -12,7 +12,7 @@ from ..data.dataset import Dataset
 from ..data.defects import Defects, find_defects, find_joint_separator
 from ..data.moments import Moments
 from ..data.outcome import Outcome
-from ..data.sample import Prepared
+from ..data.prepared import Prepared
 from ..errors import InputError
 from ..options import Options
 from ..utils.wording import list_text, option_text

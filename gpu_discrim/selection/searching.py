@@ -9,7 +9,8 @@ from typing import Any, cast
 
 from ..data.classes import Classes
 from ..data.outcome import Outcome
-from ..data.sample import Prepared, Sample, Settings, prepare, take_sample
+from ..data.prepared import Prepared, Settings, prepare
+from ..data.sample import Sample, take_sample
 from ..data.shrinkage import likeliest_shrinkage
 from ..data.target import Target
 from ..errors import InputError
