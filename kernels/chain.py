@@ -1,11 +1,12 @@
 """A few features added to a state one after another, and the screening of the outcome."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .machine import Machine, Value, Values
-from .recurrences import LeftOut, Recurrence, Row, invert
+from .machine import Machine, Value, Values, minimum
+from .recurrences import DOUBTFUL_FREEDOM, LeftOut, Recurrence, Row, invert
 
 
 class Step(NamedTuple):
@@ -49,7 +50,8 @@ class Chain:
         step = Step(member, pivot, tuple(links))
         return Chain(self.machine, recurrence, node, (*self.steps, step))
 
-    def row_terms(self, recurrence: LeftOut, row: RowState) -> Values:
+    def row_terms(self, recurrence: LeftOut, row: RowState) -> tuple[Value, Values]:
+        """The row's freedom, and its terms."""
         sums = row.sums
         deviations: list[Value] = []
         for step in self.steps:
@@ -58,8 +60,8 @@ class Chain:
                 deviation = recurrence.row_feature(deviation, link, earlier)
             deviations.append(deviation)
             sums = recurrence.row_pivot(sums, step.pivot, deviation)
-        refit = recurrence.refit(self.machine, self.node[0], sums, row.constants)
-        return recurrence.terms(self.machine, self.node[0], refit, row.constants)
+        refit = recurrence.refit(self.node[0], sums, row.constants)
+        return refit.freedom, recurrence.terms(self.machine, self.node[0], refit, row.constants)
 
 
 def screen(
@@ -69,22 +71,45 @@ def screen(
     gather_total: Callable[[Value], Value],
 ) -> list[Value]:
     """For each chain, whether it might beat its threshold. All share one pass over the rows."""
-    machine, recurrence = chains[0].machine, chains[0].recurrence
+    recurrence = chains[0].recurrence
     if rows := recurrence.over_rows:
-        totals = [[machine.variable(0.0) for _ in range(rows.n_terms)] for _ in chains]
-        for index in machine.range(0, machine.integer("n_row_steps")):
-            row = read_row(index)
-            for chain, own in zip(chains, totals, strict=True):
-                for total, term in zip(own, chain.row_terms(rows, row), strict=True):
-                    total.value = total.value + term
-        counts = tuple(machine.reals("counts")[index] for index in range(3))
-        qualities = [
-            rows.row_quality(chain.node[0], tuple(gather_total(t.value) for t in own), counts)
-            for chain, own in zip(chains, totals, strict=True)
-        ]
+        qualities = _row_qualities(rows, chains, read_row, gather_total)
     else:
         qualities = [recurrence.quality(chain.node) for chain in chains]
     return [
         numerator > threshold * denominator
         for (numerator, denominator), threshold in zip(qualities, thresholds, strict=True)
     ]
+
+
+def _row_qualities(
+    recurrence: LeftOut,
+    chains: Sequence[Chain],
+    read_row: Callable[[Value], RowState],
+    gather_total: Callable[[Value], Value],
+) -> list[tuple[Value, Value]]:
+    machine = chains[0].machine
+    totals = [[machine.variable(0.0) for _ in range(recurrence.n_terms)] for _ in chains]
+    freedoms = [machine.variable(1.0) for _ in chains]
+    for index in machine.range(0, machine.integer("n_row_steps")):
+        row = read_row(index)
+        for chain, own, least in zip(chains, totals, freedoms, strict=True):
+            freedom, terms = chain.row_terms(recurrence, row)
+            least.value = minimum(machine, freedom, least.value)
+            for total, term in zip(own, terms, strict=True):
+                total.value = total.value + term
+    counts = tuple(machine.reals("counts")[index] for index in range(4))
+    qualities = []
+    for chain, own, least in zip(chains, totals, freedoms, strict=True):
+        sums = tuple(gather_total(total.value) for total in own)
+        numerator, denominator = recurrence.row_quality(chain.node[0], sums, counts)
+        # A singular refit gives NaN, and a doubtful one 1/0, which beats every threshold.
+        doubt = machine.where(least.value > counts[3], 1.0, math.nan)
+        doubt = gather_total(machine.where(least.value > DOUBTFUL_FREEDOM, 0.0, doubt))
+        qualities.append(
+            (
+                machine.where(doubt > 0.0, 1.0, numerator + doubt),
+                machine.where(doubt > 0.0, 0.0, denominator),
+            )
+        )
+    return qualities

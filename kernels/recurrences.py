@@ -23,6 +23,8 @@ from .machine import Arithmetic, Value, Values, maximum
 
 # Half of what confirmation accepts, so that rounding never masks a valid subset.
 MIN_PIVOT = 0.5e-8
+# A row with less freedom than this leaves a kernel too few digits to judge its refit by.
+DOUBTFUL_FREEDOM = 1e-7
 # A kernel counts a left-out row as wrong only if it is wrong by this share of 1 + D².
 ERROR_MARGIN = 1e-5
 
@@ -200,11 +202,14 @@ class HoldOut(Split):
 
 
 class Row(NamedTuple):
-    """Constants of one row whose class has n rows. All are zero in a padding row."""
+    """Constants of one row that has w copies, itself included, in a class of n rows.
 
-    mean_shift: Value  # 1 / (n − 1)
-    stretch: Value  # n / (n − 1)
-    downdate: Value  # stretch · (1 − shrinkage) / (N − 2)
+    All are zero in a padding row.
+    """
+
+    mean_shift: Value  # w / (n − w)
+    stretch: Value  # n / (n − w)
+    downdate: Value  # w · stretch · (1 − shrinkage) / (N − 2)
     in_first: Value  # 1 in class I
     in_second: Value  # 1 in class II
     cut: Value  # the margin that the row needs to be classified correctly, or its target
@@ -248,11 +253,11 @@ class LeftOut(Distance):
     def row_feature(self, deviation: Value, link: Values, pivot_deviation: Value) -> Value:
         return deviation - link[0] * pivot_deviation
 
-    def refit(self, ops: Arithmetic, distance: Value, sums: Values, row: Row) -> Refit:
+    def refit(self, distance: Value, sums: Values, row: Row) -> Refit:
         leverage, projection = sums
         moved = projection - row.mean_shift * leverage
         freedom = 1.0 - row.downdate * leverage
-        solved = moved / ops.where(freedom > MIN_PIVOT, freedom, math.nan)
+        solved = moved / freedom
         distance = distance - row.mean_shift * (projection + moved) + row.downdate * moved * solved
         return Refit(freedom, distance, row.stretch * solved)
 
@@ -261,7 +266,7 @@ class LeftOut(Distance):
 
     @abstractmethod
     def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
-        """`counts` holds 1/n1, 1/n2 and N − 2."""
+        """`counts` holds 1/n1, 1/n2, N − 2, and the freedom below which a refit is singular."""
 
 
 @dataclass(frozen=True)
@@ -309,13 +314,10 @@ class LooError(LeftOut):
 class Press(LeftOut):
     """In regression, minus the mean squared error of the left-out rows. They form one class."""
 
-    def refit(self, ops: Arithmetic, distance: Value, sums: Values, row: Row) -> Refit:
+    def refit(self, distance: Value, sums: Values, row: Row) -> Refit:
         leverage, fitted = sums
         freedom = 1.0 - row.downdate * leverage
-        residual = (
-            row.stretch * (row.cut - fitted) / ops.where(freedom > MIN_PIVOT, freedom, math.nan)
-        )
-        return Refit(freedom, distance, residual)
+        return Refit(freedom, distance, row.stretch * (row.cut - fitted) / freedom)
 
     def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values:
         return (refit.offset * refit.offset,)

@@ -36,9 +36,14 @@ def test_it_equals_a_literal_loop_that_fills_inside_each_fold(n_classes):
     assert found.error == pytest.approx(np.mean(predicted != y))
     assert found.balanced_error == pytest.approx(1 - balanced_accuracy_score(y, predicted))
     assert found.class_errors[1] == np.mean(predicted[y == 1] != 1)
-    assert found.auc == pytest.approx(
-        roc_auc_score(y, chances if n_classes > 2 else chances[:, 1], multi_class="ovr")
-    )
+    areas = [
+        np.average(
+            [roc_auc_score(y[test] == code, chances[test, code]) for _, test in folds],
+            weights=[np.sum(y[test] == code) * np.sum(y[test] != code) for _, test in folds],
+        )
+        for code in range(n_classes)
+    ]
+    assert found.auc == pytest.approx(np.mean(areas))
     assert found.error_by_size[2] == np.mean(pairs.argmax(axis=1) != y)
     assert found.majority_error == np.mean(y != 0)
     assert found.interval[0] < found.error < found.interval[1]
@@ -86,7 +91,7 @@ def test_replicates_cannot_leak_across_folds():
         np.repeat(y, 6),
         np.repeat(list("abcdefghijklmnopqrstuvwxyz1234"), 6),
     )
-    leaky, grouped = gd.assess(X, y), gd.assess(X, y, groups)
+    leaky, grouped = gd.assess(X, y, np.arange(180)), gd.assess(X, y, groups)
     assert (leaky.beats_guessing, grouped.beats_guessing) == (True, False)
     assert np.ptp(grouped.interval) > 0.4
     with pytest.raises(gd.InputError, match="a group in both"):

@@ -71,3 +71,22 @@ def test_killing_workers_midway_changes_nothing(client, n_killed):
     assert not victims
     assert result.exact
     assert lists(result) == lists(gd.search(*table, **options))
+
+
+@pytest.mark.parametrize("loss", ["scheduler", "workers"])
+def test_a_lost_cluster_gives_the_best_so_far_and_a_checkpoint(loss, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpu_discrim.scheduling.cluster.PATIENCE_SECONDS", 0.5)
+    table, path = correlated(1, 80, 31), tmp_path / "search.json"
+    options = {"criterion": "split", "strategy": "exhaustive", "checkpoint": path}
+    with start_cluster(1) as own:
+        cluster = own.cluster
+        pending = [cluster.close if loss == "scheduler" else lambda: cluster.scale(0)]
+
+        def lose(report):
+            while pending and report.total and report.done > 0:
+                pending.pop()()
+
+        result = gd.search(*table, client=own, backend="cpu", progress=lose, **options)
+    assert (result.stopped, result.exact) == ("cluster_lost", False)
+    assert "Dask cluster closed or was left without workers" in result.notices[-1]
+    assert json.loads(path.read_text())["state"]["steps"]["exhaustive 1-31"]["start"] > 0

@@ -151,7 +151,7 @@ def test_ctrl_c_prints_the_best_so_far(long_search):
         (lambda text: "a,b,y\n1,2,3\n", "not a gpu_discrim checkpoint"),
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text.replace('"leaders":[[', '"leaders":[[0,'), "checksum"),
-        (lambda text: text.replace('"version":1', '"version":2'), "format version 2"),
+        (lambda text: text.replace('"version":2', '"version":3'), "format version 3"),
     ],
 )
 def test_a_damaged_or_foreign_file_is_refused_and_left_intact(spoil, message, tmp_path):

@@ -156,7 +156,7 @@ def test_frames_notebook_display_and_plots():
     assert "<script" not in found.result._repr_html_() + found._repr_html_()
     curves = gd.plots.roc(found, Figure().add_subplot()).lines[:3]
     assert np.mean([np.trapezoid(*curve.get_data()[::-1]) for curve in curves]) == pytest.approx(
-        found.auc
+        found.auc, abs=0.002
     )
 
 

@@ -129,7 +129,6 @@ def test_groups_govern_the_split():
     )
     with pytest.raises(gd.InputError, match="both the training and the check sample"):
         gd.search(X, y, criterion="split", groups=groups, check=np.arange(90) % 2 == 0)
-    assert "not groups" in gd.search(X, y, criterion="loo", groups=groups).notices[0]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,9 @@ class Collector:
     def thresholds(self):
         return np.append(np.nan, np.full(self.n_features, OPEN))[None, :]
 
+    def settle(self, is_finished):
+        pass
+
     def take(self, subsets, final):
         if final:
             self.seen.update(

@@ -50,7 +50,7 @@ def test_stacked_rows_cannot_fill_a_large_subset():
         gd.search(*stacked, min_size=12, max_size=12)
     result = gd.search(*stacked, max_size=12)
     assert list(result.by_size) == [1, 2, 3, 4, 5, 6]
-    assert "singular" in result.notices[0]
+    assert "singular" in result.notices[-1]
 
 
 def test_constant_columns_are_named_and_left_out():
@@ -113,7 +113,7 @@ def test_a_marker_of_some_classes_is_named():
     X[:, 1] = y == 2
     result = gd.search(X, y)
     assert "label leak: 'x1'" in result.notices[0]
-    assert members(result) == {0, 2, 3}
+    assert 1 in result.best.indices
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -26,8 +26,9 @@ class Assessment(Assessed):
     """The mean of `class_errors`."""
     balanced_interval: tuple[float, float]
     class_errors: dict[Any, float]
-    auc: float
-    """With more than two classes, the mean of each against the rest."""
+    auc: float | None
+    """Over pairs of rows in one fold; None if there are none. With more than two classes, the mean
+    of each against the rest."""
     majority_error: float
     """Of always choosing the training rows' largest class."""
     lda_error: float
@@ -51,7 +52,7 @@ class Assessment(Assessed):
             "class_errors": {
                 label: float(wrong[labels == code].mean()) for code, label in enumerate(classes)
             },
-            "auc": mean_auc(held_out.log_odds, labels),
+            "auc": mean_auc(held_out.log_odds, labels, held_out.folds),
             "majority_error": float(np.concatenate([own.guess_losses for own in trials]).mean()),
             "lda_error": float(np.concatenate([own.full_losses for own in trials]).mean()),
         }
@@ -75,7 +76,7 @@ class Assessment(Assessed):
                 [f"Error in class {label}", f"{own:.1%}"]
                 for label, own in self.class_errors.items()
             ),
-            ["AUC", f"{self.auc:.3f}"],
+            ["AUC", "none: no fold holds two classes" if self.auc is None else f"{self.auc:.3f}"],
         ]
 
     def _verdict(self) -> str:
@@ -87,7 +88,7 @@ class Assessment(Assessed):
         if self.beats_guessing:
             return f"The rule beats guessing: {evidence}{self._versus_all_features()}"
         advice = "Do not rely on the subset or the rule below."
-        if self.auc >= _PROMISING_AUC:
+        if (self.auc or 0) >= _PROMISING_AUC:
             advice = (
                 f"The AUC of {self.auc:.2f} hints at a signal. More rows may show it, or, if one "
                 f"class is rare, {option_text('priors', 'equal')}."

@@ -7,6 +7,7 @@ import numpy as np
 from ..utils.arrays import Integers, Mask, Reals
 
 _Z = 1.959964
+_ROC_POINTS = 501
 # Folds share their training rows, so their errors vary more than independent trials would. This
 # factor on the variance comes from `python -m benchmarks.coverage`.
 VARIANCE_INFLATION = 2.5
@@ -55,11 +56,33 @@ def balancing_weights(labels: Integers) -> Reals:
     return 1.0 / np.bincount(labels)[labels]
 
 
-def roc_curve(scores: Reals, positive: Mask) -> tuple[Reals, Reals]:
-    """False and true positive rates as the cut-off falls. Tied scores make one slanted step."""
-    _, rank = np.unique(-scores, return_inverse=True)
-    false, true = (np.append(0.0, np.bincount(rank, own).cumsum()) for own in (~positive, positive))
-    return false / false[-1], true / true[-1]
+def _placements(scores: Reals, positive: Mask, folds: Integers) -> tuple[Reals, Reals, Reals]:
+    """For each positive row: its own fold's negatives above it, tied with it, and in all.
+
+    Each fold has its own rule and its own priors, so scores of different folds are not compared.
+    """
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    keys, starts = folds * len(scores) + ranks, folds[positive] * len(scores)
+    negatives = np.sort(keys[~positive])
+    first, last = np.searchsorted(negatives, [starts, starts + len(scores)]).astype(float)
+    above, through = (np.searchsorted(negatives, keys[positive] + tie) - first for tie in (0, 1))
+    return above, through - above, last - first
+
+
+def roc_curve(scores: Reals, positive: Mask, folds: Integers) -> tuple[Reals, Reals]:
+    """False and true positive rates: the folds' curves, averaged by their numbers of pairs."""
+    above, tied, n_negatives = _placements(scores, positive, folds)
+    rates, paired = np.linspace(0, 1, _ROC_POINTS), n_negatives > 0
+    steps, owner = np.unique(
+        np.stack([above, tied])[:, paired] / n_negatives[paired], axis=1, return_inverse=True
+    )
+    weights = np.bincount(owner.ravel(), n_negatives[paired], steps.shape[1]) / max(
+        1, n_negatives.sum()
+    )
+    # A tie makes a slanted step.
+    widths = np.maximum(steps[1], 1e-12)
+    true = [weights @ np.clip((rate - steps[0] + 1e-12) / widths, 0, 1) for rate in rates]
+    return np.append(0, rates), np.append(0, true)
 
 
 def class_scores(log_odds: Reals) -> Reals:
@@ -72,7 +95,11 @@ def class_scores(log_odds: Reals) -> Reals:
     return scores
 
 
-def mean_auc(log_odds: Reals, labels: Integers) -> float:
-    scores = class_scores(log_odds)
-    curves = (roc_curve(scores[:, code], labels == code) for code in range(scores.shape[1]))
-    return float(np.mean([np.trapezoid(true, false) for false, true in curves]))
+def mean_auc(log_odds: Reals, labels: Integers, folds: Integers) -> float | None:
+    """None if no fold holds two classes."""
+    scores, areas = class_scores(log_odds), []
+    for code in range(scores.shape[1]):
+        above, tied, n_negatives = _placements(scores[:, code], labels == code, folds)
+        if n_negatives.any():
+            areas.append(1 - (above + tied / 2).sum() / n_negatives.sum())
+    return float(np.mean(areas)) if areas else None

@@ -11,7 +11,7 @@ from ..data.classes import Classes
 from ..data.outcome import Outcome
 from ..data.sample import Sample, take_sample
 from ..data.target import Target, is_measurement
-from ..errors import InputError
+from ..errors import BackendError, InputError
 from ..options import Options
 from ..selection.checking import check_options
 from ..selection.result import Selection
@@ -136,6 +136,10 @@ class _CrossValidation:
         result = run(plan_sample(sample, self._options))
         if result.stopped == "interrupt":
             raise KeyboardInterrupt
+        if result.stopped == "cluster_lost":
+            raise BackendError(
+                "The Dask cluster closed or was left without workers. Start it again."
+            )
         return result
 
     def trials(self, sample: Sample, folds: list[Fold], compare: bool) -> list[Trial]:

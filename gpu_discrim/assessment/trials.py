@@ -34,6 +34,7 @@ class HeldOut(NamedTuple):
     predicted: Array
     log_odds: Reals
     """(entries, classes − 1), against the first class. In regression, the predictions again."""
+    folds: Integers
 
 
 def try_result(result: Selection, sample: Sample, test: Integers, compare: bool) -> Trial:
@@ -65,7 +66,9 @@ def try_result(result: Selection, sample: Sample, test: Integers, compare: bool)
 def pool(trials: list[Trial], sample: Sample) -> HeldOut:
     rows = np.concatenate([trial.rows for trial in trials])
     outputs = np.concatenate([trial.outputs for trial in trials])
-    return HeldOut(rows, sample.outcome.values[rows], sample.outcome.decide(outputs), outputs)
+    folds = np.repeat(np.arange(len(trials)), [len(trial.rows) for trial in trials])
+    predicted = sample.outcome.decide(outputs)
+    return HeldOut(rows, sample.outcome.values[rows], predicted, outputs, folds)
 
 
 def mean_loss_by_size(trials: list[Trial]) -> dict[int, float]:

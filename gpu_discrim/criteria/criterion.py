@@ -44,6 +44,12 @@ class Criterion(Portable):
         self.statistic = definition.statistic(dataset, outcome, settings)
         self.penalty = definition.penalty(self.statistic, settings)
 
+    @property
+    def null_score(self) -> float:
+        """Of using no feature at all."""
+        none = np.zeros(1, dtype=np.int64)
+        return float(self.penalty.apply(np.array([self.statistic.null_value]), none, none)[0])
+
     def quality(self, scores: Scores, sizes: Array) -> Array:
         """On the recurrence's scale, as if each feature had one column."""
         values = self.penalty.remove(scores.values, sizes, sizes)

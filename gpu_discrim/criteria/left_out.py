@@ -12,55 +12,90 @@ from ..kernels import recurrences
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.recurrences import Refit, Row
 from ..utils.arrays import Array, Reals, flat
-from .solves import MAX_INFLATION, solve
+from .refitting import Refitter
+from .solves import MAX_INFLATION, Solution, solve
 from .split import MIN_VARIANCE
 from .statistic import Scores, Statistic
 
 # A margin this close to the cut-off is a tie, and counts as correct.
 _TIED_MARGIN = 1e-9
+# The closed form loses as many digits as a row's freedom has leading zeros.
+_SAFE_FREEDOM = 1e-4
+_ROUNDING = 1e-13
 
 
 class LeftOut(Statistic):
+    """Leaves out each group in turn, or without groups each row."""
+
     recurrence: recurrences.LeftOut
 
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
-        moments = self.moments
-        counts = np.array(moments.stratum_sizes)
-        if lacking := outcome.shortage(np.delete(moments.rows, np.cumsum(counts) - 1)):
-            raise InputError(f"Too few rows to leave one out. {lacking} has 1, and needs 2.")
-        sizes = np.repeat(1.0 * counts, counts)
-        self.signs: Array = np.repeat([1.0, -1.0][: len(counts)], counts)
-        stretch = sizes / (sizes - 1)
+        moments, groups = self.moments, settings.groups
+        refitter = self.refitter = Refitter(
+            moments, None if groups is None else groups[moments.rows]
+        )
+        counts, n_left_out = np.array(moments.stratum_sizes), refitter.n_left_out
+        for unit in refitter.units[np.cumsum(counts) - 1]:
+            if lacking := outcome.shortage(moments.rows[refitter.units != unit]):
+                what = "row" if groups is None else "group"
+                raise InputError(f"Too few {what}s to leave one out. {lacking} has 1, and needs 2.")
+        self.n_refits = 0 if refitter.has_only_copies() else len(refitter.firsts)
+        self.can_walk = self.n_refits == 0
+        self._least_freedom = moments.freedom - int(n_left_out.max())
+        sizes, copies = counts[refitter.strata], n_left_out if self.can_walk else 1.0
+        self.signs: Array = 1.0 - 2 * refitter.strata
+        stretch = sizes / (sizes - copies)
         row = Row(
-            mean_shift=1 / (sizes - 1),
+            mean_shift=copies / (sizes - copies),
             stretch=stretch,
-            downdate=stretch * (1 - moments.shrinkage) / moments.freedom,
+            downdate=copies * stretch * (1 - moments.shrinkage) / moments.freedom,
             in_first=self.signs > 0,
             in_second=self.signs < 0,
             cut=self._cuts(),
         )
         self.constants: Array = np.stack(row)
-        self.counts = (
-            1 / moments.stratum_sizes[0],
-            1 / moments.stratum_sizes[-1],
-            float(moments.freedom),
-        )
+        self._is_usable, floor = self._survey_leverages(row.downdate)
+        self.counts = (float(1 / counts[0]), float(1 / counts[-1]), float(moments.freedom), floor)
 
     def _cuts(self) -> Array:
         first, second = self.outcome.stakes
-        cut = np.log(second / first)
-        # A refit has one degree of freedom fewer than the S that margins are scaled by.
-        return self.signs * cut * self.moments.freedom / (self.moments.freedom - 1)
+        # A refit has fewer degrees of freedom than the S that margins are scaled by.
+        freedom = self.moments.freedom
+        refitted = np.maximum(freedom - self.refitter.n_left_out, 1)
+        return self.signs * np.log(second / first) * freedom / refitted
+
+    def _survey_leverages(self, downdate: Reals) -> tuple[Array, float]:
+        """The columns that vary in every refit, and a freedom that every valid refit exceeds.
+
+        With a valid refit's covariance scaled to a unit diagonal, no eigenvalue is under
+        1/(s·10⁸). So 1/freedom − 1 is at most s·10⁸ times the row's squared length on that scale.
+        """
+        shares = self.moments.deviations**2 * downdate
+        is_usable = np.ones(len(shares), dtype=bool)
+        if len(suspects := np.flatnonzero(shares.max(axis=1) > 1 - _SAFE_FREEDOM)):
+            with np.errstate(all="ignore"):
+                is_usable[suspects] = (self.refitter.refit(suspects[None, :]).freedom > 0).all(
+                    axis=1
+                )
+            shares[~is_usable] = 0.0
+        shares /= np.maximum(1 - shares, _ROUNDING)
+        size = max(1, min(self.rank, self.dataset.n_columns))
+        longest = np.minimum(shares.sum(axis=0), size * shares.max(axis=0)).max()
+        return is_usable, float(1 / (1 + size * MAX_INFLATION * longest) - _ROUNDING)
 
     @property
     def rank(self) -> int:
-        return super().rank if self.moments.shrinkage else self.moments.freedom - 1
+        return super().rank if self.moments.shrinkage else self._least_freedom
 
     @property
     def condition(self) -> float:
         # A row of high leverage magnifies errors however well the columns are conditioned.
         return np.inf
+
+    def features(self, columns: Array) -> tuple[Array, ...]:
+        variances, differences = super().features(columns)
+        return self.xp.where(self._is_usable[columns], variances, 0.0), differences
 
     def row_arguments(self, columns: Array) -> dict[str, Array]:
         return {
@@ -72,16 +107,34 @@ class LeftOut(Statistic):
     def solve(self, columns: Array) -> Scores:
         xp, moments = self.xp, self.moments
         solution = solve(xp, moments.submatrices(columns), moments.differences[columns][:, None, :])
+        distance, row = solution.distance(), Row(*xp.unstack(self.constants))
+        distance = xp.where(xp.all(self._is_usable[columns], axis=0), distance, xp.nan)
+        if self.can_walk:
+            refit = self._closed_form(columns, solution, row)
+        else:
+            refit = self.refitter.refit(columns)
+        values, tiebreaks = self._judge(distance, refit, row)
+        least = xp.min(refit.freedom, axis=1)
+        is_possible = (least > self.counts[3]) & ~xp.isnan(distance)
+        values = xp.where(is_possible, values, xp.nan)
+        # No refit's inflation exceeds the subset's own over the row's freedom.
+        is_sure = (least > _SAFE_FREEDOM) & (least * MAX_INFLATION >= solution.inflation)
+        if xp.any(doubtful := is_possible & ~is_sure):
+            refit = self.refitter.refit(xp.take(columns, xp.nonzero(doubtful)[0], axis=1))
+            judged = self._judge(distance[doubtful], refit, row).values
+            values[doubtful] = judged * xp.min(refit.freedom, axis=1)
+        return Scores(values, tiebreaks)
+
+    def _closed_form(self, columns: Array, solution: Solution, row: Row) -> Refit:
+        xp = self.xp
         # One product gives each row's whitened deviations and, last, its projection.
         weights = xp.concat([solution.whitening, solution.direction()[None, ...]])
         weights = xp.permute_dims(weights, (2, 0, 1))
-        products = xp.reshape(flat(xp, weights), weights.shape) @ moments.deviations_of(columns)
+        products = xp.reshape(flat(xp, weights), weights.shape) @ self.moments.deviations_of(
+            columns
+        )
         sums = xp.sum(products[:, :-1, :] ** 2, axis=1), products[:, -1, :] * self.signs
-        distance, row = solution.distance(), Row(*xp.unstack(self.constants))
-        refit = self.recurrence.refit(ArrayArithmetic(xp), distance[:, None], sums, row)
-        values, tiebreaks = self._judge(distance, refit, row)
-        stable = xp.min(refit.freedom, axis=1) >= solution.inflation / MAX_INFLATION
-        return Scores(xp.where(stable & ~xp.isnan(distance), values, xp.nan), tiebreaks)
+        return self.recurrence.refit(solution.distance()[:, None], sums, row)
 
     @abstractmethod
     def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
@@ -120,6 +173,11 @@ class LooError(LeftOut):
     options = ("priors", "costs")
     perfect_value = 0.0
     recurrence = recurrences.LooError()
+
+    def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
+        super().__init__(dataset, outcome, settings)
+        n_missed = self.moments.stratum_sizes[int(np.argmin(outcome.stakes))]
+        self.null_value = -n_missed / self.moments.n_rows
 
     def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
         xp = self.xp

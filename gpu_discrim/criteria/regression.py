@@ -38,6 +38,7 @@ class HoldOut(Split):
         super().__init__(dataset, outcome, settings)
         self._unit = outcome.standardised.scale**2
         self._baseline = float(np.mean(self.check.target**2))
+        self.null_value = -self._unit * self._baseline
 
     def _judge(self, columns: Array, direction: Array, gap: Array, variance: Array) -> Array:
         return self.from_quality(self.recurrence.quality((gap, variance))[0])
@@ -59,6 +60,7 @@ class Press(LeftOut):
     def __init__(self, dataset: Dataset, outcome: Target, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
         self._unit = outcome.standardised.scale**2
+        self.null_value = -self._unit * self.refitter.null_error()
 
     def _cuts(self) -> Array:
         return self.moments.target

@@ -14,6 +14,8 @@ from .statistic import Bounding, Scores, Statistic
 
 # Below this share of its scale, a variance is rounding error.
 MIN_VARIANCE = 1e-10
+# Where the training means agree, rounding alone would choose the direction.
+_NO_DIRECTION = 1e-26
 
 
 class Split(Statistic):
@@ -68,5 +70,6 @@ class Split(Statistic):
 
     def _judge(self, columns: Array, direction: Array, gap: Array, variance: Array) -> Array:
         xp = self.xp
-        scale = ordered_sum(direction**2 * xp.clip(self.check.variances[columns], min=1.0))
-        return gap * xp.abs(gap) / xp.where(variance > MIN_VARIANCE * scale, variance, xp.nan)
+        scale = ordered_sum(direction**2 * self.check.variances[columns])
+        is_valid = (variance > MIN_VARIANCE * scale) & (ordered_sum(direction**2) > _NO_DIRECTION)
+        return gap * xp.abs(gap) / xp.where(is_valid, variance, xp.nan)

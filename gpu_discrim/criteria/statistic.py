@@ -39,10 +39,15 @@ class Statistic(Portable, ABC):
     """Those that only some criteria read."""
     perfect_value: ClassVar[float] = np.inf
 
+    null_value = 0.0
+    """Of using no feature at all."""
+
     recurrence: Recurrence = Distance()
     """Its *quality* rises with the statistic."""
     can_walk: bool = True
     """If not, every subset is solved on its own, and the recurrence only guides the heuristics."""
+    n_refits = 0
+    """Further factorisations that solving one subset takes."""
 
     def __init__(
         self, dataset: Dataset, outcome: Outcome, settings: Settings, rows: Mask | bool = True

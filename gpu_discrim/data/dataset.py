@@ -26,6 +26,8 @@ class Dataset:
     blocks: Blocks
     n_candidates: int
     """Features that the user offered: bic's m, which dropping constants and copies leaves alone."""
+    jitter: Reals
+    """A variance added to each column within classes. It is 0 unless the feature has none."""
 
     @property
     def n_rows(self) -> int:
@@ -52,6 +54,7 @@ class Dataset:
             Names(self.names[feature] for feature in features),
             Blocks(self.blocks.widths[list(features)]),
             self.n_candidates,
+            self.jitter[columns],
         )
 
 
@@ -65,7 +68,9 @@ def make_dataset(numbers: Reals, names: Names, blocks: Blocks, n_candidates: int
         strip = slice(start, start + step)
         _copy_transposed(numbers[:, strip], values[strip])
         centres[strip], scales[strip], resolutions[strip] = standardise(values[strip])
-    return Dataset(values, centres, scales, resolutions, names, blocks, n_candidates)
+    return Dataset(
+        values, centres, scales, resolutions, names, blocks, n_candidates, np.zeros(len(values))
+    )
 
 
 def standardise(values: Reals) -> tuple[Reals, Reals, Reals]:

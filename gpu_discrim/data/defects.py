@@ -1,47 +1,91 @@
-"""Features that a search must treat specially: constants, copies and perfect separators."""
+"""Features that a search must treat specially: constants, copies and markers of classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..utils.arrays import Integers, Reals
 from .dataset import Dataset
 from .moments import Moments
 
 # Standardised copies agree to this, even after a shift of millions of deviations.
 _COPY_TOLERANCE = 1e-8
-_NO_VARIANCE = 1e-12
+_NO_VARIANCE, _SAME_MEAN = 1e-12, 1e-6
+# As a share of the column's total variance.
+_JITTER = 1e-4
 
 
 @dataclass(frozen=True)
 class Defects:
     constant: list[int]
     separating: list[int]
-    """Constant within each class with another value in each, or with levels of one class each."""
+    """Each tells every class from every other without error."""
     class_markers: list[int]
-    """Without variance within classes in some direction, but not telling all classes apart."""
+    """Each tells some classes from the others without error."""
     copies: dict[int, int]
     """A feature that repeats another, up to units and sign, and that other one."""
+    implied: list[int]
+    """Markers that are a linear function of earlier ones."""
+    flat: list[int]
+    """Not constant, but without variance within classes in some direction."""
+
+
+def with_jitter(dataset: Dataset, defects: Defects) -> Dataset:
+    """Flat features would be singular, though they tell the most. A little variance makes them
+    usable, and leaves the classes that they mark all but certain."""
+    if not defects.flat:
+        return dataset
+    jitter = np.zeros(dataset.n_columns)
+    jitter[dataset.blocks.columns(sorted(defects.flat))] = _JITTER
+    return replace(dataset, jitter=jitter)
 
 
 def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) -> Defects:
     """Look at `features` only. Among copies, the one listed first counts as the original."""
-    starts, widths = dataset.blocks.starts, dataset.blocks.widths
-    column_of = {feature: starts[feature] for feature in features if widths[feature] == 1}
-    defects = Defects([], [], [], {})
-    for block in (feature for feature in features if widths[feature] > 1):
-        if len(moments.stratum_sizes) > 1:
-            _judge_block(dataset, moments, block, defects)
-    for feature, column in list(column_of.items()):
-        if moments.variances[column] == 0.0:
-            distinct = np.diff(np.sort(moments.means[:, column])) > dataset.resolutions[column]
-            kind = defects.class_markers if distinct.any() else defects.constant
-            (defects.separating if distinct.any() and distinct.all() else kind).append(feature)
-            del column_of[feature]
+    defects, listed = Defects([], [], [], {}, [], []), np.array(features, dtype=np.int64)
+    firsts, is_block = dataset.blocks.starts[listed], dataset.blocks.widths[listed] > 1
+    is_plain = ~is_block & (moments.variances[firsts] > 0)
+    marked = np.zeros((len(moments.means), 0))
+    for feature, has_several in zip(listed[~is_plain].tolist(), is_block[~is_plain], strict=True):
+        columns = dataset.blocks.columns([feature])
+        if not dataset.values[columns].any():
+            defects.constant.append(feature)
+            continue
+        if (places := _flat_means(moments, columns)).size == 0:
+            continue
+        defects.flat.append(feature)
+        are_alike = np.abs(places[:, None] - places).max(axis=2) < _SAME_MEAN
+        wider = np.hstack([marked, places - places[0]])
+        if are_alike.all():
+            continue
+        if are_alike.sum() == len(places):
+            defects.separating.append(feature)
+        elif has_several or _rank(wider) > _rank(marked):
+            defects.class_markers.append(feature)
+            marked = wider
+        else:
+            defects.implied.append(feature)
+    defects.copies.update(_copies(dataset, listed[is_plain].tolist(), firsts[is_plain]))
+    return defects
 
+
+def _flat_means(moments: Moments, columns: Integers) -> Reals:
+    """(classes, directions): the class means along the directions in which no class varies."""
+    scales = moments.scales[columns]
+    deviations = moments.deviations[columns] * scales[:, None]
+    values, vectors = np.linalg.eigh(deviations @ deviations.T / moments.freedom)
+    return np.asarray(moments.means[:, columns] * scales @ vectors[:, values <= _NO_VARIANCE])
+
+
+def _rank(matrix: Reals) -> int:
+    return int(np.linalg.matrix_rank(matrix, tol=_SAME_MEAN)) if matrix.size else 0
+
+
+def _copies(dataset: Dataset, varying: list[int], columns: Integers) -> dict[int, int]:
+    copies = {}
     # Copies have equal projections on any direction, so only near neighbours need comparing.
     direction = np.random.default_rng(0).standard_normal(dataset.n_rows)
-    varying, columns = list(column_of), list(column_of.values())
     projections = np.abs(dataset.values @ direction)[columns] / np.linalg.norm(direction)
     order = np.argsort(projections)
     starts_run = np.diff(projections[order], prepend=-1.0) > 10 * _COPY_TOLERANCE
@@ -52,25 +96,11 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
         for original in originals:
             own, other = dataset.values[columns[place]], dataset.values[columns[original]]
             if np.abs(own - np.sign(own @ other) * other).max() <= _COPY_TOLERANCE:
-                defects.copies[varying[place]] = varying[original]
+                copies[varying[place]] = varying[original]
                 break
         else:
             originals.append(place)
-    return defects
-
-
-def _judge_block(dataset: Dataset, moments: Moments, block: int, defects: Defects) -> None:
-    """A block of 0/1 columns is singular if its levels part the classes into separate sets."""
-    columns = dataset.values[dataset.blocks.columns([block])]
-    levels = (columns > 0).T @ np.arange(1, len(columns) + 1)
-    sizes = moments.stratum_sizes
-    meets = np.zeros((len(sizes), len(columns) + 1), dtype=bool)
-    meets[np.repeat(np.arange(len(sizes)), sizes), levels[moments.rows]] = True
-    linked = meets @ meets.T
-    if linked.sum() == len(linked):
-        defects.separating.append(block)
-    elif not np.linalg.matrix_power(linked, len(linked)).all():
-        defects.class_markers.append(block)
+    return copies
 
 
 def find_joint_separator(dataset: Dataset, moments: Moments) -> list[int]:

@@ -35,7 +35,7 @@ class Moments(Portable):
 
     contrasts: Array
     """(outputs, columns), set by the outcome: what the covariance is solved against."""
-    target: Array
+    target: Array = None
     """In regression, the rows' standardised target, centred as the columns are."""
 
     def __init__(
@@ -53,8 +53,9 @@ class Moments(Portable):
         self.rows = np.concatenate(strata)
         """Of the dataset, in the order of `deviations`."""
         self.stratum_sizes, self.n_rows = list(map(len, strata)), len(self.rows)
-        spreads = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / freedom)
-        varies = spreads > np.append(dataset.resolutions, 0.0)
+        jitter, resolutions = np.append(dataset.jitter, 0.0), np.append(dataset.resolutions, 0.0)
+        spreads = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / freedom + jitter)
+        varies = spreads > resolutions
         deviations[~varies] = 0.0
         self.scales: Reals = np.where(varies, spreads, 1.0) if training is None else training.scales
         deviations /= self.scales[:, None]
@@ -63,6 +64,11 @@ class Moments(Portable):
         self.means: Array = means / self.scales
         self.variances: Array = np.where(varies, (spreads / self.scales) ** 2, 0.0)
         self.variances[-1] = 1.0
+        self.resolutions: Array = resolutions / self.scales
+        self._jitter: Array = jitter / self.scales**2
+        self.ridge: Array = (1 - shrinkage) * self._jitter + shrinkage * self.variances
+        """The part of `variances` that is shared with no other column, and owed to no row."""
+        self.ridge[-1] = 1.0
         self.dense: Array | None = None
         if dataset.n_columns <= MAX_DENSE_COLUMNS:
             self.dense = self._covariance(deviations, deviations)
@@ -80,12 +86,12 @@ class Moments(Portable):
     def directions(self, columns: Integers, sides: Reals, shrinkage: float) -> Reals:
         """The (outputs, columns) `sides` times the inverse of those columns' shrunk covariance."""
         own = self.deviations[columns] * np.sqrt((1 - shrinkage) / self.freedom)
+        ridge = (1 - shrinkage) * self._jitter[columns] + shrinkage
         if len(columns) <= self.n_rows or shrinkage == 0:
-            covariance = own @ own.T + shrinkage * np.eye(len(columns))
-            return np.asarray(np.linalg.solve(covariance, sides.T).T)
+            return np.asarray(np.linalg.solve(own @ own.T + np.diag(ridge), sides.T).T)
         # Woodbury's identity needs a matrix of rows by rows only.
-        inner = own.T @ own + shrinkage * np.eye(self.n_rows)
-        return np.asarray((sides - (own @ np.linalg.solve(inner, own.T @ sides.T)).T) / shrinkage)
+        inner, alone = (own.T / ridge) @ own + np.eye(self.n_rows), sides / ridge
+        return np.asarray(alone - (own @ np.linalg.solve(inner, own.T @ alone.T)).T / ridge)
 
     @cached_property
     def eigenvalues(self) -> Reals | None:

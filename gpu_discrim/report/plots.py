@@ -183,7 +183,8 @@ def roc(finding: Finding, ax: Axes | None = None) -> Axes:
     rule, log_odds, labels, rows = _scored_rows(finding, Rule)
     classes, scores = rule.classes, class_scores(log_odds)
     codes = range(len(classes) == 2, len(classes))
-    lines = [ax.plot(*roc_curve(scores[:, code], labels == code))[0] for code in codes]
+    folds = finding.held_out.folds if isinstance(finding, Assessed) else np.zeros_like(labels)
+    lines = [ax.plot(*roc_curve(scores[:, code], labels == code, folds))[0] for code in codes]
     ax.plot([0, 1], [0, 1], color=_GREY, linestyle=":")
     ax.set(xlabel="False positive rate", ylabel="True positive rate", title=f"ROC of {rows}")
     _legend(ax, lines, (classes[code] for code in codes))

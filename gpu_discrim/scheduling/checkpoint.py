@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ..criteria.criterion import HOST_BATCH_BYTES, Criterion
-from ..data.prepared import Prepared
+from ..criteria.criterion import HOST_BATCH_BYTES
 from ..errors import InputError
 from ..utils.arrays import padded
 from ..utils.files import write_atomically
-from .space import Space
+from .problem import Problem
 from .state import State
 
-FORMAT, VERSION = "gpu_discrim checkpoint", 1
+FORMAT, VERSION = "gpu_discrim checkpoint", 2
 # A save is due after a tenth of the time run so far, within these limits in seconds.
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.2, 30.0
+_DERIVED = ("features searched", "groups", "sizes", "shrinkage")
 
 Identity = dict[str, Any]
 """Everything that decides a search's result, under the names that a refusal uses."""
@@ -35,9 +35,8 @@ def _digest(*parts: Any) -> str:
     return digest.hexdigest()
 
 
-def identify(
-    prepared: Prepared, space: Space, kept: list[int], options: dict[str, Any]
-) -> Identity:
+def identify(problem: Problem, options: dict[str, Any]) -> Identity:
+    prepared, space, kept = problem.prepared, problem.space, problem.kept
     settings = prepared.settings
     check, groups = settings.check, settings.groups
     identity = {
@@ -53,17 +52,38 @@ def identify(
     return dict(json.loads(_to_json(identity)))
 
 
+def _was_scored_otherwise(problem: Problem, had_groups: bool) -> bool:
+    """Format 1 went with other scores for replicates, markers of classes, gaps that form a column
+    of their own, and refits without a gross outlier."""
+    prepared, statistic = problem.prepared, problem.criterion.statistic
+    has_gaps = np.isnan(prepared.table.numbers).any(axis=0)
+    is_split = statistic.moments.n_rows < problem.dataset.n_rows
+    widths = problem.dataset.blocks.widths
+    # A row that holds nearly all of a column's variance.
+    largest_square = np.abs(problem.dataset.values).max() ** 2
+    return bool(
+        (prepared.settings.groups is not None and not (had_groups and is_split))
+        or statistic.dataset.jitter.any()
+        or (has_gaps & (widths > 1)).any()
+        or (
+            largest_square > 0.99 * (problem.dataset.n_rows - 1)
+            and (statistic.recurrence.over_rows or is_split)
+        )
+    )
+
+
 class Checkpoint:
     def __init__(self, path: Path, identity: Identity) -> None:
         self.path, self.identity = path, identity
+        self._lasting: list[str] = []
         self.notices: list[str] = []
         self._started = self._saved = time.monotonic()
 
-    def resume(self, state: State, criterion: Criterion) -> None:
+    def resume(self, state: State, problem: Problem) -> None:
         """Load the file into a fresh `state` if it exists, and make sure that it can be written."""
         try:
             if self.path.exists():
-                saved = self._read()
+                saved, criterion = self._read(problem), problem.criterion
                 subsets = padded(saved["leaders"], criterion.dataset.n_features)
                 state.board.offer(criterion, subsets, HOST_BATCH_BYTES)
                 state.proven_sizes = set(saved["proven_sizes"])
@@ -87,9 +107,10 @@ class Checkpoint:
         self._saved = time.monotonic()
         try:
             self._write(state)
-            self.notices = []
+            self.notices = self._lasting
         except OSError as error:
-            self.notices = [f"The checkpoint is out of date, as saving failed: {error.strerror}."]
+            failure = f"The checkpoint is out of date, as saving failed: {error.strerror}."
+            self.notices = [*self._lasting, failure]
 
     def _write(self, state: State) -> None:
         saved = {
@@ -104,7 +125,7 @@ class Checkpoint:
         checksum = _digest(_to_json(document).encode())
         write_atomically(self.path, _to_json(document | {"sha256": checksum}) + "\n")
 
-    def _read(self) -> Any:
+    def _read(self, problem: Problem) -> Any:
         opening = _to_json({"format": FORMAT})[:-1].encode()
         with self.path.open("rb") as file:
             # Someone else's file may be huge.
@@ -115,15 +136,32 @@ class Checkpoint:
             document = json.loads(content)
         except ValueError as error:
             raise self._refusal("is damaged or cut short") from error
-        if document.get("version") != VERSION:
+        if document.get("version") not in range(1, VERSION + 1):
             raise self._refusal(
-                f"has format version {document.get('version')!r}, and this release reads {VERSION}"
+                f"has format version {document.get('version')!r}, and this release reads 1 to "
+                f"{VERSION}"
             )
         if document.pop("sha256", None) != _digest(_to_json(document).encode()):
             raise self._refusal("is damaged: its checksum does not match")
+        if document["version"] == 1 and _was_scored_otherwise(
+            problem, bool(document["search"]["groups"])
+        ):
+            self._start_again(document)
         if others := [key for key, own in self.identity.items() if document["search"][key] != own]:
             raise self._refusal(f"belongs to another search, which differs in: {', '.join(others)}")
         return document["state"]
+
+    def _start_again(self, document: Any) -> None:
+        """Keeps the leaders as a start, and takes over what follows from the data."""
+        search, state = document["search"], document["state"]
+        if search["features searched"] != self.identity["features searched"]:
+            state["leaders"] = []
+        search.update({key: self.identity[key] for key in _DERIVED})
+        state.update(proven_sizes=[], best_is_proven=False, n_sampled=[], steps={})
+        self._lasting = [
+            "The checkpoint is from a release that scored this table otherwise, so its proofs were "
+            "started again."
+        ]
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(

@@ -1,7 +1,9 @@
 """What a Dask cluster has to offer."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -13,6 +15,42 @@ from .hardware import Hardware, choose_hardware
 
 DASK_REMEDY = "Run pip install '.[dask]' in the gpu_discrim folder."
 _CONNECT_SECONDS = 10
+# Long enough for a worker that died to be restarted.
+PATIENCE_SECONDS = 30.0
+
+
+class ClusterLostError(Exception):
+    """The scheduler has closed, or has had no worker for too long."""
+
+
+class Watch:
+    """Call it while tasks are out, and it raises once they can no longer come back."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._asked = self._seen = time.monotonic()
+
+    def __call__(self) -> None:
+        now = time.monotonic()
+        if self._client.status != "running":
+            raise ClusterLostError
+        if now - self._asked > PATIENCE_SECONDS / 10:
+            self._asked = now
+            self._seen = now if self._client.nthreads() else self._seen
+            if now - self._seen > PATIENCE_SECONDS:
+                raise ClusterLostError
+
+
+@contextmanager
+def reporting_loss(client: Any) -> Iterator[None]:
+    """Dask has many errors for a scheduler that is gone."""
+    killed = import_module("distributed").KilledWorker
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, CancelledError | OSError | killed) or client.status != "running":
+            raise ClusterLostError from error
+        raise
 
 
 @contextmanager

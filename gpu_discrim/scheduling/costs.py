@@ -56,7 +56,10 @@ def tile_nanoseconds(statistic: Statistic, size: int) -> float:
 def solve_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:
     """One subset solved on its own."""
     n_rows = statistic.moments.n_rows if statistic.reads_rows else 0
-    return 400 + 10 * n_columns**2 + n_columns**3 / 2 + n_rows * (15 + n_columns)
+    factorising = 400 + 10 * n_columns**2 + n_columns**3 / 2
+    if statistic.n_refits:
+        return statistic.n_refits * factorising + 12 * n_rows * (n_columns + 3) ** 2
+    return factorising + n_rows * (15 + n_columns)
 
 
 def expansion_nanoseconds(statistic: Statistic, sizes: list[int]) -> float:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ..criteria.criterion import Criterion
 from ..utils.blas import single_threaded_blas
-from .cluster import first_threads
+from .cluster import Watch, first_threads, reporting_loss
 from .hardware import Hardware
 from .space import Space
 from .worker import Worker
@@ -68,6 +68,7 @@ class Executor:
     """A `Job`, or a cluster's handle to one."""
     pool: futures.Executor | None
     n_workers: int
+    watch: Callable[[], None] = _carry_on
 
     def run(
         self, tasks: Iterable[tuple[Label, Task]], while_waiting: Callable[[], None]
@@ -92,6 +93,7 @@ class Executor:
                     return
                 for future in futures.wait(running, _POLL_SECONDS, futures.FIRST_COMPLETED).done:
                     yield running.pop(future), future.result()
+                self.watch()
                 while_waiting()
         finally:
             for future in running:
@@ -107,12 +109,13 @@ def open_executor(job: Job, client: Any) -> Iterator[Executor]:
     n_workers = job.hardware.n_workers
     if client is not None:
         # As a task's result, unlike scattered data, the job outlives every worker that held it.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            handle = client.submit(
-                _same, replace(job, first_threads=first_threads(client)), pure=False
-            )
-        yield Executor(handle, client.get_executor(pure=False), n_workers)
+        with reporting_loss(client):
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                handle = client.submit(
+                    _same, replace(job, first_threads=first_threads(client)), pure=False
+                )
+            yield Executor(handle, client.get_executor(pure=False), n_workers, Watch(client))
     elif n_workers == 1:
         yield Executor(job, None, 1)
     else:

@@ -1,7 +1,7 @@
 """From data and options to the subsets worth searching, with a notice for each thing left out."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..criteria import make_criterion
 from ..criteria.criterion import Criterion
 from ..criteria.solves import MAX_INFLATION, solve
 from ..data.dataset import Dataset
-from ..data.defects import Defects, find_defects, find_joint_separator
+from ..data.defects import Defects, find_defects, find_joint_separator, with_jitter
 from ..data.moments import Moments
 from ..data.outcome import Outcome
 from ..data.prepared import Prepared
@@ -66,12 +66,16 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     criterion = make_criterion(options.criterion, dataset, outcome, settings)
     pooled = pooled_moments(criterion)
     defects = find_defects(dataset, pooled, included + others)
-    unusable = {*defects.constant, *defects.class_markers, *defects.copies}
+    if defects.flat:
+        prepared = replace(prepared, dataset=(dataset := with_jitter(dataset, defects)))
+        criterion = make_criterion(options.criterion, dataset, outcome, settings)
+        pooled = pooled_moments(criterion)
+    unusable = {*defects.constant, *defects.implied, *defects.copies}
     notices = prepared.notices + _defect_notices(dataset, defects)
     if refused := unusable & set(included):
         raise InputError(
-            f"{_names(dataset, sorted(refused))} cannot be included: that is a constant, a copy of "
-            "another included column, or a column without variance within classes."
+            f"{_names(dataset, sorted(refused))} cannot be included: that is a constant, or it "
+            "repeats what other included columns hold."
         )
     free = sorted(set(others) - unusable - set(defects.separating))
     perfect = _perfect_subsets(included, free, defects.separating, options)
@@ -81,10 +85,6 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     kept = sorted(included + free)
     if kept and len(kept) < dataset.n_features:
         criterion = make_criterion(options.criterion, dataset.select(kept), outcome, settings)
-    if settings.groups is not None and criterion.statistic.recurrence.over_rows:
-        notices.append(
-            f"{options.criterion!r} leaves out single rows, not groups. 'split' keeps them whole."
-        )
     rank = _largest_valid_size(criterion)
     if kept and (rare := _unscorable_categories(criterion)):
         notices.append(
@@ -136,9 +136,12 @@ def _defect_notices(dataset: Dataset, defects: Defects) -> list[str]:
         notices.append(f"Left out as duplicates: {'; '.join(groups[:8])}{rest}.")
     if defects.class_markers:
         notices.append(
-            f"Left out as a possible label leak: {_names(dataset, defects.class_markers)}. "
-            "It has no variance within classes, or a level that marks one class exactly."
+            f"Possible label leak: {_names(dataset, defects.class_markers)}. Each tells some "
+            "classes from the others without error. Exclude it if it would not be known for a new "
+            "sample."
         )
+    if defects.implied:
+        notices.append(f"Left out as following from those: {_names(dataset, defects.implied)}.")
     if defects.separating:
         notices.append(
             f"Perfect separator, and a possible label leak: {_names(dataset, defects.separating)}. "

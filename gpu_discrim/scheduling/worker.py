@@ -34,7 +34,10 @@ class Sink(Protocol):
         """What a kernel must exceed, as in `Criterion.thresholds`."""
 
     def take(self, subsets: Integers, final: bool) -> None:
-        """Every survivor comes exactly once with `final`, and may have come before without."""
+        """Without `final`, these will come again."""
+
+    def settle(self, is_finished: bool) -> None:
+        """Ends a piece of work. Unless it is finished, all that it gave will come again."""
 
 
 class Leaders:
@@ -52,6 +55,9 @@ class Leaders:
         self.n_confirmed += len(subsets)
         n_bytes = host_batch_bytes(self._worker.backend.memory)
         self.board.offer(self._worker.criterion, subsets, n_bytes)
+
+    def settle(self, is_finished: bool) -> None:
+        """Repeats do a leaderboard no harm."""
 
 
 def find_leaders(worker: "Worker", chunk: Chunk, board: Leaderboard) -> list[Entry]:
@@ -90,14 +96,16 @@ class Worker:
             while pending:
                 self._check_in()
                 piece = pending.pop()
+                is_finished = False
                 try:
-                    if not self._screen_piece(piece, sink):
+                    if not (is_finished := self._screen_piece(piece, sink)):
                         pending += _halves(piece)
                 except MemoryError:
                     if self.backend.memory < _LEAST_MEMORY:
                         raise
                     self.backend.shrink()
                     pending.append(piece)
+                sink.settle(is_finished)
 
     def _screen_piece(self, piece: Chunk, sink: Sink) -> bool:
         """Whether the piece was finished. If not, its halves must be."""

@@ -16,11 +16,16 @@ from ..strategies.run import Run
 from ..utils.arrays import Reals
 from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, option_text, sizes_text
 from .candidates import Candidate
-from .fitting import fit_weights, make_model
+from .fitting import fit_some, fit_weights, make_model
 from .result import RegressionResult, SearchResult, Selection
 
 # Up to this share of the target's variance, a residual is the data's own rounding.
 _ROUNDING = 1e-24
+_CAUSES = {
+    "time_limit": "at the time limit",
+    "interrupt": "by an interrupt",
+    "cluster_lost": "when the Dask cluster closed or was left without workers",
+}
 _INVALID = "Each is singular, or leaves the criterion no variance to divide by."
 
 
@@ -76,6 +81,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
     return {
         "best": best,
         "by_size": dict(sorted(by_size.items())),
+        "beats_no_features": best.score >= problem.criterion.null_score,
         "exact": all_covered or bool(problem.perfect),
         "proven_sizes": tuple(proven),
         "n_subsets": plan.n_subsets if all_covered else _n_covered(run),
@@ -105,6 +111,8 @@ def conclude(ending: Ending) -> Selection:
         weights = fit_weights(problem, features)
         if options.average:
             inclusion = np.isin(np.arange(problem.dataset.n_features), features).astype(float)
+    if not (parts["beats_no_features"] or run.space.included or options.min_size > 1):
+        weights = fit_some(problem, features, weighted=[])
     model: Any = make_model(problem, features, weights, options.missing)
     if isinstance(problem.outcome, Target):
         unexplained = problem.outcome.unexplained(problem.dataset, problem.pooled, weights)
@@ -155,7 +163,7 @@ def _n_covered(run: Run) -> int:
 def _how_to_prove(run: Run, stopped: str | None) -> str:
     plan, sizes, proven = run.plan, run.space.sizes, run.state.proven_sizes
     if stopped:
-        cause = "at the time limit" if stopped == "time_limit" else "by an interrupt"
+        cause = _CAUSES[stopped]
         remedy = (
             "Run it again to resume."
             if plan.options.checkpoint

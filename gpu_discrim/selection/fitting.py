@@ -7,21 +7,24 @@ from ..models.linear import LinearModel
 from ..scheduling.problem import Problem
 from ..tables.encoding import features_of, learn_encoding
 
-# A perfect separator has no variance along some direction. It is given this much, which makes every
-# training row's class all but certain.
-_SEPARATOR_VARIANCE = 1e-4
-
 
 def fit_weights(problem: Problem, features: list[int], shrinkage: float | None = None) -> Weights:
-    """By default shrunk as in the search."""
-    dataset, outcome = problem.dataset, problem.outcome
-    columns = dataset.blocks.columns(features)
-    if separators := [feature for feature in features if feature in problem.separators]:
-        own = dataset.blocks.columns(separators[:1])
-        _, alone, intercepts = outcome.fit(dataset, problem.pooled, own, _SEPARATOR_VARIANCE)
-        return Weights(columns, alone @ (own[:, None] == columns), intercepts)
+    """By default shrunk as in the search. Beside a perfect separator, nothing else has weight."""
+    separators = [feature for feature in features if feature in problem.separators]
+    return fit_some(problem, features, separators[:1] or features, shrinkage)
+
+
+def fit_some(
+    problem: Problem, features: list[int], weighted: list[int], shrinkage: float | None = None
+) -> Weights:
+    """The `features` that are not `weighted` get zeros."""
+    dataset = problem.dataset
     shrinkage = problem.prepared.settings.shrinkage if shrinkage is None else shrinkage
-    return outcome.fit(dataset, problem.pooled, columns, shrinkage)
+    columns, own = dataset.blocks.columns(features), dataset.blocks.columns(weighted)
+    _, fitted, intercepts = problem.outcome.fit(dataset, problem.pooled, own, shrinkage)
+    coefficients = np.zeros((len(fitted), len(columns)))
+    coefficients[:, np.searchsorted(columns, own)] = fitted
+    return Weights(columns, coefficients, intercepts)
 
 
 def make_model(

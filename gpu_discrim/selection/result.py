@@ -32,6 +32,8 @@ class Selection(ABC):
     best: Candidate
     by_size: dict[int, list[Candidate]]
     """Up to `top` candidates of each size that has any, best first."""
+    beats_no_features: bool
+    """If not, and no features were asked for, the rule or equation gives `best` no weight."""
     exact: bool
     """True only when `best` is proven over the sizes asked for."""
     proven_sizes: tuple[int, ...]
@@ -44,7 +46,7 @@ class Selection(ABC):
     backend: str
     seconds: float
     stopped: str | None
-    """'time_limit' or 'interrupt' if the search ended early."""
+    """'time_limit', 'interrupt' or 'cluster_lost' if the search ended early."""
     notices: tuple[str, ...]
     plan: Plan | None
     """The prepared data and the options. A fitted estimator drops it."""
@@ -101,7 +103,11 @@ class Selection(ABC):
         best = [*self.describe_best(), *alternatives(*compared)]
         by_size = list(best_of_each_size(*compared, proven))
         # Where the best is merely the largest, the table says more.
-        yield from (best + by_size) if self.chooses_size else (by_size + best)
+        yield from (
+            (best + by_size)
+            if self.chooses_size or not self.beats_no_features
+            else (by_size + best)
+        )
         yield from self.describe_model()
         yield Heading("Search")
         yield Paragraph(
@@ -117,6 +123,15 @@ class Selection(ABC):
         size, proof = len(self.best.indices), "proven" if self.exact else "not proven"
         if not self.exact and self.proven_sizes:
             proof += f", though the lists of size {sizes_text(self.proven_sizes)} are"
+        if not self.beats_no_features:
+            yield Heading(
+                f"No subset{'' if self.exact else ' that was found'} beats using no features"
+            )
+            unweighted = " It gets no weight, so every row gets the same prediction."
+            yield Paragraph(
+                f"The one below scores worse under {self.criterion} than using none."
+                + unweighted * (not self.model.coefficients.any())
+            )
         yield Heading(
             f"Best subset: {size} feature{'s' * (size > 1)}, "
             f"{self.criterion} = {self.best.score:.10g} ({proof})"

@@ -8,7 +8,7 @@ import numpy as np
 from ..criteria import make_criterion
 from ..data.classes import Classes
 from ..data.dataset import Dataset
-from ..data.defects import find_defects
+from ..data.defects import find_defects, with_jitter
 from ..data.sample import take_sample
 from ..errors import InputError
 from ..options import Options
@@ -42,6 +42,11 @@ def score(
         prepared = prepare_shrunk(take_sample(X, y, options, Classes), options)
         dataset = prepared.dataset
         judge = make_criterion(criterion, dataset, prepared.outcome, prepared.settings)
+        separators = []
+        if dataset.blocks.n_extra or not (judge.statistic.moments.variances > 0).all():
+            defects = find_defects(dataset, pooled_moments(judge), range(dataset.n_features))
+            dataset, separators = with_jitter(dataset, defects), defects.separating
+            judge = make_criterion(criterion, dataset, prepared.outcome, prepared.settings)
         features = _as_rows(dataset, on_host(subsets))
         if prepared.unused and (unused := np.intersect1d(features, prepared.unused).tolist()):
             name = dataset.names[unused[0]]
@@ -60,10 +65,7 @@ def score(
                 rows = filled[start : start + step]
                 scores = moved.score(engine.xp.asarray(features[rows]), engine.batch_bytes)
                 values[rows] = engine.download(scores.values)
-        if dataset.blocks.n_extra or not (judge.statistic.moments.variances > 0).all():
-            everything = range(dataset.n_features)
-            separators = find_defects(dataset, pooled_moments(judge), everything).separating
-            values[np.isin(features, separators).any(axis=1)] = judge.statistic.perfect_value
+        values[np.isin(features, separators).any(axis=1)] = judge.statistic.perfect_value
     return values
 
 

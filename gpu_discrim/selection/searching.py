@@ -16,6 +16,7 @@ from ..data.target import Target
 from ..errors import InputError
 from ..options import Options
 from ..scheduling.checkpoint import Checkpoint, identify
+from ..scheduling.cluster import ClusterLostError
 from ..scheduling.leaderboard import Leaderboard
 from ..scheduling.plan import Plan, make_plan
 from ..scheduling.problem import pose
@@ -175,7 +176,7 @@ def plan_sample(sample: Sample, options: Options) -> Plan:
     identity = None
     if options.checkpoint is not None:
         deciding = {name: getattr(options, name) for name in _DECIDE_THE_RESULT}
-        identity = identify(problem.prepared, problem.space, problem.kept, deciding)
+        identity = identify(problem, deciding)
     return make_plan(problem, options, identity)
 
 
@@ -198,7 +199,7 @@ def _execute(plan: Plan, progress: Callable[[Progress], None] | None) -> Ending:
 
     if options.checkpoint is not None and plan.identity is not None:
         checkpoint = Checkpoint(Path(options.checkpoint), plan.identity)
-        checkpoint.resume(state, problem.criterion)
+        checkpoint.resume(state, problem)
     running, stopped, averaged = Run(plan, state, on_progress), None, None
     try:
         with running:
@@ -210,6 +211,8 @@ def _execute(plan: Plan, progress: Callable[[Progress], None] | None) -> Ending:
         stopped = "time_limit"
     except KeyboardInterrupt:
         stopped = "interrupt"
+    except ClusterLostError:
+        stopped = "cluster_lost"
     finally:
         if checkpoint is not None:
             checkpoint.save(state)

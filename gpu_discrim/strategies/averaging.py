@@ -91,7 +91,7 @@ class _Shell:
 
     def __init__(self, criterion: Criterion, sizes: range, best: float, low: float, high: float):
         self._criterion, self._best, self._low, self._high = criterion, best, low, high
-        self.sums = Sums.empty(criterion)
+        self.sums, self._unsettled = Sums.empty(criterion), Sums.empty(criterion)
         floors = Scores(np.full(len(sizes), low), np.zeros(len(sizes)))
         self._thresholds = criterion.thresholds(floors, np.array(sizes))
 
@@ -103,7 +103,12 @@ class _Shell:
             scores = self._criterion.score(subsets).values
             if (inside := (self._low <= scores) & (scores < self._high)).any():
                 weights = np.exp((scores[inside] - self._best) / 2)
-                self.sums.add_subsets(self._criterion, subsets[inside], weights)
+                self._unsettled.add_subsets(self._criterion, subsets[inside], weights)
+
+    def settle(self, is_finished: bool) -> None:
+        if is_finished:
+            self.sums.add(self._unsettled)
+        self._unsettled = Sums.empty(self._criterion)
 
 
 def _sum_shell(worker: Worker, chunk: Chunk, best: float, low: float, high: float) -> Sums:
