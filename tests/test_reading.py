@@ -92,6 +92,8 @@ VARIANTS = {
     "title": "Trial 7\n\n" + CLEAN,
     "padded title": "Trial 7;;;\n;;;\nExported;2024;;\n" + GERMAN,
     "details with numbers": "Exported,2024,by,Ann\n" + CLEAN,
+    "title with commas": "By Ann, Lab 2, Bonn\nTo Bo, Lab 3, Ulm\n" + GERMAN,
+    "old mac without a title": lines(*("," + row for row in CLEAN.split())).replace("\n", "\r"),
     "title of two lines": '"Trial\n7"\n' + CLEAN,
     "separator line": "sep=;\n" + GERMAN,
     "group names": "body,body,place,outcome\n" + CLEAN,
@@ -177,6 +179,21 @@ def test_oddities_far_down_a_file(save):
     assert (frame.iloc[-1].tolist(), taken["y"][-1]) == ([4, 5], "é")
     with pytest.raises(InputError, match="Line 40,002 has 'p' in column 4"):
         read_table(save(start + "4,5,5,p\n"), ["y"])
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("cell", ["sp|P1|X", "G1;G2;G3", "Smith, J", "New York"])
+def test_other_separators_inside_cells(separator, cell, save):
+    table = pd.DataFrame({"about": cell, "a": [1.5, 2.5, 3.5], "y": "p"})
+    frame, _, _ = read_table(save(table.to_csv(sep=separator, index=False)))
+    assert frame.to_dict("list") == table.to_dict("list")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_letter_across_two_blocks_of_a_long_file(encoding, save):
+    start = "a,y\n" + "1,p\n" * (2**15 - 2)
+    _, taken, _ = read_table(save((start + "22,é\n" + "1,p\n" * 10**5).encode(encoding)), ["y"])
+    assert set(taken["y"]) == {"p", "é"}
 
 
 def test_cells_of_a_workbook(save):

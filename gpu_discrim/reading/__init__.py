@@ -16,7 +16,7 @@ from .layout import is_numeric
 from .parquet import read_parquet
 from .samples import match_samples, row_names, transposed
 from .sources import plain_file
-from .text import SAVE_AS_UTF8, open_text
+from .text import open_text
 
 
 def read_table(
@@ -93,7 +93,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, UnicodeError):
-        return SAVE_AS_UTF8
+        return "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'."
     if isinstance(error, MemoryError) or "out of memory" in str(error):
         return "It does not fit in memory. Use a part of it, or a larger machine."
     if isinstance(error, OSError):

@@ -1,7 +1,7 @@
 """A delimited text file as a data frame."""
 
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..tables.limits import refuse_oversize
 from ..utils.wording import list_text
 from .layout import Layout, find_layout
 from .notation import decimal_mark, respell
-from .text import TextFile
+from .text import Record, TextFile
 
 
 def read_delimited(
@@ -23,31 +23,24 @@ def read_delimited(
     """Row names become the index. If `is_keyed`, the first column holds them whatever its name."""
     layout = find_layout(file.records(), list(as_text), notices)
     names = layout.names
-    refuse_oversize(file.n_lines - layout.n_skipped, layout.width)
     found = [position_of(name, names) for name in as_text] + [0 if is_keyed else None]
     texts = {position for position in found if position is not None}
     mark = decimal_mark(islice(chain.from_iterable(layout.sample), 5000))
     # Spreadsheets separate with semicolons where the comma is taken for decimals.
-    if (
-        mark is None
-        and file.separator == ";"
-        and not any("." in "".join(row) for row in layout.sample)
-    ):
-        mark = ","
+    if file.separator == ";" and not any("." in "".join(row) for row in layout.sample):
+        mark = mark or ","
     try:
         frame = _parse(file, layout, texts, mark)
     except pd.errors.ParserError:
-        # Either a row is wrong, or one further down has more trailing separators.
-        frame = _parse(file, layout._replace(width=_check_rows(file, layout)), texts, mark)
-    for position in texts:
-        frame.isetitem(position, as_categorical(frame[position]))
-    frame = _without_empty_rows(frame, file, layout)
-    # pandas pads a short row, which then has its last cell missing.
+        # Either a row is wrong, or one far down has more trailing separators.
+        width = max(len(row.cells) for row in _checked_rows(file, layout))
+        frame = _parse(file, layout._replace(width=width), texts, mark)
+    # pandas pads an empty or short row, which then looks like a sample with missing cells.
     last, beyond = frame.iloc[:, len(names) - 1], frame.iloc[:, len(names) :]
     if last.isna().any() or beyond.notna().to_numpy().any():
-        _check_rows(file, layout)
-    if frame.shape[1] > len(names):
-        frame = frame.iloc[:, : len(names)]
+        is_sample = [row.extent > 0 for row in _checked_rows(file, layout)]
+        frame = frame[is_sample] if len(is_sample) == len(frame) else frame.dropna(how="all")
+    frame = frame.iloc[:, : len(names)].reset_index(drop=True)
     _respell_numbers(frame, names, texts, mark, notices)
     return _named(frame, names, is_keyed, notices)
 
@@ -61,72 +54,55 @@ def as_categorical(column: "pd.Series[Any]") -> Any:
     )
 
 
-def _objects(cells: Any, frame: pd.DataFrame) -> Any:
-    """Without the type, pandas would convert the strings to its own."""
-    return pd.Series(cells, index=frame.index, dtype=object, copy=False)
-
-
 def _parse(file: TextFile, layout: Layout, texts: set[int], mark: str | None) -> pd.DataFrame:
+    refuse_oversize(file.n_lines - layout.n_skipped, layout.width)
     # With `dtype` pandas builds a Series for every column, and with `converters` it calls Python
     # for every row.
-    is_wide = layout.width > file.n_lines / 100
-    as_text: dict[str, Any] = (
-        {"converters": dict.fromkeys(texts, str)}
-        if is_wide
-        else {"dtype": dict.fromkeys(texts, str)}
-    )
-    with file.below(layout.n_skipped) as source, warnings.catch_warnings():
-        # A column that mixes numbers and text gets our own message later.
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+    way = "converters" if layout.width > file.n_lines / 100 else "dtype"
+    as_text: dict[str, Any] = {way: dict.fromkeys(texts, str)}
+    # A column that mixes numbers and text gets our own message later.
+    quiet = warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
+    with file.path.open(encoding=file.encoding) as stream, quiet:
+        list(islice(stream, layout.n_skipped))
+        # pandas uses several threads only on a path, but there it miscounts lines other than these.
+        by_path = layout.n_skipped <= 1 and stream.newlines in ("\n", "\r\n")
         frame: pd.DataFrame = pd.read_csv(
-            **source,
+            file.path.absolute() if by_path else stream,
+            skiprows=layout.n_skipped if by_path else 0,
+            encoding=file.encoding,
             compression=None,
             sep=file.separator,
-            decimal="," if mark == "," else ".",
+            decimal=mark or ".",
             skipinitialspace=file.is_spaced,
-            header=None,
             names=range(layout.width),
             keep_default_na=False,
             na_values=list(MISSING),
             **as_text,
         )
+    for position in texts:
+        frame.isetitem(position, as_categorical(frame[position]))
     return frame
 
 
-def _without_empty_rows(frame: pd.DataFrame, file: TextFile, layout: Layout) -> pd.DataFrame:
-    """A row that spells out its missing values is a sample, and stays."""
-    suspects = np.flatnonzero(frame.iloc[:, len(layout.names) - 1].isna())
-    if not len(suspects):
-        return frame
-    empty = suspects[frame.iloc[suspects].isna().to_numpy().all(axis=1)]
-    if len(empty):
-        records = (own for own in file.records() if own.line > layout.n_skipped)
-        # pandas skips the lines that hold no separator and no text.
-        written = np.array([own.extent > 0 for own in records if own.extent or len(own.cells) > 1])
-        empty = empty[~written[empty]] if len(written) == len(frame) else empty
-    return frame.drop(index=frame.index[empty]).reset_index(drop=True) if len(empty) else frame
-
-
-def _check_rows(file: TextFile, layout: Layout) -> int:
-    """Refuse the first row that does not line up with the header. Returns the greatest width."""
-    n_names, width = len(layout.names), layout.width
-    for record in dropwhile(lambda record: record.line <= layout.n_skipped, file.records()):
-        n_cells, extent = len(record.cells), record.extent
-        width = max(width, n_cells)
+def _checked_rows(file: TextFile, layout: Layout) -> Iterator[Record]:
+    """The rows that pandas reads. One that does not line up with the header is refused."""
+    n_names = len(layout.names)
+    for row in dropwhile(lambda row: row.line <= layout.n_skipped, file.records()):
+        n_cells, extent = len(row.cells), row.extent
         if extent > n_names:
             raise InputError(
-                f"Line {record.line:,} has {quoted(record.cells[extent - 1])} in column "
-                f"{extent:,}, but the header names {n_names:,} columns. Name that column, or put "
-                f"quotation marks around cells that contain {file.separator!r}."
+                f"Line {row.line:,} has {quoted(row.cells[extent - 1])} in column {extent:,}, but "
+                f"the header names {n_names:,} columns. Name that column, or put quotation marks "
+                f"around cells that contain {file.separator!r}."
             )
         if extent and n_cells < n_names:
             raise InputError(
-                f"Line {record.line:,}, which begins {quoted(record.cells[0])}, has {n_cells:,} of "
-                f"the {n_names:,} cells that the header names. Complete or remove it, or close "
-                "any open quotation mark."
+                f"Line {row.line:,}, which begins {quoted(row.cells[0])}, has {n_cells:,} of the "
+                f"{n_names:,} cells that the header names. Complete or remove it, or close any "
+                "open quotation mark."
             )
-    refuse_oversize(file.n_lines - layout.n_skipped, width)
-    return width
+        if extent or n_cells > 1:
+            yield row
 
 
 def _respell_numbers(
@@ -142,7 +118,8 @@ def _respell_numbers(
         column = frame[position].to_numpy(object)
         cells, example = respell(column, mark)
         if cells is not column:
-            frame.isetitem(position, _objects(cells, frame))
+            # Without the type, pandas would convert the strings to its own.
+            frame.isetitem(position, pd.Series(cells, dtype=object, copy=False))  # type: ignore[arg-type]
         if example:
             examples[names[position]] = example
     if examples:

@@ -47,7 +47,7 @@ def find_layout(records: Iterable[Record], wanted: Sequence[str], notices: list[
     """`wanted` are names that the header is expected to have."""
     rows = _first_rows(records)
     if not rows:
-        raise InputError("It has only empty cells. Save or export the table again.")
+        raise InputError("It is empty, or has only empty cells. Save or export the table again.")
     at = _header_index(rows, wanted)
     header, body = rows[at], rows[at + 1 :]
     if not body:
