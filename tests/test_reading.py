@@ -15,6 +15,7 @@ from gpu_discrim import InputError
 from gpu_discrim.reading import read_table
 from gpu_discrim.tables import limits
 from gpu_discrim.tables.table import as_known_table, as_table
+from gpu_discrim.utils.wording import spelling_flags
 
 CLEAN = """\
 Größe,mass,site,y
@@ -76,6 +77,11 @@ VARIANTS = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "tabs and decimal commas": GERMAN.replace(";", "\t"),
+    "single spaces": CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "aligned with spaces": lines(
+        *("".join(f"{cell or 'NA':>8}" for cell in row.split(",")) for row in CLEAN.split())
+    ),
+    "comments": lines("# made,by,Ann,Lee", "# today", HEADER, "# A", *BODY[:2], "% B", *BODY[2:]),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": GERMAN,
     "quoted decimal commas": lines(*(f'"{row}"'.replace(";", '","') for row in GERMAN.split())),
@@ -118,6 +124,14 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_way_of_saving_gives_the_clean_table(variant, save):
     assert_clean(*read_table(save(VARIANTS[variant]), ["y"])[:2])
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("needed", [["mass"], ["Größe", "site"]])
+def test_the_needed_columns_lead_to_the_same_table(variant, needed, save):
+    frame, _, _ = read_table(save(VARIANTS[variant]), needed=needed)
+    table = as_known_table(frame, ["Größe", "mass", "site"], [0, 1, 2], ["site"])
+    assert_array_equal(table.numbers, NUMBERS)
 
 
 @pytest.mark.parametrize("variant", ["decimal commas", "gzip", "workbook", "parquet"])
@@ -220,7 +234,7 @@ def test_cells_of_a_workbook(save):
         ("a,yy\n1,2\n", "no column 'y'. Did you mean 'yy'"),
         ("a,b\nu,y\nv,n\nu,y\nv,n\n", "no column 'y'"),
         ("1,2,p\n3,4,q\n", "add a row of column names"),
-        ("a b y\n1 2 p\n", "The header is one cell"),
+        ("a:b:y\n1:2:p\n", "The header is one cell"),
         ("y\np\nq\n", "no column of features"),
         ("a,a,y\n1,2,3\n", "Several columns are named 'a'"),
         ("a,,y\n1,2,p\n", "Column 2 has values but no name"),
@@ -339,3 +353,149 @@ def test_unmatched_samples_are_named(save):
 def test_labels_that_cannot_be_matched(samples, message, save):
     with pytest.raises(InputError, match=message):
         read_table(save(EXPRESSION), ["y"], transpose=True, labels_from=save(samples, "samples"))
+
+
+CASES = Path(__file__).with_name("cases")
+MARKERS = ["m1", "m2", "m3"]
+VALUES = np.loadtxt(CASES / "no_header.data", delimiter=",")[:, :3]
+STATUS = ["case"] * 8 + ["control"] * 8
+EXPORTS = [
+    ("R_default_spaces.txt", False, None),
+    ("pandas_index_repeats.csv", False, None),
+    ("weka.arff", False, None),
+    ("notes_sheet_first.xlsx", False, None),
+    ("label_row.csv", True, None),
+    ("expr.gct", True, CASES / "expr_labels.csv"),
+    ("expr.gct", True, CASES / "expr_labels_R.csv"),
+    ("geo_series_matrix.txt", True, CASES / "expr_labels.csv"),
+]
+
+
+@pytest.mark.parametrize(("name", "transpose", "labels"), EXPORTS)
+def test_an_export_is_read_for_a_search_and_for_a_prediction(name, transpose, labels):
+    frame, taken, _ = read_table(CASES / name, ["status"], transpose=transpose, labels_from=labels)
+    table = as_table(frame)
+    assert (list(table.names), taken["status"].tolist()) == (MARKERS, STATUS)
+    assert_array_equal(table.numbers, VALUES)
+    for positions in ([0], [1, 2]):
+        needed = [MARKERS[at] for at in positions]
+        frame, _, _ = read_table(CASES / name, needed=needed, transpose=transpose)
+        table = as_known_table(frame, needed, positions, ())
+        assert_array_equal(table.numbers, VALUES[:, positions])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("label_row.csv", {}, "'status' names a row.*give --transpose"),
+        ("expr.gct", {"columns": [], "needed": ["m2"]}, "'m2' names a row.*give --transpose"),
+        ("R_default_spaces.txt", {"transpose": True}, "names a column.*Omit --transpose"),
+        ("olink_wide.csv", {}, "header takes up lines 3 to 5"),
+        ("expr.gct", {"transpose": True, "labels_from": CASES / "expr.cls"}, "a CLS file"),
+        (
+            "geo_series_matrix.txt",
+            {"columns": ["!Sample_source_name_ch1"], "transpose": True},
+            "begins line 6, above the column names in line 8",
+        ),
+        ("no_header.data", {}, "--no-header"),
+        ("no_header.data", {"columns": ["1"]}, "Line 1.*holds data.*--no-header"),
+        ("no_header.data", {"columns": [], "needed": ["1", "2"]}, "holds data.*--no-header"),
+        ("weka.arff", {"no_header": True}, "Omit --no-header"),
+    ],
+)
+def test_an_export_that_is_not_read_gets_its_cause(name, options, message):
+    with spelling_flags(), pytest.raises(InputError, match=message):
+        read_table(CASES / name, **{"columns": ["status"]} | options)
+
+
+@pytest.mark.parametrize("title", ["", "Trial 7\n\n", "# by Ann, 2024\n"])
+def test_columns_are_numbered_without_a_header(title, save):
+    path = save(title + (CASES / "no_header.data").read_text())
+    frame, taken, _ = read_table(path, ["4"], no_header=True)
+    assert (list(frame), taken["4"].tolist()) == (["1", "2", "3"], ["1"] * 8 + ["0"] * 8)
+    assert_array_equal(frame, VALUES)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_first_row_of_data_is_never_taken_for_names(seed, save):
+    random = np.random.default_rng(seed)
+    kinds = [
+        random.normal(9, 2, 40).round(2),
+        random.integers(5, size=40),
+        random.choice(["x", "o", "b"], 40),
+    ]
+    columns = [random.permutation(kinds[at]) for at in random.integers(3, size=6)]
+    table = pd.DataFrame(dict(enumerate([*columns, ["1", "0"] * 20])))
+    with pytest.raises(InputError, match="holds data"):
+        read_table(save(table.to_csv(header=False, index=False, sep=";", decimal=",")), ["1"])
+
+
+@pytest.mark.parametrize(
+    ("header", "label"),
+    [
+        ("0,1,2,3", "3"),
+        ("1,2,3,4", "1"),
+        ("3,1,2,y", "y"),
+        ("0.5,1.5,2.5,y", "y"),
+        ("a,b,c,1", "1"),
+    ],
+)
+def test_names_that_resemble_their_columns(header, label, save):
+    rows = (",".join(map(str, row)) for row in np.random.default_rng(0).integers(5, size=(40, 4)))
+    frame, _, _ = read_table(save(lines(header, *rows)), [label])
+    assert frame.shape == (40, 3)
+
+
+def test_labels_in_the_top_row_need_sample_names(save):
+    with pytest.raises(InputError, match="Add a row of sample names"):
+        read_table(save("y,p,p,p,q,q\na,1,2,3,4,5\n"), ["y"], transpose=True)
+
+
+@pytest.mark.parametrize("level", ["2,5", "2.5"])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_a_level_that_looks_like_a_number(level, transpose, save):
+    table = pd.DataFrame({"a": ["1,5", "2,25", "3"] * 2, "dose": ["2,5", "low", "high"] * 2})
+    table.index = pd.Index(list("uvwxyz"), name="id")
+    path = save((table.T if transpose else table).to_csv(sep=";"))
+    if not transpose:
+        assert as_table(read_table(path)[0]).levels == {2: ("2,5", "high", "low")}
+    levels = {"dose": (level, "high", "low")}
+    frame, _, _ = read_table(path, needed=["a"], levels=levels, transpose=transpose)
+    found = as_known_table(frame, ["a", "dose"], [0, 1], ["dose"])
+    assert (found.levels[1], found.numbers[0].tolist()) == (levels["dose"], [1.5, 0])
+
+
+def test_sample_names_come_before_row_numbers(save):
+    data = save(pd.DataFrame({"id": ["s1", "s2", "s3"], "a": [5, 6, 7]}).to_csv())
+    labels = save(pd.DataFrame({"id": ["s3", "s1"], "y": ["q", "p"]}).to_csv(), "samples")
+    frame, taken, _ = read_table(data, ["y"], labels_from=labels)
+    assert (list(frame), taken["y"].tolist()) == (["a"], ["p", None, "q"])
+    data, labels = save(",a,b\n0,1,5\n1,1,6\n"), save(",n,y\n1,1,q\n0,1,p\n", "samples")
+    frame, taken, _ = read_table(data, ["y"], labels_from=labels)
+    assert (list(frame), taken["y"].tolist()) == (["a", "b"], ["p", "q"])
+
+
+def test_a_sheet_of_notes_that_lists_the_columns(save):
+    notes = [["name", "meaning"], *([name, "as measured"] for name in HEADER.split(","))]
+    assert_clean(*read_table(save(workbook(notes, clean_rows())), ["y"])[:2])
+    path = save(workbook(notes, [["", "s1", "s2"], ["mass", 1.5, 2]]))
+    assert read_table(path, needed=["mass"], transpose=True)[0]["mass"].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("cell", ["5 mg", "New York", "12 Jan 2024"])
+def test_spaces_in_a_single_column(cell, save):
+    assert read_table(save(lines("a", cell, cell)))[0].to_dict("list") == {"a": [cell, cell]}
+
+
+def test_arff_with_quotes_and_gaps(save):
+    head = (
+        "@RELATION r\n@ATTRIBUTE 'leaf size' NUMERIC\n@attribute k {1,2}\n@attribute y {'a b',c}\n"
+    )
+    frame, taken, _ = read_table(save(head + "@DATA\n1.5,2,'a b'\n?,1,c\n2,?,?\n"), ["y"])
+    table = as_table(frame)
+    assert (table.names, table.levels) == (("leaf size", "k"), {1: ("1", "2")})
+    assert_array_equal(table.numbers, [[1.5, 1], [np.nan, 0], [2, np.nan]])
+    assert taken["y"].tolist() == ["a b", "c", None]
+    for rest in ("@data\n1,2\n", "@data\n{0 1}\n", "", "@attribute s string\n@data\n1,2,c,x\n"):
+        with pytest.raises(InputError, match="ARFF file"):
+            read_table(save(head + rest), ["y"])

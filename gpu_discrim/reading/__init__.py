@@ -1,6 +1,7 @@
 """Read a table from a file, as people and their programs save it."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..tables.cells import Column, position_of, quoted
+from ..tables.cells import Column, folded, position_of, quoted
 from ..tables.names import Names
-from ..utils.wording import suggestion
+from ..utils.wording import option_text, suggestion
+from .arff import read_arff
 from .delimited import as_categorical, read_delimited
-from .layout import is_numeric
+from .header import is_numeric, no_header_advice
+from .layout import Hints
 from .parquet import read_parquet
-from .samples import match_samples, row_names, transposed
+from .samples import keyed_alike, match_samples, row_names, transposed, without_descriptions
 from .sources import plain_file
 from .text import open_text
 
@@ -23,29 +26,39 @@ def read_table(
     source: Path,
     columns: Sequence[str] = (),
     *,
+    needed: Collection[str] = (),
+    levels: Mapping[str, Collection[str]] | None = None,
     as_text: Collection[str] = (),
     transpose: bool = False,
     labels_from: Path | None = None,
+    no_header: bool = False,
 ) -> tuple[pd.DataFrame, dict[str, Column], list[str]]:
     """The features; the `columns` taken out of them, as text with None where missing; and notices.
 
-    `Path("-")` is standard input. The `as_text` columns, if present, are not parsed as numbers.
+    `Path("-")` is standard input. The `needed` columns, such as a rule's features, stay in the
+    frame; like `columns`, they point to the sheet and the header. Columns with known `levels`, and
+    the `as_text` ones, are not parsed as numbers.
     With `transpose`, the file has a row for each feature, named in its first column. With
     `labels_from`, the `columns` come from that table, whose first column names the samples.
+    With `no_header`, the columns of `source` are named 1, 2, 3 and so on.
     Row names become the frame's index.
     """
     if source == labels_from == Path("-"):
         raise InputError("Only one table can come from standard input. Give a file for the other.")
     notices: list[str] = []
-    texts = [] if transpose else [*as_text, *(columns if labels_from is None else ())]
-    frame = _read(source, texts, transpose or labels_from is not None, notices)
+    texts = [*as_text, *(levels or ()), *(columns if labels_from is None else ())]
+    is_keyed = transpose or labels_from is not None
+    hints = Hints([*texts, *needed], [] if transpose else texts, is_keyed, transpose, no_header)
+    frame = _read(source, hints, notices)
     if labels_from is None:
-        frame = transposed(frame, notices) if transpose else frame
+        _refuse_wrong_way(frame, [*columns, *needed], transpose)
+        frame = transposed(without_descriptions(frame, notices), notices) if transpose else frame
         taken = _take(frame, columns)
     else:
         label_notices: list[str] = []
-        labels = _read(labels_from, columns, True, label_notices)
+        labels = _read(labels_from, Hints(columns, columns, is_keyed=True), label_notices)
         notices += [f"{_title(labels_from)}: {notice}" for notice in label_notices]
+        frame, labels = keyed_alike(frame, labels, transpose)
         rows = match_samples(
             list(frame.columns) if transpose else row_names(frame), row_names(labels), notices
         )
@@ -64,6 +77,8 @@ def read_table(
             f"{_title(source)} has no column of features. Separate its cells with commas, "
             "semicolons or tabs."
         )
+    for name, known in (levels or {}).items():
+        _spell_as_known(frame, name, known)
     return frame, taken, notices
 
 
@@ -71,16 +86,18 @@ def _title(source: Path) -> str:
     return "Standard input" if source == Path("-") else repr(str(source))
 
 
-def _read(
-    source: Path, as_text: Collection[str], is_keyed: bool, notices: list[str]
-) -> pd.DataFrame:
+def _read(source: Path, hints: Hints, notices: list[str]) -> pd.DataFrame:
     try:
-        with plain_file(source, as_text, notices) as file:
+        with plain_file(source, hints, notices) as file:
+            if hints.no_header and file.format in ("parquet", "arff"):
+                raise InputError(f"Its format names the columns. Omit {option_text('no_header')}.")
             if file.format == "parquet":
-                frame = read_parquet(file.path, is_keyed)
+                frame = read_parquet(file.path, hints.is_keyed)
+            elif file.format == "arff":
+                frame = read_arff(open_text(file.path, False, notices), hints.is_keyed)
             else:
                 text = open_text(file.path, file.format == "sheet", notices)
-                frame = read_delimited(text, as_text, is_keyed, notices)
+                frame = read_delimited(text, hints, notices)
         if frame.columns.has_duplicates:
             Names(frame.columns).refuse_repeats()
         return frame
@@ -99,6 +116,34 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error.strerror or ' '.join(str(error).split())}."
     return f"{str(error).rpartition('error: ')[2].strip()}. Close any open quotation mark."
+
+
+def _refuse_wrong_way(frame: pd.DataFrame, expected: list[str], is_transposed: bool) -> None:
+    """If no expected name is where it should be, but one is along the table's other edge."""
+    keys, header = set(map(folded, expected)), frame.columns.tolist()
+    names = row_names(frame) if is_transposed else header
+    if not keys or not header or any(folded(name) in keys for name in reversed(names)):
+        return
+    if is_transposed:
+        edge, fault = [frame.index.name, *header], "a column of the file, not a row. Omit"
+    else:
+        edge = [*row_names(frame), *_texts(frame.iloc[:, 0])]
+        fault = "a row of the file, not a column. If the samples are the columns, give"
+    for cell, count in Counter(edge).items():
+        if cell and count == 1 and folded(cell) in keys and not is_numeric(cell):
+            raise InputError(f"{cell!r} names {fault} {option_text('transpose', True)}.")
+
+
+def _spell_as_known(frame: pd.DataFrame, name: str, known: Collection[str]) -> None:
+    """A spreadsheet saves one level as 2.5 or as 2,5, depending on its language."""
+    alike = {level.replace(",", "."): level for level in known if is_numeric(level)}
+    if alike and (position := position_of(name, frame.columns.tolist())) is not None:
+        cells = as_categorical(frame.iloc[:, position])
+        spelt = [
+            text if text in known else alike.get(text.replace(",", "."), text)
+            for text in cells.categories
+        ]
+        frame.isetitem(position, np.array([*spelt, None], dtype=object)[cells.codes])
 
 
 def _take(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Column]:
@@ -125,5 +170,5 @@ def find_column(name: str, names: list[str]) -> int:
             "or tabs."
         )
     elif 2 * sum(map(is_numeric, names)) >= len(names):
-        advice += " If the first row holds data, add a row of column names above it."
+        advice += f" If the first row holds data, {no_header_advice()}"
     raise InputError(f"There is no column {name!r}. {advice}")

@@ -1,7 +1,8 @@
 """A delimited text file as a data frame."""
 
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, dropwhile, islice
 from typing import Any
 
@@ -9,21 +10,23 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..tables.cells import MISSING, distinct_texts, position_of, quoted
+from ..tables.cells import MISSING, Column, distinct_texts, position_of, quoted
+from ..tables.columns import infer_content
 from ..tables.limits import refuse_oversize
 from ..utils.wording import list_text
-from .layout import Layout, find_layout
+from .layout import Hints, Layout, find_layout
 from .notation import decimal_mark, respell
 from .text import Record, TextFile
 
+# Enough of a column to tell categories from numbers.
+_TELLING_ROWS = 10_000
 
-def read_delimited(
-    file: TextFile, as_text: Collection[str], is_keyed: bool, notices: list[str]
-) -> pd.DataFrame:
-    """Row names become the index. If `is_keyed`, the first column holds them whatever its name."""
-    layout = find_layout(file.records(), list(as_text), notices)
+
+def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataFrame:
+    """Row names become the index."""
+    layout = find_layout(file.records(), hints, notices)
     names = layout.names
-    found = [position_of(name, names) for name in as_text] + [0 if is_keyed else None]
+    found = [position_of(name, names) for name in hints.as_text] + [0 if hints.is_keyed else None]
     texts = {position for position in found if position is not None}
     mark = decimal_mark(islice(chain.from_iterable(layout.sample), 5000))
     # Spreadsheets separate with semicolons where the comma is taken for decimals.
@@ -35,14 +38,15 @@ def read_delimited(
         # Either a row is wrong, or one far down has more trailing separators.
         width = max(len(row.cells) for row in _checked_rows(file, layout))
         frame = _parse(file, layout._replace(width=width), texts, mark)
-    # pandas pads an empty or short row, which then looks like a sample with missing cells.
+    # pandas pads comments and empty or short rows, which then look like samples with gaps.
     last, beyond = frame.iloc[:, len(names) - 1], frame.iloc[:, len(names) :]
     if last.isna().any() or beyond.notna().to_numpy().any():
-        is_sample = [row.extent > 0 for row in _checked_rows(file, layout)]
+        rows = _checked_rows(file, layout)
+        is_sample = [row.extent > 0 and not row.is_comment(len(names)) for row in rows]
         frame = frame[is_sample] if len(is_sample) == len(frame) else frame.dropna(how="all")
     frame = frame.iloc[:, : len(names)].reset_index(drop=True)
-    _respell_numbers(frame, names, texts, mark, notices)
-    return _named(frame, names, is_keyed, notices)
+    _respell_numbers(frame, names, texts, mark, hints.is_transposed, notices)
+    return _named(frame, names, hints.is_keyed, notices)
 
 
 def as_categorical(column: "pd.Series[Any]") -> Any:
@@ -95,7 +99,7 @@ def _checked_rows(file: TextFile, layout: Layout) -> Iterator[Record]:
                 f"the header names {n_names:,} columns. Name that column, or put quotation marks "
                 f"around cells that contain {file.separator!r}."
             )
-        if extent and n_cells < n_names:
+        if extent and n_cells < n_names and not row.is_comment(n_names):
             raise InputError(
                 f"Line {row.line:,}, which begins {quoted(row.cells[0])}, has {n_cells:,} of the "
                 f"{n_names:,} cells that the header names. Complete or remove it, or close any "
@@ -106,7 +110,12 @@ def _checked_rows(file: TextFile, layout: Layout) -> Iterator[Record]:
 
 
 def _respell_numbers(
-    frame: pd.DataFrame, names: Sequence[str], texts: set[int], mark: str | None, notices: list[str]
+    frame: pd.DataFrame,
+    names: Sequence[str],
+    texts: set[int],
+    mark: str | None,
+    is_transposed: bool,
+    notices: list[str],
 ) -> None:
     """Reaches the columns that pandas left as text: thousands marks, or a word among numbers."""
     examples = {}
@@ -117,14 +126,22 @@ def _respell_numbers(
             continue
         column = frame[position].to_numpy(object)
         cells, example = respell(column, mark)
-        if cells is not column:
-            # Without the type, pandas would convert the strings to its own.
-            frame.isetitem(position, pd.Series(cells, dtype=object, copy=False))  # type: ignore[arg-type]
+        if cells is column or (not is_transposed and _are_categories(cells)):
+            continue
+        # Without the type, pandas would convert the strings to its own.
+        frame.isetitem(position, pd.Series(cells, dtype=object, copy=False))  # type: ignore[arg-type]
         if example:
             examples[names[position]] = example
     if examples:
         before, after = next(iter(examples.values()))
         notices.append(f"Read numbers such as {before!r} as {after}, in {list_text(examples)}.")
+
+
+def _are_categories(cells: Column) -> bool:
+    """A level such as 2,5 is a name, and keeps its spelling."""
+    with suppress(InputError):
+        return infer_content(cells[:_TELLING_ROWS], "", is_included=False).levels is not None
+    return False
 
 
 def _named(
@@ -154,7 +171,5 @@ def _named(
 
 
 def _are_row_names(column: "pd.Series[Any]") -> bool:
-    """Row numbers repeat in frames that were stacked, but repeated words may be the classes."""
-    if column.dtype.kind in "iuf":
-        return bool((column % 1 == 0).all())
-    return column.is_unique
+    """They may repeat, as in frames that were stacked. Fractions are a feature without its name."""
+    return column.dtype.kind not in "iuf" or bool((column % 1 == 0).all())

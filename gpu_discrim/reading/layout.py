@@ -1,23 +1,35 @@
-"""Which row of a file holds the column names, and how the rows below line up with it."""
+"""The column names of a file, and how the rows below line up with them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
+from itertools import dropwhile
 from statistics import median_high
 from typing import NamedTuple
 from unicodedata import normalize
 
 from ..errors import InputError
-from ..tables.cells import MISSING, folded, quoted
+from ..tables.cells import folded, quoted
+from ..utils.wording import option_text
+from .header import SEEN_CELLS, header_index, refuse_false_header
 from .text import Record
 
-_NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 # Enough of the file to hold any title and some rows of data.
 _FIRST_RECORDS = 200
 _FIRST_CELLS = 100_000
 _FEWEST_RECORDS = 12
-# Enough of a row to tell what kind of row it is.
-_SEEN_CELLS = 300
+
+
+class Hints(NamedTuple):
+    """What the caller knows of a file."""
+
+    names: Collection[str]
+    """Of columns that it should have, or of rows if it `is_transposed`."""
+    as_text: Collection[str]
+    is_keyed: bool
+    """Whether the first column holds row names, whatever it is called."""
+    is_transposed: bool = False
+    no_header: bool = False
 
 
 class Layout(NamedTuple):
@@ -39,30 +51,52 @@ def clean_name(name: str) -> str:
     )
 
 
-def is_numeric(cell: str) -> bool:
-    return _NUMERIC.fullmatch(cell.strip()) is not None
-
-
-def find_layout(records: Iterable[Record], wanted: Sequence[str], notices: list[str]) -> Layout:
-    """`wanted` are names that the header is expected to have."""
+def find_layout(records: Iterable[Record], hints: Hints, notices: list[str]) -> Layout:
     rows = _first_rows(records)
     if not rows:
         raise InputError("It is empty, or has only empty cells. Save or export the table again.")
-    at = _header_index(rows, wanted)
-    header, body = rows[at], rows[at + 1 :]
-    if not body:
-        raise InputError("It has column names but no data rows. Save or export the table again.")
-    if at:
+    names, top, body = _numbered(rows) if hints.no_header else _headed(rows, hints)
+    if top.line > rows[0].line:
         title = next(cell for cell in rows[0].cells if cell.strip())
         notices.append(
-            f"Took line {header.line} for the column names, and skipped the text above it, which "
-            f"begins {quoted(title)}."
+            f"Took line {top.line} for the {'first row' if hints.no_header else 'column names'}, "
+            f"and skipped the text above it, which begins {quoted(title)}."
         )
+    width = max(len(names), *(len(row.cells) for row in body))
+    return Layout(body[0].line - 1, names, width, [row.cells[:SEEN_CELLS] for row in body])
+
+
+def _numbered(rows: list[Record]) -> tuple[list[str], Record, list[Record]]:
+    """The names, the table's top row, and its first rows of data."""
+    width = median_high(len(row.cells) for row in rows[len(rows) // 2 :])
+
+    def is_title(row: Record) -> bool:
+        return row.extent == 1 < width or (row.is_marked and len(row.cells) != width)
+
+    body = list(dropwhile(is_title, rows)) or rows
+    return [str(number) for number in range(1, width + 1)], body[0], body
+
+
+def _headed(rows: list[Record], hints: Hints) -> tuple[list[str], Record, list[Record]]:
+    keys = set(map(folded, hints.names))
+    at = header_index(rows, set() if hints.is_transposed else keys)
+    header = rows[at]
+    body = [row for row in rows[at + 1 :] if not row.is_comment(len(header.cells))]
+    if not body:
+        raise InputError("It has column names but no data rows. Save or export the table again.")
     names = list(map(clean_name, header.cells[: header.extent]))
     if _lacks_corner(header, body):
-        names.insert(0, "")
-    width = max(len(names), *(len(row.cells) for row in body))
-    return Layout(body[0].line - 1, names, width, [row.cells[:_SEEN_CELLS] for row in body])
+        return ["", *names], header, body
+    refuse_false_header(header, body, keys)
+    for row in rows[:at]:
+        if row.extent == header.extent > 2 and (key := folded(row.cells[0])) in keys:
+            if key in map(folded, [*names, *(own.cells[0] for own in body)]):
+                continue
+            raise InputError(
+                f"{quoted(row.cells[0])} begins line {row.line:,}, above the column names in line "
+                f"{header.line:,}. Move it below them, and give {option_text('transpose', True)}."
+            )
+    return names, header, body
 
 
 def _first_rows(records: Iterable[Record]) -> list[Record]:
@@ -75,42 +109,6 @@ def _first_rows(records: Iterable[Record]) -> list[Record]:
         if len(rows) >= (_FIRST_RECORDS if n_cells < _FIRST_CELLS else _FEWEST_RECORDS):
             break
     return rows
-
-
-def _header_index(rows: list[Record], wanted: Sequence[str]) -> int:
-    """A title fills few cells, the header nearly all, and the data bring numbers."""
-    width = min(_SEEN_CELLS, median_high(row.extent for row in rows[len(rows) // 2 :]))
-    # One name may be missing, above row names; but in a narrow table a title looks like that too.
-    full = width - 1 if width > 3 else width
-    starts = [[cell.strip() for cell in row.cells[:_SEEN_CELLS]] for row in rows]
-    fills = [min(full, sum(map(bool, cells[1:])) + 1) for cells in starts]
-    wide = [at for at, fill in enumerate(fills) if 2 * fill > width]
-    is_data = {
-        at: any(cell and (is_numeric(cell) or cell in MISSING) for cell in starts[at])
-        for at in wide
-    }
-    keys = set(map(folded, wanted))
-    named = (at for at in wide if not is_data[at] and keys & set(map(folded, rows[at].cells)))
-    if (first := next(named, None)) is not None and _has_name(rows[first], keys, rows[first + 1 :]):
-        return first
-    fullest = [at for at in wide if fills[at] == full]
-    if not fullest:
-        return wide[0] if wide else 0
-    end = next((at for at in fullest if is_data[at]), fullest[0] + 1)
-    worded = [at for at in wide if at < end and not is_data[at]]
-    # Wavelengths and years are names too, so the header may be the first row with numbers.
-    if not worded or _has_name(rows[fullest[0]], keys, rows[fullest[0] + 1 :]):
-        return fullest[0]
-    return max(worded, key=fills.__getitem__)
-
-
-def _has_name(row: Record, keys: set[str], below: list[Record]) -> bool:
-    """Whether it has a wanted name that does not come again below, as a class would."""
-    return bool(keys) and any(
-        all(other.cells[at : at + 1] != [cell] for other in below)
-        for at, cell in enumerate(row.cells)
-        if folded(cell) in keys
-    )
 
 
 def _lacks_corner(header: Record, body: list[Record]) -> bool:

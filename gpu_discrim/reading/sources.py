@@ -6,7 +6,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -16,24 +16,24 @@ from typing import Any, Literal, NamedTuple
 from ..errors import InputError
 from ..tables import limits
 from ..tables.cells import folded
+from .layout import Hints
 
 _GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_ARFF = re.compile(rb"(\xef\xbb\xbf)?(\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE)
+_CLS = re.compile(rb"\d+[ \t]+\d+[ \t]+1\s+#")
 _HEADER_ROWS = 50
 _SHEET_EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
 class PlainFile(NamedTuple):
     path: Path
-    format: Literal["text", "sheet", "parquet"]
+    format: Literal["text", "sheet", "parquet", "arff"]
     """A sheet has been written out as comma-separated UTF-8."""
 
 
 @contextmanager
-def plain_file(source: Path, wanted: Collection[str], notices: list[str]) -> Iterator[PlainFile]:
-    """The format is told by the content, since standard input has no name.
-
-    Of a workbook, the sheet that has one of the `wanted` column names is taken.
-    """
+def plain_file(source: Path, hints: Hints, notices: list[str]) -> Iterator[PlainFile]:
+    """The format is told by the content, since standard input has no name."""
     with TemporaryDirectory(prefix="gpu-discrim-") as scratch:
         path, folder = source, Path(scratch)
         if source == Path("-"):
@@ -41,21 +41,26 @@ def plain_file(source: Path, wanted: Collection[str], notices: list[str]) -> Ite
         elif not source.is_file():  # A named pipe can be read only once.
             with source.open("rb") as stream:
                 path = _store(stream, folder / "piped")
-        if _signature(path).startswith(_GZIP):
+        if _start(path).startswith(_GZIP):
             path = _unpack(path, folder / "unpacked")
-        signature = _signature(path)
-        if signature in (_ZIP, _OLD_EXCEL):
-            yield PlainFile(_write_sheet(path, folder / "sheet", wanted, notices), "sheet")
+        start = _start(path)
+        if start.startswith((_ZIP, _OLD_EXCEL)):
+            yield PlainFile(_write_sheet(path, folder / "sheet", hints, notices), "sheet")
+        # A table of genes may well begin with PAR1, but no letter or separator follows in Parquet.
+        elif start.startswith(_PARQUET) and start[4:5] < b" " and not start[4:5].isspace():
+            yield PlainFile(path, "parquet")
+        elif _CLS.match(start):
+            raise InputError(
+                "It is a CLS file, which lists classes without naming the samples. Write a table "
+                "with a column of sample names and a column of classes."
+            )
         else:
-            yield PlainFile(path, "parquet" if signature == _PARQUET else "text")
+            yield PlainFile(path, "arff" if _ARFF.match(start) else "text")
 
 
-def _signature(path: Path) -> bytes:
+def _start(path: Path) -> bytes:
     with path.open("rb") as stream:
-        start = stream.read(5)
-    # A table of genes may well begin with PAR1, but no letter or separator follows in Parquet.
-    is_text = start.startswith(_PARQUET) and (start[4:] >= b" " or start[4:].isspace())
-    return b"" if is_text else start[:4]
+        return stream.read(1 << 17)
 
 
 def _too_large(limit: int) -> InputError:
@@ -82,12 +87,12 @@ def _unpack(path: Path, target: Path) -> Path:
         raise InputError(f"The gzip data are damaged ({error}). Copy the file again.") from error
 
 
-def _write_sheet(path: Path, target: Path, wanted: Collection[str], notices: list[str]) -> Path:
+def _write_sheet(path: Path, target: Path, hints: Hints, notices: list[str]) -> Path:
     """As text, a sheet has its title rows and names found the way any other table has."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        if _signature(path) == _ZIP:
+        if _start(path).startswith(_ZIP):
             _refuse_large_workbook(path)
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
@@ -97,7 +102,7 @@ def _write_sheet(path: Path, target: Path, wanted: Collection[str], notices: lis
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        sheet = _choose_sheet(sheets, wanted)
+        sheet = _choose_sheet(sheets, hints)
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise InputError(
             f"It is not a workbook that can be opened ({error}). Unpack it if it is an archive, "
@@ -113,17 +118,23 @@ def _write_sheet(path: Path, target: Path, wanted: Collection[str], notices: lis
     return target
 
 
-def _choose_sheet(sheets: Iterable[Any], wanted: Collection[str]) -> Any:
-    """A cover sheet or notes may come before the table. None if no sheet has two rows."""
-    keys, first = set(map(folded, wanted)), None
-    for sheet in sheets:
-        if sheet.height < 2:
-            continue
-        cells = chain.from_iterable(sheet.to_python(nrows=_HEADER_ROWS))
-        if sheet.width > 1 and (not keys or any(folded(str(cell)) in keys for cell in cells)):
-            return sheet
-        first = first or sheet
-    return first
+def _choose_sheet(sheets: Iterable[Any], hints: Hints) -> Any:
+    """The first with most of the expected names side by side. None if no sheet has two rows.
+
+    Notes may list the same names, but they seldom hold numbers.
+    """
+    keys = set() if hints.no_header else set(map(folded, hints.names))
+    best, best_fit = None, (False, -1, False)
+    for sheet in (sheet for sheet in sheets if sheet.height > 1):
+        rows = sheet.to_python(nrows=_HEADER_ROWS)
+        lines = [chain(*(row[:1] for row in sheet.iter_rows()))] if hints.is_transposed else rows
+        n_names = max(len(keys & {folded(str(_as_shown(cell))) for cell in own}) for own in lines)
+        has_numbers = any(isinstance(cell, int | float) for cell in chain(*rows))
+        if (fit := (sheet.width > 1, n_names, has_numbers)) > best_fit:
+            best, best_fit = sheet, fit
+        if fit == (True, len(keys), True):
+            break
+    return best
 
 
 def _as_shown(cell: Any) -> Any:

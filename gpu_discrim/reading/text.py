@@ -1,6 +1,7 @@
 """A delimited text file as records of cells."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,15 @@ class Record(NamedTuple):
         while extent and not self.cells[extent - 1].strip():
             extent -= 1
         return extent
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it begins as a comment does. So do the names "#id" and "%fat"."""
+        return bool(self.cells) and self.cells[0].startswith(("#", "!", "%"))
+
+    def is_comment(self, width: int) -> bool:
+        """Among the rows of a table so wide."""
+        return self.is_marked and len(self.cells) == 1 < width
 
 
 class TextFile(NamedTuple):
@@ -83,6 +93,11 @@ def open_text(path: Path, is_sheet: bool, notices: list[str]) -> TextFile:
         notices.append("Read as Windows-1252 text. If letters look wrong, save it as 'CSV UTF-8'.")
     with path.open(encoding=_CODECS[match.encoding]) as text:
         start = text.read(16_000).replace("\0", "")  # The sniffer refuses NUL.
-    dialect = Detector().detect(start or "\n", delimiters=_SEPARATORS)
+    # Spaces stand inside names and dates, so they can separate only where little else does.
+    bare = re.sub('"[^"]*"', "", start)
+    has_marks = 2 * sum(map(bare.count, _SEPARATORS)) > bare.count("\n")
+    marks = _SEPARATORS if has_marks or " " not in bare.partition("\n")[0] else [*_SEPARATORS, " "]
+    dialect = Detector().detect(start or "\n", delimiters=marks)
     separator = (dialect and dialect.delimiter) or ","  # A table of one column has none.
-    return TextFile(path, text.encoding, n_lines, separator, separator + " " in start)
+    is_spaced = separator == " " or separator + " " in start
+    return TextFile(path, text.encoding, n_lines, separator, is_spaced)
