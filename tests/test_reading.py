@@ -205,7 +205,7 @@ def test_other_separators_inside_cells(separator, cell, save):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_letter_across_two_blocks_of_a_long_file(encoding, save):
-    start = "a,y\n" + "1,p\n" * (2**15 - 2)
+    start = "a,y\n" + "1,p\n" * (2**16 - 2)
     _, taken, _ = read_table(save((start + "22,é\n" + "1,p\n" * 10**5).encode(encoding)), ["y"])
     assert set(taken["y"]) == {"p", "é"}
 

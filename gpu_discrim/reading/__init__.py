@@ -130,7 +130,7 @@ def _refuse_wrong_way(frame: pd.DataFrame, expected: list[str], is_transposed: b
         edge = [*row_names(frame), *_texts(frame.iloc[:, 0])]
         fault = "a row of the file, not a column. If the samples are the columns, give"
     for cell, count in Counter(edge).items():
-        if cell and count == 1 and folded(cell) in keys and not is_numeric(cell):
+        if isinstance(cell, str) and count == 1 and folded(cell) in keys and not is_numeric(cell):
             raise InputError(f"{cell!r} names {fault} {option_text('transpose', True)}.")
 
 

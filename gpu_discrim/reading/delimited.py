@@ -44,7 +44,8 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
         rows = _checked_rows(file, layout)
         is_sample = [row.extent > 0 and not row.is_comment(len(names)) for row in rows]
         frame = frame[is_sample] if len(is_sample) == len(frame) else frame.dropna(how="all")
-    frame = frame.iloc[:, : len(names)].reset_index(drop=True)
+        frame.index = pd.RangeIndex(len(frame))
+    frame = frame if frame.shape[1] == len(names) else frame.iloc[:, : len(names)].copy(deep=False)
     _respell_numbers(frame, names, texts, mark, hints.is_transposed, notices)
     return _named(frame, names, hints.is_keyed, notices)
 

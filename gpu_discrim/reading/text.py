@@ -76,13 +76,14 @@ class TextFile(NamedTuple):
 
 
 def open_text(path: Path, is_sheet: bool, notices: list[str]) -> TextFile:
-    # ASCII says nothing of the encoding, and decoding it would take as long as parsing it.
     n_lines, beyond_ascii = 0, bytearray()
     with path.open("rb") as stream:
-        while block := stream.read(1 << 17):
+        while block := stream.read(1 << 18):
             codes = np.frombuffer(block, np.uint8)
             n_lines += int(np.count_nonzero(codes == 10) or np.count_nonzero(codes == 13))
-            beyond_ascii += b"" if block.isascii() else block
+            # Decoding the whole file would take longer than parsing it. No letter is cut in two.
+            if (not beyond_ascii or beyond_ascii[-1] > 127) and not block.isascii():
+                beyond_ascii += block
     limits.refuse_oversize(n_lines - 1, 1)
     if is_sheet:
         return TextFile(path, "utf-8", n_lines, ",", False)
