@@ -177,6 +177,14 @@ def test_labels_and_known_categories_stay_text(n_repeats, save):
     assert as_known_table(frame, ["kind"], [1], ["kind"]).levels == {0: ("01", "1.50")}
 
 
+@pytest.mark.skipif(pd.__version__.startswith("3.0."), reason="pandas 3.0 keeps its own rounding")
+@pytest.mark.parametrize("mark", ".,")
+def test_decimals_are_rounded_to_the_nearest_float(mark, save):
+    values = np.random.default_rng(0).normal(size=200).tolist()
+    path = save(lines("a;b", *(f"{value!r};1".replace(".", mark) for value in values)))
+    assert read_table(path)[0]["a"].tolist() == values
+
+
 def test_one_column_can_be_taken_twice(save):
     _, taken, _ = read_table(save(CLEAN), ["y", "Y"])
     assert taken["y"].tolist() == taken["Y"].tolist() == LABELS

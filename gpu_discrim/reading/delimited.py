@@ -20,6 +20,8 @@ from .text import Record, TextFile
 
 # Enough of a column to tell categories from numbers.
 _TELLING_ROWS = 10_000
+# Checkpoints hold a digest of the values, and pandas 2 rounds long decimals wrongly unless asked.
+_ROUNDING: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__[:2] == "2." else {}
 
 
 def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataFrame:
@@ -83,6 +85,7 @@ def _parse(file: TextFile, layout: Layout, texts: set[int], mark: str | None) ->
             keep_default_na=False,
             na_values=list(MISSING),
             **as_text,
+            **_ROUNDING,
         )
     for position in texts:
         frame.isetitem(position, as_categorical(frame[position]))
