@@ -6,9 +6,10 @@ import numpy as np
 
 from ..data.outcome import Weights
 from ..data.sample import Sample
-from ..selection.fitting import fit_weights
+from ..models.linear import blank_empty_rows, weighted_sums
+from ..selection.fitting import fit_weights, neutral_values
 from ..selection.result import Selection
-from ..tables.encoding import learn_encoding
+from ..tables.encoding import features_with_gaps
 from ..utils.arrays import Array, Integers, Reals
 
 
@@ -42,13 +43,19 @@ def try_result(result: Selection, sample: Sample, test: Integers, compare: bool)
     assert result.plan is not None
     problem, model = result.plan.problem, result.model
     table, truth = sample.table.rows(test), sample.outcome.rows(test)
-    encoding = problem.prepared.encoding
-    if (to_fill := np.isnan(table.numbers.sum(axis=0))).any():
-        encoding = learn_encoding(problem.prepared.table, encoding.logged, to_fill)
-    encoded = encoding.encode(table, unseen_is_missing=True)
+    prepared = problem.prepared
+    encoding = prepared.encoding.with_medians(prepared.table, features_with_gaps(table))
+    encoded, missing = encoding.encode(table, unseen_is_unknown=True), np.isnan(table.numbers)
+
+    def apply(features: list[int], weights: Weights) -> Reals:
+        """As a model of these features would."""
+        terms = encoded[:, weights.columns]
+        blank_empty_rows(terms, missing[:, features], encoding.select(features))
+        neutral = neutral_values(problem, weights.columns)
+        return weighted_sums(terms, weights.coefficients, weights.intercepts, neutral)
 
     def losses(features: list[int], shrinkage: float | None = None) -> Reals:
-        outputs = fit_weights(problem, features, shrinkage).outputs(encoded)
+        outputs = apply(features, fit_weights(problem, features, shrinkage))
         return truth.losses(truth.decide(outputs))
 
     by_size, full = {}, np.zeros(0)
@@ -58,7 +65,7 @@ def try_result(result: Selection, sample: Sample, test: Integers, compare: bool)
         shrinkage = problem.outcome.shrinkage_for_all(problem.pooled)
         full = losses(sorted(problem.kept + problem.separators), shrinkage)
     columns = problem.dataset.blocks.columns(model.indices)
-    outputs = Weights(columns, model.coefficients, model.intercepts).outputs(encoded)
+    outputs = apply(list(model.indices), Weights(columns, model.coefficients, model.intercepts))
     guessing = truth.losses(problem.outcome.guess())
     return Trial(test, result.best.indices, outputs, guessing, full, by_size, bool(result.stopped))
 

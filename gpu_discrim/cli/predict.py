@@ -1,13 +1,18 @@
 """gpu-discrim predict"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..utils.files import check_outputs, write_output
+from ..utils.wording import list_text, option_text
 from .output import AsJson, console, plain_errors, print_json, tell
 from .request import TablePath, Transpose
+
+if TYPE_CHECKING:
+    from ..models.linear import Doubts, LinearModel
+    from ..utils.arrays import Mask
 
 
 def predict(
@@ -19,6 +24,9 @@ def predict(
         list[str] | None, typer.Option(help="Copy this column to the output.", metavar="COLUMN")
     ] = None,
     transpose: Transpose = False,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Answer for rows far outside the training range.")
+    ] = False,
     output: Annotated[
         Path | None, typer.Option(help="Write to this .csv or .json file.", metavar="FILE")
     ] = None,
@@ -46,20 +54,16 @@ def predict(
         features, _, notices = read_table(table, as_text=as_text, transpose=transpose)
         names = list(features.columns)
         kept = {name: features[names[find_column(name, names)]].to_numpy() for name in keep or ()}
-        outputs, missing = fitted.evaluate(features)
-        if n_rows := int(missing.any(axis=1).sum()):
-            outcome = (
-                "were left without an answer"
-                if fitted.missing == "drop"
-                else "had it filled as in training"
-            )
-            notices.append(f"{n_rows:,} rows with a missing value {outcome}.")
+        outputs, doubts = fitted.evaluate(features, extrapolate)
+        notices += _doubt_notices(fitted, doubts, extrapolate)
         for notice in notices:
             tell(notice)
         first: dict[str, Any] = {"row": range(1, len(outputs) + 1)}
         if not isinstance(features.index, pd.RangeIndex):
             first["sample"] = features.index
         own = fitted.answers(outputs)
+        if doubts.outside.any():
+            own["far outside"] = _names_by_row(doubts.outside, fitted.features)
         frame = pd.DataFrame(
             first
             | {f"{n} (input)" if n in own or n in first else n: c for n, c in kept.items()}
@@ -83,3 +87,39 @@ def predict(
             console().file.write(
                 "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
             )
+
+
+def _names_by_row(marked: "Mask", names: tuple[str, ...]) -> list[str | None]:
+    from itertools import compress
+
+    return ["; ".join(compress(names, row)) or None for row in marked.tolist()]
+
+
+def _doubt_notices(model: "LinearModel", doubts: "Doubts", extrapolate: bool) -> list[str]:
+    notices, missing, encoding = [], doubts.missing, model.encoding
+    if model.missing == "drop":
+        fates = {"with a missing value were left without an answer": missing.any(axis=1)}
+    else:
+        empty = missing.all(axis=1) & (model.training is not None)
+        unknown = [at for at in encoding.without_fill if missing[:, at].any()]
+        filled = [at for at in range(missing.shape[1]) if at not in unknown]
+        names = list_text(model.features[at] for at in unknown)
+        basis = "what being missing tells" if encoding.informative.any() else "no feature"
+        fates = {
+            "with a missing value had it filled as in training": (
+                missing[:, filled].any(axis=1) & ~empty
+            ),
+            f"lack {names}, which training never did, so it counts for nothing in them": (
+                missing[:, unknown].any(axis=1) & ~empty
+            ),
+            f"have no value that the model uses, and got the answer that uses {basis}": empty,
+        }
+    notices += [f"{rows.sum():,} rows {fate}." for fate, rows in fates.items() if rows.any()]
+    if doubts.outside.any():
+        fate = (
+            "Their answers are extrapolated."
+            if extrapolate
+            else f"They get no answer without {option_text('extrapolate')}."
+        )
+        notices.append(f"{model.describe_outside(doubts.outside)} {fate}")
+    return notices

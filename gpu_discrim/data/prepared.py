@@ -8,14 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..options import Options
-from ..tables.encoding import (
-    Encoding,
-    features_to_log,
-    learn_encoding,
-)
+from ..tables.encoding import Encoding, features_to_log, features_with_gaps, learn_encoding
 from ..tables.table import Table
 from ..utils.arrays import Integers, Mask
 from ..utils.wording import list_text
+from .absence import informative_absence
 from .dataset import Dataset, make_dataset
 from .outcome import Outcome
 from .sample import Sample
@@ -60,18 +57,13 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     table, outcome = sample.table, sample.outcome
     if not used.all():
         table, outcome = table.rows(used), outcome.rows(used)
-    with np.errstate(over="ignore", invalid="ignore"):
-        to_fill = np.isnan(table.numbers.sum(axis=0))
-    encoding = learn_encoding(table, features_to_log(table, options.log, unused), to_fill)
-    n_missing = np.isnan(table.numbers[:, to_fill]).sum(axis=0)
-    if n_missing.any():
-        names = (table.names[position] for position in np.flatnonzero(to_fill))
-        counts = [f"{name!r} ({count:,})" for name, count in zip(names, n_missing, strict=True)]
-        notices.append(
-            f"Filled {n_missing.sum():,} missing cells with their column's median or commonest "
-            f"level: {list_text(counts, show=str)}."
-        )
-    is_encoded = not (to_fill.any() or options.log or table.levels)
+    groups = None if sample.groups is None else sample.groups[used]
+    gapped = features_with_gaps(table)
+    logged, unlogged = features_to_log(table, options.log, unused)
+    informative = informative_absence(table, gapped, outcome, groups)
+    encoding = learn_encoding(table, logged, informative).with_medians(table, gapped)
+    notices += _gap_notices(table, gapped, informative) + unlogged
+    is_encoded = not (gapped.any() or encoding.logarithms or table.levels)
     dataset = make_dataset(
         table.numbers if is_encoded else encoding.encode(table),
         table.names,
@@ -81,8 +73,36 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     settings = Settings(
         shrinkage=0.0 if options.shrinkage == "auto" else float(options.shrinkage),
         check=None if sample.check is None else sample.check[used],
-        groups=None if sample.groups is None else sample.groups[used],
+        groups=groups,
         random_state=options.random_state,
         gamma=options.gamma,
     )
     return Prepared(table, used, unused, encoding, dataset, outcome, settings, notices)
+
+
+def _gap_notices(table: Table, gapped: Mask, informative: Mask) -> list[str]:
+    if not gapped.any():
+        return []
+    counts = np.count_nonzero(np.isnan(table.numbers), axis=0)
+    is_category = np.isin(np.arange(len(counts)), list(table.levels))
+
+    def listed(chosen: Mask) -> str:
+        return list_text(
+            (f"{table.names[at]!r} ({counts[at]:,})" for at in np.flatnonzero(chosen)), show=str
+        )
+
+    notices = []
+    if (filled := gapped & ~informative & ~is_category).any():
+        notices.append(
+            f"Filled {counts[filled].sum():,} missing cells with their column's median: "
+            f"{listed(filled)}."
+        )
+    if (own_level := gapped & is_category).any():
+        notices.append(f"Missing cells are a level of their own in {listed(own_level)}.")
+    if informative.any():
+        notices.append(
+            f"Being missing follows the outcome, and so is part of the feature, in "
+            f"{listed(informative)}. Exclude a column that was measured, or not, because the "
+            "outcome was known."
+        )
+    return notices

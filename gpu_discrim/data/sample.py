@@ -6,11 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..options import Options
-from ..tables.encoding import (
-    features_to_log,
-    refuse_cells,
-    refuse_unloggable,
-)
+from ..tables.encoding import refuse_cells
 from ..tables.identifiers import sorted_columns
 from ..tables.labels import encode_check, encode_groups
 from ..tables.table import Table, as_table
@@ -47,7 +43,6 @@ def take_sample(X: Any, y: Any, options: Options, kind: type[Outcome]) -> Sample
             outcome = outcome.only(np.asarray(~missing.any(axis=1)))
             notices.append(f"Dropped {n_dropped:,} rows with a missing value.")
     used = outcome.strata >= 0
-    refuse_unloggable(table, features_to_log(table, options.log, unused), used)
     outcome.check_enough_rows()
     check = None if options.check is None else encode_check(options.check, n_rows, used)
     if options.groups is None:

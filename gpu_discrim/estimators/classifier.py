@@ -11,14 +11,14 @@ from ..criteria import find_definition
 from ..data.classes import Classes, per_class
 from ..data.sample import take_sample
 from ..errors import InputError
-from ..models.rule import decision_scores
+from ..models.rule import decision_scores, posteriors
 from ..options import Options
 from ..selection.checking import check_options
 from ..selection.result import SearchResult
 from ..selection.searching import plan_sample, run
 from ..tables.names import Features
 from ..utils.arrays import Reals
-from .selector import SubsetSelector
+from .selector import Seed, SubsetSelector
 
 
 class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: ignore[misc]
@@ -34,7 +34,7 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         support_: A mask of the best subset, which `transform` keeps.
         coef_: (classes − 1, terms): log-odds against the first class, for each of `terms_`.
         intercept_: (classes − 1,).
-        terms_: One name for each numeric feature and each level but a category's first.
+        terms_: A name for each number, each informative absence and each level but the first.
         inclusion_probabilities_: With `average`, one for each feature; otherwise None.
     """
 
@@ -60,7 +60,7 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         effort: float = Options.effort,
         memory_limit: int | str | None = None,
         time_limit: float | None = None,
-        random_state: int | None = Options.random_state,
+        random_state: Seed = Options.random_state,
     ) -> None:
         self.criterion = criterion
         self.strategy = strategy
@@ -112,8 +112,7 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
 
     def decision_function(self, X: Any) -> Reals:
         """Log-odds shifted by the costs: one column for each class, or for two a single one."""
-        X = self._readable(X)
-        scores = decision_scores(self.rule_.log_odds(X), self.rule_.costs)
+        scores = decision_scores(self._outputs(X), self.rule_.costs)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Any:
@@ -123,10 +122,8 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         ]
 
     def predict_proba(self, X: Any) -> Reals:
-        X = self._readable(X)
-        return self.rule_.predict_proba(X)
+        return posteriors(self._outputs(X))
 
     def predict_log_proba(self, X: Any) -> Reals:
-        X = self._readable(X)
-        logs = np.insert(self.rule_.log_odds(X), 0, 0.0, axis=1)
+        logs = np.insert(self._outputs(X), 0, 0.0, axis=1)
         return logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)

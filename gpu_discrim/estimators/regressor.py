@@ -8,7 +8,7 @@ from ..options import Options
 from ..selection.searching import regress
 from ..tables.names import Features
 from ..utils.arrays import Reals
-from .selector import SubsetSelector
+from .selector import Seed, SubsetSelector
 
 
 class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
@@ -19,7 +19,7 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         support_: A mask of the best subset, which `transform` keeps.
         coef_: One for each of `terms_`, zero outside the subset.
         intercept_: A number.
-        terms_: One name for each numeric feature and each level but a category's first.
+        terms_: A name for each number, each informative absence and each level but the first.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         effort: float = Options.effort,
         memory_limit: int | str | None = None,
         time_limit: float | None = None,
-        random_state: int | None = Options.random_state,
+        random_state: Seed = Options.random_state,
     ) -> None:
         self.criterion = criterion
         self.strategy = strategy
@@ -69,5 +69,4 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Reals:
-        X = self._readable(X)
-        return self.equation_.predict(X)
+        return self._outputs(X)[:, 0]

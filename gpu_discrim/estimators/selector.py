@@ -5,33 +5,69 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ..errors import InputError
 from ..selection.result import Selection
 from ..utils.arrays import Mask, Reals
 
+Seed = int | np.random.RandomState | np.random.Generator | None
+
+
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "columns") and hasattr(X, "dtypes")
+
 
 class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    def transform(self, X: Any) -> Any:
+        """The columns of the best subset."""
+        if not _is_frame(X):
+            return super().transform(X)
+        # scikit-learn would first make one array of all the columns, and dates fit in none.
+        check_is_fitted(self)
+        kept = _safe_indexing(self._validated(X), self.get_support(indices=True), axis=1)
+        chosen = getattr(self, "_sklearn_output_config", {})
+        wants_array = chosen.get("transform", get_config()["transform_output"]) == "default"
+        return kept.to_numpy() if wants_array else kept
+
+    def far_outside(self, X: Any) -> Mask:
+        """Shaped like X: the cells that put their row far outside the training range."""
+        X = self._readable(X)
+        model = self.result_.model
+        own = model.far_outside(X)
+        outside = np.zeros((len(own), self.n_features_in_), dtype=bool)
+        outside[:, model.indices] = own
+        return outside
+
+    def _outputs(self, X: Any) -> Reals:
+        X = self._readable(X)
+        return self.result_.model.outputs(X, always_answer=True)
+
     def _options(self, groups: Any) -> dict[str, Any]:
         if self.missing == "drop":
             raise InputError(
                 "An estimator must answer for every row: set missing to 'fill' or 'error'."
             )
-        return {**self.get_params(), "groups": groups, "random_state": self.random_state or 0}
+        seed = self.random_state or 0
+        if isinstance(seed, np.random.RandomState | np.random.Generator):
+            seed = int.from_bytes(seed.bytes(4))
+        return {**self.get_params(), "groups": groups, "random_state": seed}
 
     def _remember(self, result: Selection) -> Reals:
         """Returns the model's coefficients among all terms."""
         assert result.plan is not None
         problem, model = result.plan.problem, result.model
-        if problem.prepared.table.left_out or problem.separators:
+        prepared = problem.prepared
+        if prepared.table.left_out or problem.separators or model.encoding.informative.any():
             warnings.warn(" ".join(problem.notices), stacklevel=3)
         # Without its plan, a fitted estimator holds no training rows.
         self.result_ = replace(result, plan=None)
         self.support_: Mask = np.isin(np.arange(self.n_features_in_), result.best.indices)
-        self.terms_ = problem.prepared.encoding.terms
+        self.terms_ = prepared.encoding.terms
         coefficients = np.zeros((len(model.intercepts), len(self.terms_)))
         coefficients[:, problem.dataset.blocks.columns(model.indices)] = model.coefficients
         return coefficients
@@ -39,7 +75,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _validated(self, X: Any, *y: Any) -> Any:
         """A frame keeps its columns' types; anything else becomes an array of numbers."""
         fitting = bool(y)
-        is_frame = hasattr(X, "columns") and hasattr(X, "dtypes")
+        is_frame = _is_frame(X)
         if fitting:
             self._reads_by_name = is_frame
         if is_frame:

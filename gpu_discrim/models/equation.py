@@ -15,8 +15,13 @@ class Equation(LinearModel):
 
     target: str
 
-    def predict(self, X: Any) -> Reals:
-        return self.evaluate(X)[0][:, 0]
+    @property
+    def baseline(self) -> Reals:
+        assert self.training is not None
+        return self.training.baseline
+
+    def predict(self, X: Any, extrapolate: bool = False) -> Reals:
+        return self.outputs(X, extrapolate)[:, 0]
 
     def answers(self, outputs: Reals) -> dict[str, Array]:
         return {"predicted": outputs[:, 0]}

@@ -1,29 +1,63 @@
 """A linear function of some features, which reads new tables as the training table was read."""
 
-import json
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..tables.encoding import Encoding, refuse_cells, refuse_unloggable
-from ..tables.table import as_known_table, refuse_other_width
+from ..tables.encoding import Encoding, refuse_cells
+from ..tables.table import Table, as_known_table, refuse_other_width
 from ..utils.arrays import Array, Mask, Reals
 from ..utils.files import write_output
 from ..utils.markup import Block
+from ..utils.wording import list_text
+from .document import as_text, describe_features
+from .training import Numbers, Training
 
-FORMAT, VERSION = "gpu_discrim model", 2
+# Far values count if their excess over the training range moves an output by this many of its
+# training SDs. Otherwise one of thousands of all but weightless features would mark every row.
+_MATERIAL_SHIFT = 0.5
+
+
+class Doubts(NamedTuple):
+    missing: Mask
+    """(rows, features)."""
+    outside: Mask
+    """(rows, features): the cells that put their row far outside the training range."""
+
+
+def blank_empty_rows(terms: Reals, missing: Mask, encoding: Encoding) -> None:
+    """In place. A row without any value tells nothing but the absences that follow the outcome."""
+    if missing.any():
+        silent = np.repeat(~encoding.informative, encoding.blocks.widths)
+        terms[np.ix_(missing.all(axis=1), silent)] = np.nan
+
+
+def weighted_sums(terms: Reals, coefficients: Reals, intercepts: Reals, neutral: Reals) -> Reals:
+    """(rows, outputs). A term that is NaN counts as each output's `neutral` value."""
+    # One layout, so that the same numbers always round in the same way.
+    terms, coefficients = np.ascontiguousarray(terms), np.ascontiguousarray(coefficients)
+    sums: Reals = np.einsum("rt,ct->rc", terms, coefficients)
+    if (gapped := np.isnan(sums[:, 0])).any():
+        own = terms[gapped]
+        for output, weights in enumerate(coefficients):
+            filled = np.where(np.isnan(own), neutral[output], own)
+            sums[gapped, output] = np.einsum("rt,t->r", filled, weights)
+    sums += intercepts
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
 class LinearModel(ABC):
     """`intercepts + coefficients @ terms`.
 
-    Methods take a data frame that has `features`, or an array laid out as X was.
+    Methods take a data frame that has `features`, or an array laid out as X was. A row far outside
+    the training range raises a warning, and gets no answer unless `extrapolate` is true.
     """
 
     indices: tuple[int, ...]
@@ -36,6 +70,8 @@ class LinearModel(ABC):
     coefficients: Reals
     """(outputs, terms)."""
     intercepts: Reals
+    training: Training | None
+    """None for a model from format 1, which did not record it."""
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -43,15 +79,19 @@ class LinearModel(ABC):
 
     @property
     def terms(self) -> tuple[str, ...]:
-        """What the coefficients multiply: a feature, its logarithm, or 1 if it has some level."""
+        """What the coefficients multiply: a feature, its logarithm, or 1 where a test holds."""
         return self.encoding.terms
 
     @property
     def categorical(self) -> list[str]:
         return [self.features[position] for position in self.encoding.levels]
 
-    def evaluate(self, X: Any) -> tuple[Reals, Mask]:
-        """The (rows, outputs) sums, and the (rows, features) cells that were missing."""
+    def far_outside(self, X: Any) -> Mask:
+        """(rows, features): the cells that put their row far outside the training range."""
+        return self.evaluate(X)[1].outside
+
+    def evaluate(self, X: Any, extrapolate: bool = False) -> tuple[Reals, Doubts]:
+        """The (rows, outputs) sums, NaN for a row without an answer. It raises no warning."""
         refuse_other_width(X, self.n_inputs)
         table = as_known_table(X, self.features, self.indices, self.categorical)
         missing = np.isnan(table.numbers)
@@ -59,16 +99,75 @@ class LinearModel(ABC):
             refuse_cells(
                 table, missing, "a missing value", "This model was trained to refuse them."
             )
-        refuse_unloggable(table, self.encoding.logged)
-        # One layout, so that the same numbers always round in the same way.
-        encoded = np.ascontiguousarray(self.encoding.encode(table))
-        sums = (
-            np.einsum("rt,ct->rc", encoded, np.ascontiguousarray(self.coefficients))
-            + self.intercepts
-        )
+        logged = np.isin(np.arange(len(self.indices)), list(self.encoding.logarithms))
+        if self.training is None and logged.any():
+            remedy = "Only positive numbers have a logarithm."
+            refuse_cells(table, (table.numbers <= 0) & logged, "a value of 0 or less", remedy)
+        sums = self._sums(table, missing)
+        outside = self._outside(table, sums, logged)
         if self.missing == "drop":
             sums[missing.any(axis=1)] = np.nan
-        return sums, missing
+        if outside.any() and not extrapolate:
+            sums[outside.any(axis=1)] = np.nan
+        return sums, Doubts(missing, outside)
+
+    def outputs(self, X: Any, extrapolate: bool = False, always_answer: bool = False) -> Reals:
+        """`evaluate`'s sums, with a warning. `always_answer` gives far rows the `baseline`."""
+        sums, doubts = self.evaluate(X, extrapolate)
+        if doubts.outside.any():
+            fate = "Their answers are extrapolated." if extrapolate else "They get no answer."
+            if always_answer:
+                sums[doubts.outside.any(axis=1)] = self.baseline
+                fate = "They get the answer that uses no feature."
+            warnings.warn(
+                f"{self.describe_outside(doubts.outside)} {fate} far_outside(X) marks the cells.",
+                stacklevel=3,
+            )
+        return sums
+
+    def describe_outside(self, outside: Mask) -> str:
+        assert self.training is not None
+        rows, features = (np.asarray(outside.any(axis=axis)) for axis in (1, 0))
+        columns = [
+            f"{name!r} (trained on {own.quantiles[0]:.4g} to {own.quantiles[-1]:.4g})"
+            for name, own, is_far in zip(
+                self.features, self.training.profiles, features, strict=True
+            )
+            if is_far and isinstance(own, Numbers)
+        ]
+        return (
+            f"{rows.sum():,} of {len(rows):,} rows, first data row {rows.argmax() + 1}, lie far "
+            f"outside the training range of {list_text(columns, show=str)}. Check the units."
+        )
+
+    def _sums(self, table: Table, missing: Mask) -> Reals:
+        terms = self.encoding.encode(table)
+        if self.training is None:
+            neutral = np.full_like(self.coefficients, np.nan)
+        else:
+            neutral = self.training.neutral
+            blank_empty_rows(terms, missing, self.encoding)
+        return weighted_sums(terms, self.coefficients, self.intercepts, neutral)
+
+    def _outside(self, table: Table, sums: Reals, logged: Mask) -> Mask:
+        if self.training is None:
+            return np.zeros(table.numbers.shape, dtype=bool)
+        low, least, greatest, high = self.training.bounds
+        outside: Mask = (table.numbers < low) | (table.numbers > high)
+        if outside.any():
+            rows = np.flatnonzero(outside.any(axis=1))
+            numbers = table.numbers[rows]
+            nearest = np.where(outside[rows], np.clip(numbers, least, greatest), numbers)
+            tamed = self._sums(replace(table, numbers=nearest), np.isnan(numbers))
+            is_slight = np.abs(sums[rows] - tamed) <= _MATERIAL_SHIFT * self.training.output_sds
+            # A negative value has no logarithm, so its shift is unknown.
+            outside[rows[is_slight.all(axis=1) & ~(numbers[:, logged] < 0).any(axis=1)]] = False
+        return outside
+
+    @property
+    @abstractmethod
+    def baseline(self) -> Reals:
+        """The outputs that use no feature."""
 
     @abstractmethod
     def answers(self, outputs: Reals) -> dict[str, Array]:
@@ -79,29 +178,32 @@ class LinearModel(ABC):
         """How to apply it by hand."""
 
     def _how_to_apply(self) -> str:
-        levels = "A term with '=' is 1 where that holds, and otherwise 0. " * bool(self.categorical)
-        return f"Multiply each term by its weight and add up. {levels}"
+        encoding = self.encoding
+        text = "Multiply each term by its weight and add up. "
+        text += "A term with '=' is 1 where that holds, and otherwise 0. " * bool(self.categorical)
+        if fills := [
+            f"{self.features[position]} as {encoding.fills[position]:.10g}"
+            for position in np.flatnonzero(encoding.informative)
+            if position not in encoding.levels
+        ]:
+            text += (
+                "A term 'is missing' is 1 for an empty cell, and otherwise 0. The empty cell "
+                f"itself counts as the median: {', '.join(fills)}. "
+            )
+        return text
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. docs/models.md has the format."""
-        encoding, features = self.encoding, []
-        for position, (name, index) in enumerate(zip(self.features, self.indices, strict=True)):
-            fill = float(encoding.fills[position])
-            if (levels := encoding.levels.get(position)) is not None:
-                own: dict[str, Any] = {"levels": list(levels), "fill": levels[int(fill)]}
-            else:
-                own = {"log2": bool(encoding.logged[position]), "fill": fill}
-            features.append({"name": name, "index": index, **own})
         return {
-            "features": features,
+            "features": describe_features(self.encoding, self.indices),
             "n_inputs": self.n_inputs,
             "missing": self.missing,
             "terms": list(self.terms),
             "coefficients": self.coefficients.tolist(),
             "intercepts": self.intercepts.tolist(),
+            "training": None if self.training is None else self.training.to_dict(),
         }
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write plain JSON that `gpu_discrim.load` and `gpu-discrim predict` read."""
-        document = {"format": FORMAT, "version": VERSION, **self.to_dict()}
-        write_output(Path(path), json.dumps(document, indent=1, allow_nan=False) + "\n")
+        write_output(Path(path), as_text(self.to_dict()))

@@ -9,11 +9,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..options import MISSING
-from ..tables.encoding import Encoding
+from ..tables.encoding import Encoding, Logarithm
 from ..tables.names import Names
+from ..utils.arrays import Reals
+from .document import FORMAT, VERSION, check_document, require
 from .equation import Equation
-from .linear import FORMAT, VERSION
 from .rule import Rule
+from .training import Levels, Numbers, Training
 
 MAX_BYTES = 256 << 20
 
@@ -30,48 +32,93 @@ def load(path: str | PathLike[str]) -> Rule | Equation:
         raise InputError(f"{name} is not a saved model: it is not whole, valid JSON.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{name} is not a saved model. Save one from a search.")
-    if document.get("version") not in range(1, VERSION + 1):
+    if type(version := document.get("version")) is int and version > VERSION:
         raise InputError(
-            f"{name} has format version {document.get('version')!r}, and this release reads "
-            f"1 to {VERSION}. Upgrade gpu_discrim."
+            f"{name} has format version {version}, and this release reads 1 to {VERSION}. "
+            "Upgrade gpu_discrim."
         )
     try:
+        check_document(document)
         return _from_document(document)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"The model in {name} is damaged ({error!r}). Save it again.") from error
+    except ValueError as error:
+        raise InputError(f"The model in {name} is damaged: {error}. Save it again.") from error
 
 
 def _from_document(document: dict[str, Any]) -> Rule | Equation:
-    features = document["features"]
-    levels = {
-        p: tuple(map(str, own["levels"])) for p, own in enumerate(features) if "levels" in own
-    }
-    fills = [
-        levels[p].index(own["fill"]) if p in levels else own["fill"]
-        for p, own in enumerate(features)
-    ]
-    logged = np.array([own.get("log2", False) for own in features], dtype=bool)
-    names = Names(str(own["name"]) for own in features)
+    """Its types have been checked. This checks that its parts agree."""
+    features, n_inputs = document["features"], document["n_inputs"]
+    indices, encoding = [own["index"] for own in features], _encoding(features)
+    require(
+        len(set(encoding.names)) == len(features) > 0, "its features' names repeat, or are none"
+    )
+    require(
+        indices == sorted(set(indices)) and indices[-1] < n_inputs,
+        "its features are not in the order of the training table",
+    )
+    terms = list(encoding.terms)
+    require(document.get("terms", terms) == terms, "its terms do not match its features")
+    require(document["missing"] in MISSING, "'missing' is no known treatment")
+    classes = tuple(document.get("classes", ()))
+    is_equation = "target" in document
+    require(is_equation or len(set(classes)) == len(classes) > 1, "its classes repeat, or are few")
+    shape = (1 if is_equation else len(classes) - 1, len(terms))
+    training = document.get("training")
     linear: dict[str, Any] = {
-        "indices": tuple(int(own["index"]) for own in features),
-        "encoding": Encoding(names, np.array(fills, dtype=float), levels, logged),
-        "n_inputs": int(document["n_inputs"]),
+        "indices": tuple(indices),
+        "encoding": encoding,
+        "n_inputs": n_inputs,
         "missing": document["missing"],
-        "coefficients": np.array(document["coefficients"], dtype=float),
-        "intercepts": np.array(document["intercepts"], dtype=float),
+        "coefficients": _array(document, "coefficients", shape),
+        "intercepts": _array(document, "intercepts", shape[:1]),
+        "training": training and _training(training, encoding, shape, len(classes) or 1),
     }
-    model: Rule | Equation
-    if "target" in document:
-        model, n_outputs, costs = Equation(**linear, target=str(document["target"])), 1, np.ones(2)
-    else:
-        costs = np.array(document["costs"], dtype=float)
-        model = Rule(**linear, classes=tuple(document["classes"]), costs=costs)
-        n_outputs = len(model.classes) - 1
-    arrays = model.coefficients, model.intercepts, costs
-    shapes = [(n_outputs, len(model.terms)), (n_outputs,), (n_outputs + 1,)]
-    if [array.shape for array in arrays] != shapes or not features or n_outputs < 1:
-        raise ValueError("its numbers do not match its classes and features")
-    is_finite = all(np.isfinite(array).all() for array in (*arrays, model.encoding.fills))
-    if not is_finite or costs.min() <= 0 or min(model.indices) < 0 or model.missing not in MISSING:
-        raise ValueError("a value is out of range")
-    return model
+    if is_equation:
+        return Equation(**linear, target=document["target"])
+    return Rule(**linear, classes=classes, costs=_array(document, "costs", (len(classes),)))
+
+
+def _array(part: dict[str, Any], key: str, shape: tuple[int, ...]) -> Reals:
+    fits = np.array(part[key], dtype=object).shape == shape
+    require(fits, f"{key!r} does not match its classes and features")
+    return np.array(part[key], dtype=float)
+
+
+def _encoding(features: list[dict[str, Any]]) -> Encoding:
+    fills, levels, logarithms = [], {}, {}
+    for position, own in enumerate(features):
+        fill, fault = own["fill"], f"the values of {own['name']!r} do not agree"
+        if "levels" in own:
+            levels[position] = known = tuple(own["levels"])
+            require(len(set(known)) == len(known) > 0 and fill in (*known, None), fault)
+            fill = np.nan if fill is None else known.index(fill)
+        elif own["log2"]:
+            # Format 1 has no floor, and refuses the values that would need one.
+            offset, floor = own.get("offset", 0.0), own.get("floor", fill)
+            require(min(offset, floor, fill) >= 0 and offset + floor > 0, fault)
+            logarithms[position] = Logarithm(float(offset), float(floor))
+        fills.append(fill)
+    names = Names(own["name"] for own in features)
+    informative = np.array([own.get("informative_absence", False) for own in features], dtype=bool)
+    return Encoding(names, np.array(fills, dtype=float), levels, logarithms, informative)
+
+
+def _training(
+    part: dict[str, Any], encoding: Encoding, shape: tuple[int, int], n_baselines: int
+) -> Training:
+    profiles = [Levels(**own) if "shares" in own else Numbers(**own) for own in part["profiles"]]
+    found = [
+        len(own.shares) if isinstance(own, Levels) else (len(own.quantiles), len(own.limits))
+        for own in profiles
+    ]
+    expected = [
+        len(encoding.levels[at]) if at in encoding.levels else (5, 2)
+        for at in range(len(encoding.names))
+    ]
+    require(found == expected, "'profiles' does not match its features")
+    return Training(
+        n_rows=part["n_rows"],
+        profiles=profiles,
+        baseline=_array(part, "baseline", (n_baselines,)),
+        neutral=_array(part, "neutral", shape),
+        output_sds=_array(part, "output_sds", shape[:1]),
+    )

@@ -40,16 +40,21 @@ class Rule(LinearModel):
         """The log-odds above which each later class is preferred to the first."""
         return np.log(self.costs[:1] / self.costs[1:])
 
-    def log_odds(self, X: Any) -> Reals:
+    @property
+    def baseline(self) -> Reals:
+        assert self.training is not None
+        return np.log(self.training.baseline[1:] / self.training.baseline[:1])
+
+    def log_odds(self, X: Any, extrapolate: bool = False) -> Reals:
         """(rows, classes − 1)."""
-        return self.evaluate(X)[0]
+        return self.outputs(X, extrapolate)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, extrapolate: bool = False) -> Any:
         """Each row's class of least expected cost."""
-        return self._decide(self.log_odds(X))
+        return self._decide(self.outputs(X, extrapolate))
 
-    def predict_proba(self, X: Any) -> Reals:
-        return posteriors(self.log_odds(X))
+    def predict_proba(self, X: Any, extrapolate: bool = False) -> Reals:
+        return posteriors(self.outputs(X, extrapolate))
 
     def _decide(self, log_odds: Reals) -> Any:
         undecided = np.isnan(log_odds).any(axis=1)

@@ -87,17 +87,15 @@ def complete_rows(inputs: Table, targets: Table) -> tuple[Table, Table]:
 
 
 def learn_fills(inputs: Table) -> Encoding:
-    everything = np.ones(len(inputs.names), dtype=bool)
-    return learn_encoding(inputs, logged=~everything, to_fill=everything)
+    none = np.zeros(len(inputs.names), dtype=bool)
+    encoding = learn_encoding(inputs, logged=none, informative=none).with_medians(inputs, ~none)
+    # A tree must send each row down one branch. A gap that training never had takes the widest.
+    fills, codes = encoding.fills.copy(), encoding.values(inputs)
+    for position in np.flatnonzero(np.isnan(fills)):
+        fills[position] = np.bincount(codes[:, position].astype(np.int64)).argmax()
+    return replace(encoding, fills=fills)
 
 
 def filled(inputs: Table, encoding: Encoding) -> Table:
     """Gaps filled as in training, and categories given training's codes."""
-    # A tree wants one code for each category, where `encode` gives 0/1 columns.
-    widths = encoding.blocks.widths
-    starts = encoding.blocks.starts[:-1]
-    codes = np.arange(widths.sum()) - np.repeat(starts, widths) + 1
-    numbers = np.add.reduceat(encoding.encode(inputs) * codes, starts, axis=1)
-    # A column with no value at all has no level for its code to name.
-    levels = {position: own for position, own in encoding.levels.items() if own}
-    return replace(inputs, numbers=numbers, levels=levels)
+    return replace(inputs, numbers=encoding.values(inputs), levels=encoding.levels)

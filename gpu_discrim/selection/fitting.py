@@ -1,11 +1,16 @@
 """The rule or equation of some features, fitted on all rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ..data.classes import Classes
 from ..data.outcome import Weights
 from ..models.linear import LinearModel
+from ..models.training import Numbers, Training, learn_profiles
 from ..scheduling.problem import Problem
-from ..tables.encoding import features_of, learn_encoding
+from ..tables.encoding import features_of
+from ..utils.arrays import Integers, Reals
 
 
 def fit_weights(problem: Problem, features: list[int], shrinkage: float | None = None) -> Weights:
@@ -27,16 +32,41 @@ def fit_some(
     return Weights(columns, coefficients, intercepts)
 
 
+def neutral_values(problem: Problem, columns: Integers) -> Reals:
+    """(outputs, columns): where a column speaks for no outcome, whatever its weight.
+
+    That is half-way between the means of the two classes compared, or for a target the mean.
+    """
+    dataset, moments = problem.dataset, problem.pooled
+    means = moments.scales[columns] * moments.means[:, columns]
+    middles = (means[1:] + means[0]) / 2 if len(means) > 1 else means
+    neutral: Reals = dataset.centres[columns] + dataset.scales[columns] * middles
+    return neutral
+
+
 def make_model(
     problem: Problem, features: list[int], weights: Weights, missing: str
 ) -> LinearModel:
-    prepared = problem.prepared
-    table, logged = features_of(prepared.table, features), prepared.encoding.logged[features]
-    return problem.outcome.model(
+    prepared, dataset, columns = problem.prepared, problem.dataset, weights.columns
+    table, encoding = features_of(prepared.table, features), prepared.encoding.select(features)
+    profiles = learn_profiles(table, encoding)
+    medians = [own.quantiles[2] if isinstance(own, Numbers) else np.nan for own in profiles]
+    deviations = (weights.coefficients * dataset.scales[columns]) @ dataset.values[columns]
+    outcome = problem.outcome
+    return outcome.model(
         indices=tuple(features),
         n_inputs=len(prepared.table.names),
-        encoding=learn_encoding(table, logged, to_fill=np.ones(len(features), dtype=bool)),
+        encoding=replace(encoding, fills=np.fmax(encoding.fills, medians)),
         missing=missing,
         coefficients=weights.coefficients,
         intercepts=weights.intercepts,
+        training=Training(
+            n_rows=dataset.n_rows,
+            profiles=profiles,
+            baseline=outcome.priors
+            if isinstance(outcome, Classes)
+            else np.array([outcome.guess()]),
+            neutral=neutral_values(problem, columns),
+            output_sds=deviations.std(axis=1),
+        ),
     )

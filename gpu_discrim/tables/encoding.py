@@ -1,31 +1,50 @@
 """What is learnt from training rows to turn a table into numbers: fills, levels and logarithms."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from ..errors import InputError
 from ..utils.arrays import Mask, Reals
-from ..utils.wording import list_text
+from ..utils.wording import list_text, option_text
 from .blocks import Blocks
 from .names import Names
+from .quantiles import quantiles
 from .table import Table
+
+Own = TypeVar("Own")
+
+MISSING_LEVEL = "(missing)"
+# An offset is this quantile of the positive values, to so few digits that a rule shows them all.
+_OFFSET_QUANTILE, _OFFSET_DIGITS = 0.05, 2
+
+
+class Logarithm(NamedTuple):
+    """log2(x + offset)."""
+
+    offset: float
+    floor: float
+    """What a value of 0 or less is read as: 0, or without an offset half the least in training."""
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
     names: Names
     fills: Reals
-    """For a missing cell: the median, or the code of the commonest level."""
+    """For a missing cell: the median, or the code of `MISSING_LEVEL`. NaN where there is none."""
     levels: dict[int, tuple[str, ...]]
     """By position. Each level but the first gets a 0/1 column."""
-    logged: Mask
-    """The features that enter as their base-2 logarithm."""
+    logarithms: dict[int, Logarithm]
+    """By position."""
+    informative: Mask
+    """The features whose absence follows the outcome. A number then has a 0/1 column for it."""
 
-    @property
+    @cached_property
     def blocks(self) -> Blocks:
-        widths = np.ones(len(self.names), dtype=np.int64)
+        widths = 1 + self.informative.astype(np.int64)
         for position, levels in self.levels.items():
             widths[position] = max(1, len(levels) - 1)
         return Blocks(widths)
@@ -37,33 +56,73 @@ class Encoding:
         for position, name in enumerate(self.names):
             if position in self.levels:
                 terms += [f"{name} = {level}" for level in self.levels[position][1:]] or [name]
+                continue
+            if (logarithm := self.logarithms.get(position)) is None:
+                terms.append(name)
             else:
-                terms.append(f"log2({name})" if self.logged[position] else name)
+                terms.append(f"log2({name}{f' + {logarithm.offset:g}' * bool(logarithm.offset)})")
+            terms += [f"{name} is missing"] * bool(self.informative[position])
         return tuple(terms)
 
-    def encode(self, table: Table, unseen_is_missing: bool = False) -> Reals:
-        """The columns of a table that has the same features."""
+    @property
+    def without_fill(self) -> list[int]:
+        return [int(position) for position in np.flatnonzero(np.isnan(self.fills))]
+
+    def select(self, features: Sequence[int]) -> "Encoding":
+        return Encoding(
+            Names(self.names[feature] for feature in features),
+            self.fills[list(features)],
+            _renumbered(self.levels, features),
+            _renumbered(self.logarithms, features),
+            self.informative[list(features)],
+        )
+
+    def with_medians(self, training: Table, wanted: Mask) -> Self:
+        """Medians cost time, so only the features that need one get one."""
+        lacking = wanted & np.isnan(self.fills)
+        lacking[list(self.levels)] = False
+        if not lacking.any():
+            return self
+        fills = self.fills.copy()
+        fills[lacking] = quantiles(training.numbers[:, lacking], [0.5])[0]
+        return replace(self, fills=fills)
+
+    def values(self, table: Table, unseen_is_unknown: bool = False) -> Reals:
+        """One for each feature: a number, its logarithm or training's code. NaN if unknown."""
         numbers = table.numbers.copy(order="K")
-        for position in self.levels:
-            numbers[:, position] = self._recode(table, position, unseen_is_missing)
         np.copyto(numbers, self.fills, where=np.isnan(numbers))
-        np.log2(numbers, out=numbers, where=self.logged)
-        if not self.levels:
-            return numbers
+        for position in self.levels:
+            numbers[:, position] = self._recode(table, position, unseen_is_unknown)
+        if logged := list(self.logarithms):
+            offsets, floors = np.array(list(self.logarithms.values())).T
+            own = numbers[:, logged]
+            np.copyto(own, floors, where=own <= 0)
+            own += offsets
+            numbers[:, logged] = np.log2(own, out=own)
+        return numbers
+
+    def encode(self, table: Table, unseen_is_unknown: bool = False) -> Reals:
+        """The columns of a table that has the same features. An unknown category's are NaN."""
+        values = self.values(table, unseen_is_unknown)
+        if not (self.levels or self.informative.any()):
+            return values
         widths, starts = self.blocks.widths, self.blocks.starts
-        columns = np.repeat(numbers, widths, axis=1)
+        columns = np.repeat(values, widths, axis=1)
+        paired = [at for at in np.flatnonzero(self.informative).tolist() if at not in self.levels]
+        columns[:, starts[paired] + 1] = np.isnan(table.numbers[:, paired])
         for position in self.levels:
             block = columns[:, starts[position] : starts[position + 1]]
             block[:] = block == np.arange(1, widths[position] + 1)
+            block[np.isnan(values[:, position])] = np.nan
         return columns
 
-    def _recode(self, table: Table, position: int, unseen_is_missing: bool) -> Reals:
+    def _recode(self, table: Table, position: int, unseen_is_unknown: bool) -> Reals:
         known = {level: code for code, level in enumerate(self.levels[position])}
         found, cells = table.levels[position], table.numbers[:, position]
-        codes = np.array([*(known.get(level, np.nan) for level in found), np.nan])
+        codes = np.array([*(known.get(level, np.nan) for level in found), self.fills[position]])
         recoded: Reals = codes[np.nan_to_num(cells, nan=-1).astype(np.int64)]
         unseen = np.isnan(recoded) & ~np.isnan(cells)
-        if unseen.any() and not unseen_is_missing:
+        if unseen.any() and not unseen_is_unknown:
             row = int(unseen.argmax())
             raise InputError(
                 f"Column {self.names[position]!r} holds {found[int(cells[row])]!r} in data row "
@@ -72,34 +131,57 @@ class Encoding:
         return recoded
 
 
-def learn_encoding(table: Table, logged: Mask, to_fill: Mask) -> Encoding:
-    """Medians cost time, so only the features `to_fill` get one."""
-    fills, levels = np.zeros(len(table.names)), {}
-    wanted = np.flatnonzero(to_fill)
-    fills[wanted] = np.median(table.numbers[:, wanted], axis=0)
-    # That was right only for complete columns of numbers.
-    for position in sorted({*np.flatnonzero(np.isnan(fills)).tolist(), *table.levels}):
-        cells = table.numbers[:, position]
-        cells = cells[~np.isnan(cells)]
-        if position in table.levels:
-            codes, counts = np.unique(cells.astype(np.int64), return_counts=True)
-            levels[position] = tuple(table.levels[position][code] for code in codes)
-            fills[position] = counts.argmax() if len(cells) else 0
-        else:
-            fills[position] = np.median(cells) if len(cells) else 1.0
-    return Encoding(table.names, fills, levels, logged)
+def learn_encoding(table: Table, logged: Mask, informative: Mask) -> Encoding:
+    """Without medians: `with_medians` adds them."""
+    fills, levels = np.full(len(table.names), np.nan), {}
+    for position, known in sorted(table.levels.items()):
+        codes = np.unique(np.nan_to_num(table.numbers[:, position], nan=len(known)))
+        names = (*known, MISSING_LEVEL)
+        levels[position] = tuple(dict.fromkeys(names[int(code)] for code in codes))
+        if MISSING_LEVEL in levels[position]:
+            fills[position] = levels[position].index(MISSING_LEVEL)
+    return Encoding(table.names, fills, levels, _learn_logarithms(table, logged), informative)
+
+
+def _learn_logarithms(table: Table, logged: Mask) -> dict[int, Logarithm]:
+    if not logged.any():
+        return {}
+    positions, numbers = np.flatnonzero(logged), table.numbers[:, logged]
+    least = np.nan_to_num(np.fmin.reduce(numbers, axis=0), nan=1.0)
+    offsets, with_zeros = np.zeros(len(positions)), numbers[:, least == 0]
+    lows = quantiles(np.where(with_zeros > 0, with_zeros, np.nan), [_OFFSET_QUANTILE])[0]
+    offsets[least == 0] = [float(f"{low:.{_OFFSET_DIGITS}g}") for low in lows]
+    logarithms = map(Logarithm, offsets.tolist(), (least - least / 2).tolist())
+    return dict(zip(positions.tolist(), logarithms, strict=True))
+
+
+def _renumbered(by_position: dict[int, Own], features: Sequence[int]) -> dict[int, Own]:
+    return {new: by_position[old] for new, old in enumerate(features) if old in by_position}
 
 
 def features_of(table: Table, features: Sequence[int]) -> Table:
-    levels = {new: table.levels[old] for new, old in enumerate(features) if old in table.levels}
     names = Names(table.names[feature] for feature in features)
-    return Table(table.numbers[:, list(features)], names, levels, {})
+    return Table(table.numbers[:, list(features)], names, _renumbered(table.levels, features), {})
 
 
-def features_to_log(table: Table, log: bool, unused: Collection[int]) -> Mask:
+def features_with_gaps(table: Table) -> Mask:
+    # The least value is NaN if any is, and takes no temporary array.
+    return np.asarray(np.isnan(table.numbers.min(axis=0)))
+
+
+def features_to_log(table: Table, log: bool, unused: Collection[int]) -> tuple[Mask, list[str]]:
+    """The numeric features without a negative value, and a notice of those with one."""
     logged = np.full(len(table.names), log)
     logged[[*unused, *table.levels]] = False
-    return logged
+    if not log or not (signed := logged & (table.numbers < 0).any(axis=0)).any():
+        return logged, []
+    names = list_text(table.names[position] for position in np.flatnonzero(signed))
+    if (signed == logged).all():
+        raise InputError(
+            f"No column has a logarithm, as each has a negative value: {names}. They may be "
+            f"logarithms already. Leave out {option_text('log')}."
+        )
+    return logged & ~signed, [f"Used without a logarithm, for a negative value: {names}."]
 
 
 def refuse_cells(table: Table, bad: Mask, fault: str, remedy: str) -> None:
@@ -110,9 +192,3 @@ def refuse_cells(table: Table, bad: Mask, fault: str, remedy: str) -> None:
             f"Column {table.names[position]!r} has {fault} in data row {row + 1}, one of "
             f"{int(bad.sum()):,} in the table. {remedy}"
         )
-
-
-def refuse_unloggable(table: Table, logged: Mask, rows: Mask | bool = True) -> None:
-    if logged.any():
-        bad = (table.numbers <= 0) & logged & np.reshape(rows, (-1, 1))
-        refuse_cells(table, bad, "a value of 0 or less", "Only positive numbers have a logarithm.")
