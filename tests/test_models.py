@@ -2,6 +2,7 @@ import json
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from . import textbook
 from .tables import correlated, with_categories
 
 Estimator = gd.SubsetDiscriminantAnalysis
+RELEASED_MODEL = Path(__file__).with_name("released") / "0.1.0" / "logarithms.model.json"
 
 
 @parametrize_with_checks([Estimator(), Estimator(average=True, shrinkage=0.0)])
@@ -128,6 +130,7 @@ def test_a_saved_model_predicts_exactly_as_the_fitted_one(trained, tmp_path):
     loaded, reordered = gd.load(tmp_path / "model.json"), frame.iloc[:, ::-1].assign(note="x")
     assert np.array_equal(loaded.predict_proba(reordered), rule.predict_proba(frame))
     assert np.array_equal(loaded.predict(reordered), rule.predict(frame))
+    assert loaded.to_dict() == rule.to_dict()
     assert np.array_equal(loaded.predict_proba(frame[9:10]), rule.predict_proba(frame)[9:10])
 
 
@@ -182,6 +185,71 @@ def test_a_bad_model_file(trained, spoil, message, tmp_path):
     path.write_text(spoil(path.read_text()))
     with pytest.raises(gd.InputError, match=message):
         gd.load(path)
+
+
+def places(part):
+    """Each container and key in a JSON value."""
+    for key in range(len(part)) if isinstance(part, list) else list(part):
+        yield part, key
+        if isinstance(part[key], list | dict):
+            yield from places(part[key])
+
+
+def assert_damaged(document, path):
+    path.write_text(json.dumps(document))
+    with pytest.raises(gd.InputError, match=r"damaged|not a saved model"):
+        gd.load(path)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_wrong_type_or_order_in_a_model_file_is_refused(version, trained, tmp_path):
+    path = tmp_path / "model.json"
+    trained[1].save(path)
+    document = json.loads((path if version == 2 else RELEASED_MODEL).read_text())
+    for part, key in places(document):
+        right = part[key]
+        for wrong in ("false", True, None, np.inf, np.nan, 10**400, [[]], {}):
+            # Any text or truth value may name a class.
+            is_label = part is document["classes"] and isinstance(wrong, str | bool)
+            if type(wrong) is not type(right) and not (is_label and version == 1):
+                part[key] = wrong
+                assert_damaged(document, path)
+        part[key] = right
+    assert_damaged(document | {"features": document["features"][::-1]}, path)
+    assert_damaged(document | {"version": 3 - version}, path)
+    assert_damaged(document | {"n_inputs": 2}, path)
+    assert_damaged(document | {"classes": document["classes"][:1] * 2}, path)
+    assert_damaged(document | {"terms": document["terms"][::-1]}, path)
+
+
+def test_the_checksum_covers_content_and_not_layout(trained, tmp_path):
+    path = tmp_path / "model.json"
+    trained[1].save(path)
+    document = json.loads(path.read_text())
+    path.write_text(json.dumps(document | {"costs": [1, 1, 3]}, sort_keys=True))
+    assert gd.load(path).to_dict() == trained[1].to_dict()
+    assert_damaged(document | {"intercepts": [0.5, 0.5]}, path)
+
+
+def test_a_model_from_format_1_can_be_saved_again(tmp_path):
+    rule, rows = gd.load(RELEASED_MODEL), pd.read_csv(RELEASED_MODEL.with_name("new_rows.csv"))
+    rule.save(tmp_path / "model.json")
+    assert np.array_equal(gd.load(tmp_path / "model.json").log_odds(rows), rule.log_odds(rows))
+
+
+@pytest.mark.filterwarnings("ignore:Left out as a date")
+@pytest.mark.parametrize("kind", [Estimator, gd.SubsetRegressor])
+def test_an_estimator_takes_a_date_column_and_a_random_state(kind):
+    X, y = correlated(9, 60, 3)
+    frame = pd.DataFrame(X).add_prefix("f").assign(day=pd.date_range("2024-01-01", periods=60))
+    first, second = (
+        kind("split", random_state=np.random.RandomState(1)).fit(frame, y) for _ in range(2)
+    )
+    assert first.result_.best == second.result_.best
+    kept = frame[list(first.result_.best.features)]
+    assert first.transform(frame).dtype == float
+    assert np.array_equal(first.transform(frame), kept)
+    assert first.set_output(transform="pandas").transform(frame).equals(kept)
 
 
 def test_a_rule_never_reads_the_wrong_column():

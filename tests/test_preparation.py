@@ -1,16 +1,29 @@
 """Missing values, categories, identifiers, logarithms and groups, through a whole search."""
 
+import itertools
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import hypergeom
 
 import gpu_discrim as gd
+from gpu_discrim.data.classes import Classes
 from gpu_discrim.data.dealing import deal_rows
-from gpu_discrim.options import STRATEGIES
+from gpu_discrim.data.prepared import prepare
+from gpu_discrim.data.sample import take_sample
+from gpu_discrim.data.target import Target
+from gpu_discrim.options import STRATEGIES, Options
 from gpu_discrim.tables.labels import encode_groups
 
 from . import textbook
 from .tables import correlated, lists, with_categories
+
+
+def case(name):
+    X = pd.read_csv(Path(__file__).with_name("cases") / f"{name}.csv")
+    return X, X.pop("status")
 
 
 def with_gaps(seed=0):
@@ -45,13 +58,92 @@ def test_rows_without_a_label_are_dropped_and_counted():
     assert "2 rows" in result.notices[0]
 
 
-def test_a_missing_category_gets_the_commonest_level():
+def test_a_missing_category_is_a_level_of_its_own():
     X, y = correlated(2, 60, 3)
     frame = with_categories(X, {1: 3})[0]
-    frame.loc[:20, "f1"] = "r"
-    expected = gd.search(frame, y)
-    frame.loc[:2, "f1"] = None
-    assert lists(gd.search(frame, y)) == lists(expected)
+    frame.loc[:5, "f1"] = "z"
+    expected = gd.search(frame, y, min_size=3)
+    named = frame.copy()
+    frame.loc[:5, "f1"] = None
+    result = gd.search(frame, y, min_size=3)
+    assert lists(result) == lists(expected)
+    assert result.rule.terms[-2] == "f1 = (missing)"
+    assert np.array_equal(result.rule.log_odds(frame), expected.rule.log_odds(named))
+    assert result.notices[0] == "Missing cells are a level of their own in 'f1' (6)."
+
+
+def test_the_region_na_does_not_become_another():
+    result = gd.search(*case("na_category"))
+    assert result.best.features == ("m2", "region")
+    assert result.best.score == pytest.approx(111.43, abs=0.005)
+
+
+def test_a_marker_that_is_absent_in_one_class_is_chosen():
+    X, y = case("absent_in_one_class")
+    result = gd.search(X, y)
+    assert "only_in_cases is missing" in result.rule.terms
+    assert "Being missing follows the outcome" in result.notices[0]
+    assert result.rule.predict(X).tolist() == y.tolist()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_an_informative_absence_is_a_second_column_of_its_feature(n_classes):
+    X, y = correlated(11, 150, 3, n_classes)
+    gaps = np.random.default_rng(0).random(150) < np.where(y == 1, 0.7, 0.1)
+    X[gaps, 1] = np.nan
+    rule = gd.search(X, y, min_size=3).rule
+    assert rule.terms == ("x0", "x1", "x1 is missing", "x2")
+    coded = np.insert(np.where(np.isnan(X), np.nanmedian(X, axis=0), X), 2, gaps, axis=1)
+    assert rule.log_odds(X) == pytest.approx(textbook.log_odds(coded, y, coded))
+
+
+def test_absence_that_follows_a_numeric_target():
+    generator = np.random.default_rng(12)
+    X = generator.standard_normal((100, 4))
+    X[:30, 2] = np.nan
+    target = X[:, 0] + 3 * np.isnan(X[:, 2]) + 0.3 * generator.standard_normal(100)
+    equation = gd.regress(X, target).equation
+    assert equation.terms == ("x0", "x2", "x2 is missing")
+    assert equation.coefficients[0] == pytest.approx([1, 0, 3], abs=0.2)
+
+
+def learnt_absence(X, y, kind=Classes, **options):
+    options = Options(**options)
+    return prepare(take_sample(X, y, options, kind), options).encoding.informative
+
+
+@pytest.mark.parametrize(("n_classes", "copies"), [(2, 1), (4, 1), (0, 1), (2, 3), (0, 3)])
+def test_gaps_at_random_are_rarely_taken_for_informative(n_classes, copies):
+    generator, n_alarms = np.random.default_rng(13), 0
+    for _ in range(100):
+        X = generator.standard_normal((60, 50))
+        X[generator.random(X.shape) < generator.uniform(0.02, 0.6, 50)] = np.nan
+        y = np.arange(60) % n_classes if n_classes else generator.lognormal(0, 2, 60)
+        X, y, groups = (np.repeat(own, copies, axis=0) for own in (X, y, np.arange(60)))
+        n_alarms += learnt_absence(X, y, Classes if n_classes else Target, groups=groups).any()
+    assert n_alarms <= 3
+
+
+def test_absence_is_judged_as_by_fishers_exact_test():
+    y = np.arange(50) < 20
+    for in_first, in_second in itertools.product(range(21), range(0, 30, 4)):
+        X = np.random.default_rng(14).standard_normal((50, 1))
+        X[:in_first], X[20 : 20 + in_second] = np.nan, np.nan
+        law = hypergeom(50, 20, in_first + in_second)
+        p_value = 2 * min(law.cdf(in_first), law.sf(in_first - 1))
+        if not 0.009 < p_value < 0.01:
+            assert learnt_absence(X, y)[0] == (p_value < 0.01)
+
+
+def test_held_out_rows_teach_nothing_about_absence():
+    X, y = correlated(15, 120, 2)
+    test = np.arange(120) >= 60
+    X[test & (y == 1), 1] = np.nan
+    folds = [(np.flatnonzero(~test), np.flatnonzero(test))]
+    assessment = gd.assess(X, y, cv=folds, min_size=2)
+    assert "x1 is missing" in assessment.result.rule.terms
+    expected = gd.search(X[~test], y[~test], min_size=2).rule.log_odds(X[test])
+    assert assessment.held_out.log_odds == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -104,8 +196,31 @@ def test_logarithms():
     assert result.best.score == pytest.approx(expected.best.score)
     assert result.rule.terms == tuple(f"log2({name})" for name in expected.best.features)
     assert result.rule.log_odds(2**X) == pytest.approx(expected.rule.log_odds(X))
-    with pytest.raises(gd.InputError, match=r"value of 0 or less in data row \d+"):
+    with pytest.raises(gd.InputError, match="each has a negative value"):
         gd.search(X, y, log=True)
+
+
+def test_zeros_get_an_offset_that_the_rule_shows():
+    X, y = case("zeros")
+    offset = float(f"{X.m3[X.m3 > 0].quantile(0.05):.2g}")
+    result = gd.search(X, y, log=True, min_size=3)
+    assert result.rule.terms == ("log2(m1)", "log2(m2)", f"log2(m3 + {offset:g})")
+    assert result.rule.terms[2] in result.notices[0]
+    logs = np.log2(X.to_numpy() + np.array([0, 0, offset]))
+    expected = textbook.log_odds(logs, (y == "control").to_numpy(int), logs)
+    assert result.rule.log_odds(X) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("value", [0.0, -1.0])
+def test_a_held_out_value_without_a_logarithm_is_half_the_least_in_training(value):
+    X, y = correlated(16, 60, 2)
+    X = 2**X
+    X[59, 0] = value
+    assessment = gd.assess(X, y, log=True, min_size=2, cv=[(np.arange(40), np.arange(40, 60))])
+    assert ("Used without a logarithm" in " ".join(assessment.notices)) == (value < 0)
+    X[59, 0] = X[:40, 0].min() / 2
+    expected = textbook.log_odds(np.log2(X[:40]), y[:40], np.log2(X[40:]))
+    assert assessment.held_out.log_odds == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(5))

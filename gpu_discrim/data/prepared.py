@@ -63,6 +63,9 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     informative = informative_absence(table, gapped, outcome, groups)
     encoding = learn_encoding(table, logged, informative).with_medians(table, gapped)
     notices += _gap_notices(table, gapped, informative) + unlogged
+    if offsets := [(at, own.offset) for at, own in encoding.logarithms.items() if own.offset]:
+        terms = (f"log2({table.names[at]} + {offset:g})" for at, offset in offsets)
+        notices.append(f"Columns with zeros get an offset: {list_text(terms, show=str)}.")
     is_encoded = not (gapped.any() or encoding.logarithms or table.levels)
     dataset = make_dataset(
         table.numbers if is_encoded else encoding.encode(table),
@@ -101,7 +104,7 @@ def _gap_notices(table: Table, gapped: Mask, informative: Mask) -> list[str]:
         notices.append(f"Missing cells are a level of their own in {listed(own_level)}.")
     if informative.any():
         notices.append(
-            f"Being missing follows the outcome, and so is part of the feature, in "
+            "Being missing follows the outcome, and so is part of the feature, in "
             f"{listed(informative)}. Exclude a column that was measured, or not, because the "
             "outcome was known."
         )

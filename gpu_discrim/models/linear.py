@@ -19,8 +19,8 @@ from ..utils.wording import list_text
 from .document import as_text, describe_features
 from .training import Numbers, Training
 
-# Far values count if their excess over the training range moves an output by this many of its
-# training SDs. Otherwise one of thousands of all but weightless features would mark every row.
+# Far values count if, beside ordinary ones, they move an output by this many of its training SDs.
+# Otherwise one of thousands of all but weightless features would mark every row.
 _MATERIAL_SHIFT = 0.5
 
 
@@ -104,7 +104,7 @@ class LinearModel(ABC):
             remedy = "Only positive numbers have a logarithm."
             refuse_cells(table, (table.numbers <= 0) & logged, "a value of 0 or less", remedy)
         sums = self._sums(table, missing)
-        outside = self._outside(table, sums, logged)
+        outside = self._outside(table, logged)
         if self.missing == "drop":
             sums[missing.any(axis=1)] = np.nan
         if outside.any() and not extrapolate:
@@ -149,7 +149,7 @@ class LinearModel(ABC):
             blank_empty_rows(terms, missing, self.encoding)
         return weighted_sums(terms, self.coefficients, self.intercepts, neutral)
 
-    def _outside(self, table: Table, sums: Reals, logged: Mask) -> Mask:
+    def _outside(self, table: Table, logged: Mask) -> Mask:
         if self.training is None:
             return np.zeros(table.numbers.shape, dtype=bool)
         low, least, greatest, high = self.training.bounds
@@ -157,9 +157,16 @@ class LinearModel(ABC):
         if outside.any():
             rows = np.flatnonzero(outside.any(axis=1))
             numbers = table.numbers[rows]
-            nearest = np.where(outside[rows], np.clip(numbers, least, greatest), numbers)
-            tamed = self._sums(replace(table, numbers=nearest), np.isnan(numbers))
-            is_slight = np.abs(sums[rows] - tamed) <= _MATERIAL_SHIFT * self.training.output_sds
+            # No change of units gives a zero, which is often just the next count down.
+            ordinary = np.where(numbers == 0, np.clip(0.0, least, greatest), self.encoding.fills)
+            given, tamed = (
+                self.encoding.encode(replace(table, numbers=own))
+                for own in (numbers, np.where(outside[rows], ordinary, numbers))
+            )
+            # Term by term, as two wrong values do not make a right sum.
+            with np.errstate(over="ignore"):
+                shifts = np.nan_to_num(np.abs(given - tamed)) @ np.abs(self.coefficients.T)
+            is_slight = shifts <= _MATERIAL_SHIFT * self.training.output_sds
             # A negative value has no logarithm, so its shift is unknown.
             outside[rows[is_slight.all(axis=1) & ~(numbers[:, logged] < 0).any(axis=1)]] = False
         return outside
