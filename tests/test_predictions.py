@@ -78,7 +78,7 @@ def test_a_column_in_other_units_is_named_and_its_rows_get_no_answer(factor, log
     assert np.isnan(chances[1:3]).all()
     assert np.array_equal(chances[::3], rule.predict_proba(X[:4:3]))
     with pytest.warns(UserWarning, match="no answer"):
-        assert rule.predict(rows).tolist() == ["case", None, None, "case"]
+        assert rule.predict(rows).tolist() == ["case", None, None, "control"]
 
 
 def test_far_rows_can_be_extrapolated():

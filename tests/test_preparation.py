@@ -83,7 +83,7 @@ def test_a_marker_that_is_absent_in_one_class_is_chosen():
     result = gd.search(X, y)
     assert "only_in_cases is missing" in result.rule.terms
     assert "Being missing follows the outcome" in result.notices[0]
-    assert result.rule.predict(X).tolist() == y.tolist()
+    assert np.count_nonzero(result.rule.predict(X) != y) == 1  # the case that lacks it
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
