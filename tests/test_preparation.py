@@ -72,6 +72,17 @@ def test_a_missing_category_is_a_level_of_its_own():
     assert result.notices[0] == "Missing cells are a level of their own in 'f1' (6)."
 
 
+@pytest.mark.parametrize("criterion", ["bic", "loo", "split"])
+def test_one_stray_gap_does_not_cost_a_category_its_place(criterion):
+    X, y = correlated(17, 120, 3)
+    X[:, 2] += 2 * y
+    frame = with_categories(X, {2: 2})[0]
+    frame.loc[3, "f2"] = None
+    result = gd.search(frame, y, criterion=criterion, max_size=1)
+    assert result.rule.terms == ("f2 = q",)
+    assert result.rule.predict_proba(frame)[3] == pytest.approx(np.bincount(y) / 120)
+
+
 def test_the_region_na_does_not_become_another():
     result = gd.search(*case("na_category"))
     assert result.best.features == ("m2", "region")

@@ -109,7 +109,7 @@ def _doubt_notices(model: "LinearModel", doubts: "Doubts", extrapolate: bool) ->
             "with a missing value had it filled as in training": (
                 missing[:, filled].any(axis=1) & ~empty
             ),
-            f"lack {names}, which training never did, so it counts for nothing in them": (
+            f"lack {names}, and were answered from the other features": (
                 missing[:, unknown].any(axis=1) & ~empty
             ),
             f"have no value that the model uses, and got the answer that uses {basis}": empty,

@@ -33,7 +33,9 @@ def informative_absence(
             for log, response in zip(logs, responses, strict=True)
         ]
     n_tails = 2 * len(logs) * gaps.shape[1]
-    informative[gapped] = np.min(logs, axis=0) < math.log(_FALSE_ALARM / n_tails)
+    is_unlikely = np.min(logs, axis=0) < math.log(_FALSE_ALARM / n_tails)
+    # A term of one row cannot be held out.
+    informative[gapped] = is_unlikely & (np.count_nonzero(gaps, axis=0) > 1)
     return informative
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..options import Options
 from ..tables.encoding import Encoding, features_to_log, features_with_gaps, learn_encoding
 from ..tables.table import Table
-from ..utils.arrays import Integers, Mask
+from ..utils.arrays import Integers, Mask, Reals
 from ..utils.wording import list_text
 from .absence import informative_absence
 from .dataset import Dataset, make_dataset
@@ -62,13 +62,13 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     logged, unlogged = features_to_log(table, options.log, unused)
     informative = informative_absence(table, gapped, outcome, groups)
     encoding = learn_encoding(table, logged, informative).with_medians(table, gapped)
-    notices += _gap_notices(table, gapped, informative) + unlogged
+    notices += _gap_notices(table, gapped, encoding) + unlogged
     if offsets := [(at, own.offset) for at, own in encoding.logarithms.items() if own.offset]:
         terms = (f"log2({table.names[at]} + {offset:g})" for at, offset in offsets)
         notices.append(f"Columns with zeros get an offset: {list_text(terms, show=str)}.")
     is_encoded = not (gapped.any() or encoding.logarithms or table.levels)
     dataset = make_dataset(
-        table.numbers if is_encoded else encoding.encode(table),
+        table.numbers if is_encoded else _training_columns(table, encoding),
         table.names,
         encoding.blocks,
         n_candidates=len(table.names) - len(unused),
@@ -83,7 +83,17 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     return Prepared(table, used, unused, encoding, dataset, outcome, settings, notices)
 
 
-def _gap_notices(table: Table, gapped: Mask, informative: Mask) -> list[str]:
+def _training_columns(table: Table, encoding: Encoding) -> Reals:
+    """A category's lone gap has no level, and gets the levels' shares."""
+    columns = encoding.encode(table)
+    for position in encoding.levels:
+        block = columns[:, slice(*encoding.blocks.starts[position : position + 2])]
+        if (unknown := np.isnan(block[:, 0])).any():
+            block[unknown] = block[~unknown].mean(axis=0)
+    return columns
+
+
+def _gap_notices(table: Table, gapped: Mask, encoding: Encoding) -> list[str]:
     if not gapped.any():
         return []
     counts = np.count_nonzero(np.isnan(table.numbers), axis=0)
@@ -94,13 +104,15 @@ def _gap_notices(table: Table, gapped: Mask, informative: Mask) -> list[str]:
             (f"{table.names[at]!r} ({counts[at]:,})" for at in np.flatnonzero(chosen)), show=str
         )
 
-    notices = []
+    notices, informative, is_lone = [], encoding.informative, np.isnan(encoding.fills)
     if (filled := gapped & ~informative & ~is_category).any():
         notices.append(
             f"Filled {counts[filled].sum():,} missing cells with their column's median: "
             f"{listed(filled)}."
         )
-    if (own_level := gapped & is_category).any():
+    if (lone := gapped & is_lone).any():
+        notices.append(f"Filled a missing cell with its levels' shares in {listed(lone)}.")
+    if (own_level := gapped & is_category & ~is_lone).any():
         notices.append(f"Missing cells are a level of their own in {listed(own_level)}.")
     if informative.any():
         notices.append(

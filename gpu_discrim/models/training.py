@@ -92,7 +92,8 @@ def learn_profiles(table: Table, encoding: Encoding) -> list[Numbers | Levels]:
     if encoding.levels:
         codes = encoding.values(table)
         for position in encoding.levels:
-            shares = np.bincount(codes[:, position].astype(np.int64)) / n_rows
+            known = codes[~np.isnan(codes[:, position]), position]
+            shares = np.bincount(known.astype(np.int64)) / n_rows
             profiles[position] = Levels(shares.tolist())
     return profiles
 

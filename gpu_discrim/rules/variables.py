@@ -89,10 +89,11 @@ def complete_rows(inputs: Table, targets: Table) -> tuple[Table, Table]:
 def learn_fills(inputs: Table) -> Encoding:
     none = np.zeros(len(inputs.names), dtype=bool)
     encoding = learn_encoding(inputs, logged=none, informative=none).with_medians(inputs, ~none)
-    # A tree must send each row down one branch. A gap that training never had takes the widest.
+    # A tree must send each row down one branch. A gap without a level takes the commonest.
     fills, codes = encoding.fills.copy(), encoding.values(inputs)
     for position in np.flatnonzero(np.isnan(fills)):
-        fills[position] = np.bincount(codes[:, position].astype(np.int64)).argmax()
+        known = codes[~np.isnan(codes[:, position]), position]
+        fills[position] = np.bincount(known.astype(np.int64), minlength=1).argmax()
     return replace(encoding, fills=fills)
 
 

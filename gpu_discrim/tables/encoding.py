@@ -135,9 +135,11 @@ def learn_encoding(table: Table, logged: Mask, informative: Mask) -> Encoding:
     """Without medians: `with_medians` adds them."""
     fills, levels = np.full(len(table.names), np.nan), {}
     for position, known in sorted(table.levels.items()):
-        codes = np.unique(np.nan_to_num(table.numbers[:, position], nan=len(known)))
+        counts = np.bincount(np.nan_to_num(table.numbers[:, position], nan=len(known)).astype(int))
+        # A level of one row cannot be held out, so one stray gap would cost its whole feature.
+        counts[len(known) :] *= counts[len(known) :] > 1
         names = (*known, MISSING_LEVEL)
-        levels[position] = tuple(dict.fromkeys(names[int(code)] for code in codes))
+        levels[position] = tuple(dict.fromkeys(names[code] for code in np.flatnonzero(counts)))
         if MISSING_LEVEL in levels[position]:
             fills[position] = levels[position].index(MISSING_LEVEL)
     return Encoding(table.names, fills, levels, _learn_logarithms(table, logged), informative)
