@@ -88,7 +88,7 @@ def test_predict_repeats_the_fitted_rule_row_for_row(folder):
     assert found["row"] == list(range(1, 81))
     assert found["predicted"] == rule.predict(table).tolist()
     assert found["p(-1)"] == pytest.approx(rule.predict_proba(table)[:, 0], rel=1e-12)
-    assert "1 rows with a missing value had it filled" in output.stderr
+    assert "1 rows have no value that the model uses" in output.stderr
     assert len(invoke("predict", "m.json", "new.csv").stdout.splitlines()) == 81
 
 
