@@ -5,7 +5,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import features, one_thread, whole_machine
+from . import features, narrow, one_thread, whole_machine
 from .costs import cost_model
 from .measuring import header
 from .rules import rules
@@ -16,7 +16,8 @@ SECTIONS = {
     for section in (
         one_thread.walks,
         one_thread.wide,
-        one_thread.bound,
+        narrow.bound,
+        narrow.narrow,
         one_thread.heuristics,
         one_thread.regression,
         one_thread.shapes,

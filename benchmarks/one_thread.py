@@ -14,13 +14,6 @@ from .tables import load, noise, synthetic
 
 search = partial(gd.search, backend="cpu", threads=1)
 
-# lmSubsets' recorded seconds, from a run in which leaps took this long on ionosphere.
-_LEAPS_ON_IONOSPHERE = 0.53
-_LMSUBSETS = {
-    None: {"wdbc": 0.035, "ionosphere": 0.027, "syn40": 0.60, "syn60": 9.3},
-    10: {"syn50": 0.76, "syn60": 2.7, "syn80": 17.5, "sonar": 52.8},
-}
-
 
 def _rate(table, repeats=3, **options):
     seconds, result = timed(
@@ -77,39 +70,7 @@ def wide(folder):
         baseline = ""
 
 
-def bound(folder):
-    ionosphere, scale = load("ionosphere", folder), None
-    if ionosphere and peers.has_leaps():
-        scale = peers.leaps(*ionosphere, 34)[0] / _LEAPS_ON_IONOSPHERE
-        print(
-            f"lmSubsets was not run. Its recorded times are scaled by {scale:.2f}, as leaps' are."
-        )
-    for max_size, recorded in _LMSUBSETS.items():
-        for name, theirs in recorded.items():
-            work = f"{name}, best of {'sizes <= 10' if max_size else 'every size'}"
-            if (table := load(name, folder)) is None:
-                report(work, "no such table")
-                continue
-            options = {
-                "criterion": "mahalanobis",
-                "strategy": "bound",
-                "top": 1,
-                "max_size": max_size,
-            }
-            seconds, result = timed(partial(search, *table, **options), 20 if theirs < 0.1 else 2)
-            baseline = _beside_leaps(table, result, max_size or table[0].shape[1])
-            if scale is None:
-                report(work, f"{seconds:.4f} s", baseline)
-            else:
-                ours = f"{seconds:.4f} s, {scale * theirs / seconds:.1f}x"
-                target = f"<= {scale * theirs / 2:.3g} s (2x)"
-                report(work, ours, baseline, target, seconds <= scale * theirs / 2)
-    if (sonar := load("sonar", folder)) and peers.has_leaps():
-        seconds, result = timed(partial(search, *sonar, **options | {"max_size": 7}))
-        report("sonar, best of sizes <= 7", f"{seconds:.4f} s", _beside_leaps(sonar, result, 7))
-
-
-def _beside_leaps(table, result, max_size):
+def beside_leaps(table, result, max_size):
     if not peers.has_leaps():
         return "leaps is not installed"
     if (found := peers.leaps(*table, max_size)) is None:
@@ -175,5 +136,5 @@ def regression(folder):
         report(
             "hitters, regress",
             f"{seconds:.4f} s",
-            _beside_leaps((coded.to_numpy(float), salaries), result, 19),
+            beside_leaps((coded.to_numpy(float), salaries), result, 19),
         )

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 
 from .catalogue import Kernel
-from .marks import ALLOCATING
+from .marks import NUMBA_OPTIONS
 from .recorder import Recorder
 from .render_llvm import render_llvm
 
@@ -55,7 +55,7 @@ def compile_function(function: Function, *helpers: Function) -> Function:
 @cache
 def _register(helper: Function) -> None:
     # Where nothing is allocated, counting references would cost more than the arithmetic.
-    register_jitable(_nrt=helper in ALLOCATING, **_OPTIONS)(helper)
+    register_jitable(**_OPTIONS | {"_nrt": False} | NUMBA_OPTIONS[helper])(helper)
 
 
 @cache
@@ -65,7 +65,7 @@ def _compile_function(function: Function) -> Function:
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
     keyed.__qualname__ = f"{function.__qualname__}_{_source_digest()}"
-    jit = partial(numba.njit, keyed, nogil=True, **_OPTIONS)
+    jit = partial(numba.njit, keyed, nogil=True, **_OPTIONS | NUMBA_OPTIONS[function])
     try:
         compiled: Function = jit(cache=True)
     except RuntimeError:  # Numba found no folder that it can write to

@@ -6,6 +6,7 @@ Names end in their unit. `python -m benchmarks cost_model` sets them beside meas
 
 from ..backends.cuda import Device
 from ..criteria.statistic import Statistic
+from ..kernels.bound_tree import TreeCosts
 from ..utils.arrays import Array
 
 # Budgets at effort 1. For proofs: 20 s of two cores, a multiple on a GPU, a fraction on NumPy.
@@ -27,6 +28,15 @@ BOUND_OVERHEAD_NANOSECONDS = 7e5
 """What a task costs before it does anything."""
 UNCOMPILED_FACTOR = 10
 """A tree in plain Python, against compiled."""
+DELETION_TREE_NANOSECONDS = TreeCosts(
+    factorisation=2000.0,
+    factorisation_by_cubed_size=0.4,
+    node=60.0,
+    node_by_entry=0.1,
+    leaf_by_squared_size=0.5,
+    leaf_by_cubed_size=0.02,
+    leader=3e4,
+)
 
 
 def device_speed_cores(device: Device) -> float:

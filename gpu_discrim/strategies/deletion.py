@@ -6,13 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backends.subtree_screen import Roots
-from ..kernels import bound_tree
-from ..kernels.bound_tree import DEPTH, IS_LEAF, MEMBERS, N_FIXED, N_MEMBERS
+from ..criteria.criterion import Criterion
+from ..criteria.solves import MAX_INFLATION
+from ..criteria.statistic import Bounding, Scores
+from ..kernels import bound_tree, node_values
+from ..kernels.set_factor import Statistics, empty_factor
+from ..kernels.tree_records import DEPTH, MEMBERS, N_FIXED, N_MEMBERS, Standings, hopeful_rows
 from ..scheduling import costs
 from ..scheduling.leaderboard import OPEN, Entry, Leaderboard
 from ..scheduling.worker import Leaders, Worker
 from ..utils.arrays import Reals
 from ..utils.combinatorics import n_subsets
+
+# A node is walked if it has up to this many subsets times its squared number of free features.
+# A loose bound prunes less, so its leaves are larger.
+_TIGHT_LEAF_SUBSETS, _LOOSE_LEAF_SUBSETS = 25, 400
+# Two factorisations of a set agree on its variance inflation to well within this share.
+_INFLATION_ERROR = 1e-4
+# Longer lists raise their thresholds by confirmed scores only.
+_MOST_RANKED = 1000
+# Beyond this, converting a value to another size would lose more digits than a tie allows.
+_WIDEST_SCALE = 1e6
 
 
 class Findings(NamedTuple):
@@ -24,53 +38,121 @@ class Findings(NamedTuple):
 
 @np.errstate(all="ignore")
 def explore(
-    worker: Worker, nodes: Any, board: Leaderboard, thresholds: Reals, n_leaders: int
+    worker: Worker,
+    nodes: Any,
+    board: Leaderboard,
+    thresholds: Reals,
+    n_leaders: int,
+    overall: bool = False,
 ) -> Findings:
-    statistic, dataset = worker.criterion.statistic, worker.criterion.dataset
-    bounding = statistic.bounding()
-    assert bounding is not None
-    covariance = bounding.moments.covariance()
-    variances = bounding.moments.variances[:-1]
-    scales = np.sqrt(np.where(variances > 0, variances, 1.0))
+    """With `overall`, only the best subset of all sizes is wanted."""
+    criterion = worker.criterion
+    statistic, blocks = criterion.statistic, criterion.dataset.blocks
     prune = worker.backend.compiled(bound_tree.prune, *bound_tree.HELPERS)
-    is_compiled = prune is not bound_tree.prune
-    # With blocks, a size alone does not tell bic's penalty, so values cannot be compared.
-    can_raise = bounding.is_tight and not dataset.blocks.n_extra and n_leaders <= 1000
-    values = np.where(np.isnan(thresholds), np.inf, 1.0 + thresholds)
-    before = values[0].copy()
-    rows, nanoseconds = prune(
-        np.ascontiguousarray(covariance / np.outer(scales, scales)),
-        np.ascontiguousarray(bounding.moments.contrasts[:, :-1] / scales),
-        dataset.blocks.starts,
-        nodes,
-        values,
-        n_leaders * can_raise,
-        bounding.is_tight,
-        _walk_costs(dataset.n_features, costs.walk_nanoseconds(statistic), bounding.is_tight),
-        costs.BOUND_TASK_NANOSECONDS / (1 if is_compiled else costs.UNCOMPILED_FACTOR),
-    )
-    rows = rows[rows[:, DEPTH] >= 0]
-    leaves = rows[rows[:, IS_LEAF] == 1]
+    task = _task(criterion, n_leaders, costs.UNCOMPILED_FACTOR if prune is bound_tree.prune else 1)
+    standings = _standings(criterion, thresholds, min(n_leaders, _MOST_RANKED), overall)
+    tree, values = bound_tree.plant(task, nodes), standings.thresholds
+    before = values.copy()
+    prune(task, standings, tree)
+
     raised = np.where(
-        values[0] > before, statistic.slackened(np.clip(values[0] - 1.0, OPEN, -OPEN)), OPEN
+        values > before, statistic.slackened(np.clip(values - 1.0, OPEN, -OPEN)), OPEN
     )
     sink = Leaders(worker, board.copy(), np.maximum(thresholds, raised))
+    leaves, sightings, still_open = (
+        hopeful_rows(own, values, blocks.starts) for own in (tree.leaves, tree.sightings, tree.open)
+    )
+    if len(still_open) and len(sightings):
+        # They may lie under the open nodes, and later tasks need their thresholds before that.
+        sink.take(np.sort(_as_roots(sightings, blocks.n_features).fixed).astype(np.int64), False)
     if len(leaves):
-        worker.screen(_as_roots(leaves, dataset.n_features), sink)
-    confirming = sink.n_confirmed * costs.solve_nanoseconds(statistic, dataset.n_features // 2)
-    nanoseconds += confirming + costs.BOUND_OVERHEAD_NANOSECONDS
-    return Findings(sink.board.news_since(board), rows[rows[:, IS_LEAF] == 0], nanoseconds)
+        worker.screen(_as_roots(leaves, blocks.n_features), sink)
+    confirming = sink.n_confirmed * costs.solve_nanoseconds(statistic, blocks.n_features // 2)
+    nanoseconds = float(tree.tally[0]["work"]) + confirming + costs.BOUND_OVERHEAD_NANOSECONDS
+    return Findings(sink.board.news_since(board), still_open, nanoseconds)
+
+
+def highest_qualities(criterion: Criterion, nodes: Any) -> Reals:
+    """By size, a quality that no subset of these open nodes exceeds.
+
+    It is infinite where a node is singular, and −inf at a size that no node reaches.
+    """
+    from ..kernels.numba_route import compile_function
+
+    n_features = criterion.dataset.n_features
+    nodes = np.array(nodes, dtype=np.int16).reshape(-1, MEMBERS + n_features)
+    highest = np.full(n_features + 1, -np.inf)
+    if len(nodes) == 0:
+        return highest
+    statistics, members = _statistics(criterion), np.empty(n_features, np.int64)
+    values = np.full((len(nodes), n_features + 1), -np.inf)
+    bound_nodes = compile_function(node_values.bound_nodes, *node_values.HELPERS)
+    bound_nodes(statistics, nodes, members, empty_factor(statistics), values)
+    # A subset that lacks r of the free features lacks one that costs as much as the r-th cheapest.
+    values = np.sort(values, axis=1)[:, ::-1]
+    sizes = nodes[:, N_MEMBERS, None] - np.arange(n_features + 1)
+    is_reached = sizes >= nodes[:, N_FIXED, None]
+    np.maximum.at(highest, sizes[is_reached], values[is_reached] - 1.0)
+    return highest
+
+
+def _bounding(criterion: Criterion) -> Bounding:
+    bounding = criterion.statistic.bounding()
+    assert bounding is not None
+    return bounding
+
+
+def _task(criterion: Criterion, n_leaders: int, slowdown: int) -> bound_tree.Task:
+    """A slower tree gets a shorter turn, and less time to look for leaders."""
+    is_tight, own = _bounding(criterion).is_tight, costs.DELETION_TREE_NANOSECONDS
+    leaf_subsets = _TIGHT_LEAF_SUBSETS if is_tight else _LOOSE_LEAF_SUBSETS
+    walking = costs.walk_nanoseconds(criterion.statistic)
+    return bound_tree.Task(
+        _statistics(criterion),
+        MAX_INFLATION * (1 - _INFLATION_ERROR) if is_tight and n_leaders <= _MOST_RANKED else -1.0,
+        _walk_costs(criterion.dataset.n_features, walking, leaf_subsets),
+        own._replace(leader=own.leader / slowdown**2),
+        costs.BOUND_TASK_NANOSECONDS / slowdown,
+    )
+
+
+def _statistics(criterion: Criterion) -> Statistics:
+    moments, is_tight = _bounding(criterion)
+    variances = moments.variances[:-1]
+    scales = np.sqrt(np.where(variances > 0, variances, 1.0))
+    return Statistics(
+        np.ascontiguousarray(moments.covariance() / np.outer(scales, scales)),
+        np.ascontiguousarray(moments.contrasts[:, :-1] / scales),
+        criterion.dataset.blocks.starts,
+        MAX_INFLATION * (1 + _INFLATION_ERROR) if is_tight else np.inf,
+    )
+
+
+def _standings(criterion: Criterion, thresholds: Reals, n_leaders: int, overall: bool) -> Standings:
+    """Under a tight bound, the values that give one score at two widths or sizes are linear
+    functions of each other. So two scores fix the scale on which all subsets compete."""
+    statistic, is_wanted = criterion.statistic, ~np.isnan(thresholds)
+    n_extra, sizes = np.indices(thresholds.shape)
+    reference = np.full_like(sizes, np.argmax(is_wanted[0])) if overall else sizes
+    offsets, slopes = np.full((2, *thresholds.shape), np.nan)
+    if _bounding(criterion).is_tight:
+        scores = criterion.from_quality(np.array([0.0, 0.5])[:, None, None], reference)
+        values = criterion.penalty.remove(scores + 0.0 * sizes, sizes, sizes + n_extra)
+        low, high = 1.0 + statistic.quality(Scores(values, np.zeros_like(values)))
+        is_usable = (np.abs(low) < _WIDEST_SCALE) & (high - low > 1 / _WIDEST_SCALE)
+        offsets = np.where(is_usable & (sizes + n_extra <= statistic.rank), low, np.nan)
+        slopes = high - low
+    shape = thresholds.shape[1], n_leaders
+    values = np.ascontiguousarray(np.where(is_wanted, 1.0 + thresholds, np.inf))
+    return Standings(values, offsets, slopes, np.full(shape, -np.inf), np.full(shape, -1), overall)
 
 
 @lru_cache(maxsize=64)
-def _walk_costs(n_features: int, nanoseconds: float, is_tight: bool) -> Reals:
-    """By free features and depth, a leaf's cost; infinite where branching is cheaper.
-
-    A node of the tree costs the square of its free features. A loose bound prunes less for that.
-    """
+def _walk_costs(n_features: int, nanoseconds: float, leaf_subsets: int) -> Reals:
+    """By free features and depth, a leaf's cost; infinite where branching is cheaper."""
     table = np.full((n_features + 1, n_features + 1), np.inf)
     for n_free in range(n_features + 1):
-        most = min(1 + (25 if is_tight else 400) * n_free**2, 1 << 20)
+        most = min(1 + leaf_subsets * n_free**2, 1 << 20)
         for depth in range(n_free + 1):
             if (count := n_subsets(n_free, 0, depth)) > most:
                 break
