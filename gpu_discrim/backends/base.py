@@ -34,6 +34,9 @@ class Backend(ABC):
     mixes_depths: ClassVar[bool] = True
     """Whether one launch may hold roots of very different shapes at no cost."""
 
+    node_batch: ClassVar[int] = 160
+    """Nodes of a tree whose arrays are worked on together."""
+
     xp: Namespace = np
 
     def __init__(self, memory: int) -> None:

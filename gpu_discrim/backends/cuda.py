@@ -69,6 +69,7 @@ class CudaBackend(Backend):
     name = "cuda"
     chunk_seconds = 0.1
     capacity = 2048
+    node_batch = 2048
 
     def __init__(self, memory: int, device: int, turn: int) -> None:
         super().__init__(memory)

@@ -1,6 +1,7 @@
 """A criterion is a statistic and a penalty."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..data.outcome import Outcome
 from ..data.prepared import Settings
 from ..utils.arrays import Array, Integers, Portable, Reals
 from .penalties import Penalty
+from .ridge_form import LEAST_DIAGONAL, RidgeForm, diagonal_part
+from .solves import FEWEST_FOR_LAPACK
 from .statistic import Scores, Statistic
 
 # Larger batches of solves fall out of a CPU's cache.
@@ -43,6 +46,20 @@ class Criterion(Portable):
         self.definition, self.dataset = definition, dataset
         self.statistic = definition.statistic(dataset, outcome, settings)
         self.penalty = definition.penalty(self.statistic, settings)
+
+    @cached_property
+    def diagonal(self) -> Reals | None:
+        """The part of the covariance that the ridge bound lives on, if it has that bound."""
+        bounding = self.statistic.bounding()
+        if bounding is None or not bounding.is_tight:
+            return None
+        diagonal = diagonal_part(bounding.moments)
+        return diagonal if diagonal.min() >= LEAST_DIAGONAL else None
+
+    @cached_property
+    def ridge_form(self) -> RidgeForm:
+        assert self.diagonal is not None
+        return RidgeForm(self.statistic.moments, self.dataset.blocks, self.diagonal)
 
     @property
     def null_score(self) -> float:
@@ -106,7 +123,10 @@ class Criterion(Portable):
             stop = min(end, start + self.batch_length(width, n_bytes))
             # Padding saves calls in a small batch, and wastes arithmetic in a large one.
             narrowest = 0 if (stop - start) * width**3 < 500_000 else 3 * width // 4
-            narrowest = width if self.statistic.reads_rows else narrowest
+            # A library's rounding depends on the shape that it is given.
+            narrowest = (
+                width if self.statistic.reads_rows or width >= FEWEST_FOR_LAPACK else narrowest
+            )
             stop = start + int(self.xp.count_nonzero(descending_widths[start:stop] >= narrowest))
             yield start, stop, width
             start = stop

@@ -16,17 +16,20 @@ from .statistic import Scores
 
 
 class Explained(Mahalanobis):
-    """−ln(1 − R²), from the recurrence's quality R²."""
+    """−ln(1 − R²), with the ridge's penalty counted as unexplained. The quality is (1 − λ)·R²."""
 
     @property
     def rank(self) -> int:
-        return self.moments.freedom - 1
+        return super().rank - (not self.moments.shrinkage)
 
     def from_quality(self, quality: Array) -> Array:
-        return -self.xp.log1p(-self.xp.clip(quality, max=1.0 - EXACT_FIT))
+        explained = quality / (1 - self.moments.shrinkage)
+        return -self.xp.log1p(-self.xp.clip(explained, max=1.0 - EXACT_FIT))
 
     def quality(self, scores: Scores) -> Array:
-        return -self.xp.expm1(-self.xp.clip(scores.values, min=-100.0))
+        return (self.moments.shrinkage - 1) * self.xp.expm1(
+            -self.xp.clip(scores.values, min=-100.0)
+        )
 
 
 class HoldOut(Split):

@@ -14,7 +14,7 @@ from .statistic import Bounding, Scores, Statistic
 
 # Below this share of its scale, a variance is rounding error.
 MIN_VARIANCE = 1e-10
-# Where the training means agree, rounding alone would choose the direction.
+# The square of what rounding leaves of a direction, or of a weight, that should be zero.
 _NO_DIRECTION = 1e-26
 
 
@@ -72,4 +72,5 @@ class Split(Statistic):
         xp = self.xp
         scale = ordered_sum(direction**2 * self.check.variances[columns])
         is_valid = (variance > MIN_VARIANCE * scale) & (ordered_sum(direction**2) > _NO_DIRECTION)
+        is_valid = is_valid & (variance > _NO_DIRECTION * gap**2)
         return gap * xp.abs(gap) / xp.where(is_valid, variance, xp.nan)

@@ -15,7 +15,7 @@ from ..utils.wording import list_text, option_text, suggestion
 from .dataset import Dataset
 from .moments import Moments, centred
 from .outcome import Outcome, Weights
-from .shrinkage import analytic_shrinkage
+from .shrinkage import analytic_shrinkage, likeliest_shrinkage
 
 # Keeps a fit on all features solvable when the analytic shrinkage is nil.
 _LEAST_SHRINKAGE = 1e-6
@@ -130,6 +130,9 @@ class Classes(Outcome):
 
     def shrinkage_for_all(self, moments: Moments) -> float:
         return max(analytic_shrinkage(moments), _LEAST_SHRINKAGE)
+
+    def shrinkage_for(self, moments: Moments, columns: Integers) -> float:
+        return likeliest_shrinkage(moments, columns)
 
     def model(self, **linear: Any) -> Rule:
         return Rule(**linear, classes=self.classes, costs=self.costs)

@@ -108,9 +108,8 @@ class Moments(Portable):
     def condition(self) -> float:
         """Bounds the variance inflation of every subset, and the spread of the columns' scales."""
         values = self.eigenvalues
-        if values is None or values[-1] <= 0:
-            return np.inf
-        return float(self.variances.max() / values[-1])
+        smallest = self.shrinkage if values is None else values[-1]
+        return float(self.variances.max() / smallest) if smallest > 0 else np.inf
 
     def _covariance(self, first: Array, second: Array) -> Array:
         product = first @ self.xp.matrix_transpose(second)

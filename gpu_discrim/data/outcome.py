@@ -18,9 +18,6 @@ class Weights(NamedTuple):
     """(outputs, columns)."""
     intercepts: Reals
 
-    def outputs(self, encoded: Reals) -> Reals:
-        return encoded[:, self.columns] @ self.coefficients.T + self.intercepts
-
 
 class Outcome(ABC):
     """One entry for each row of a table."""
@@ -91,6 +88,10 @@ class Outcome(ABC):
     @abstractmethod
     def shrinkage_for_all(self, moments: Moments) -> float:
         """For the fit on all features that a subset is compared with."""
+
+    @abstractmethod
+    def shrinkage_for(self, moments: Moments, columns: Integers) -> float:
+        """For a fit on these columns."""
 
     def exact_fit(self, dataset: Dataset, moments: Moments) -> list[int]:
         """The features of which the outcome is an exact linear function, if there are any."""

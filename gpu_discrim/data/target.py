@@ -12,6 +12,7 @@ from ..options import Options
 from ..tables.labels import MAX_CLASSES
 from ..tables.table import as_known_table
 from ..utils.arrays import Array, Integers, Mask, Reals, on_host
+from ..utils.wording import option_text
 from .dataset import Dataset, standardise
 from .moments import Moments, centred
 from .outcome import Outcome, Weights
@@ -31,10 +32,13 @@ class Standardised(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Target(Outcome):
-    """A fit has one output. A column's covariance with the target is its contrast."""
+    """A fit has one output. A column's covariance with the target is its contrast.
+
+    Shrinkage scales that covariance as it does the columns' own, which gives ridge regression.
+    """
 
     noun = "a numeric target"
-    unused_options = ("classes", "positive", "priors", "costs", "average", "shrinkage")
+    unused_options = ("classes", "positive", "priors", "costs", "average")
 
     numbers: Reals
     """NaN for a row not to be used."""
@@ -42,6 +46,10 @@ class Target(Outcome):
 
     @classmethod
     def read(cls, y: Any, n_rows: int, options: Options) -> tuple[Self, list[str]]:
+        if options.shrinkage == 1:
+            raise InputError(
+                f"{option_text('shrinkage', 1)} leaves an equation no slope. Use less."
+            )
         cells = np.asarray(on_host(y), dtype=object if isinstance(y, list | tuple) else None)
         if cells.shape not in ((n_rows,), (n_rows, 1)):
             raise InputError(
@@ -114,14 +122,16 @@ class Target(Outcome):
         freedom = len(own) - (training is None)
         moments = Moments(dataset, [own], deviations, means, freedom, shrinkage, training)
         moments.target = target[own] - target[(training or moments).rows].mean()
-        moments.contrasts = (moments.deviations @ moments.target / freedom)[None, :]
+        moments.contrasts = (1 - shrinkage) * (moments.deviations @ moments.target / freedom)[
+            None, :
+        ]
         return moments
 
     def fit(
         self, dataset: Dataset, moments: Moments, columns: Integers, shrinkage: float
     ) -> Weights:
         if shrinkage:
-            sides = (1 - shrinkage) * moments.contrasts[:, columns]
+            sides = (1 - shrinkage) / (1 - moments.shrinkage) * moments.contrasts[:, columns]
             slopes = moments.directions(columns, sides, shrinkage)
         else:
             # From the rows, which keeps twice the digits that the covariances would.
@@ -142,8 +152,13 @@ class Target(Outcome):
     def shrinkage_for_all(self, moments: Moments) -> float:
         return best_ridge(moments, np.arange(len(moments.variances) - 1))
 
+    def shrinkage_for(self, moments: Moments, columns: Integers) -> float:
+        return best_ridge(moments, columns)
+
     def exact_fit(self, dataset: Dataset, moments: Moments) -> list[int]:
-        if moments.n_rows < dataset.n_rows or moments.shrinkage:
+        if moments.shrinkage:
+            return []
+        if moments.n_rows < dataset.n_rows:
             moments = self.moments(dataset)
         if moments.dense is None or moments.freedom < len(moments.dense):
             return []

@@ -4,13 +4,23 @@ Plans and budgets use these figures and never a clock, so what gets proven repea
 Names end in their unit. `python -m benchmarks cost_model` sets them beside measured times.
 """
 
+import math
+
+import numpy as np
+
 from ..backends.cuda import Device
+from ..criteria.ridge_form import RidgeForm
+from ..criteria.solves import FEWEST_FOR_LAPACK
 from ..criteria.statistic import Statistic
 from ..kernels.bound_tree import TreeCosts
 from ..utils.arrays import Array
 
-# Budgets at effort 1. For proofs: 20 s of two cores, a multiple on a GPU, a fraction on NumPy.
+# Budgets at effort 1. For `auto`: 20 s of two cores, a multiple on a GPU, a fraction on NumPy.
 PROOF_BUDGET_SECONDS = {"cpu": 40.0, "cuda": 40.0 * 25, "numpy": 40.0 / 40}
+# Shares of that budget: the most for the beams, and the most for visiting small sizes.
+HEURISTIC_SHARE, VISITING_SHARE = 0.5, 0.8
+BOUND_SHARE_OF_A_VISIT = 0.2
+"""What a bound may spend on trying to be cheaper than visiting every subset."""
 BEAM_BUDGET_SECONDS = 6.0
 ADAPTIVE_BUDGET_SECONDS = 24.0
 AVERAGING_BUDGET_SECONDS = 20.0
@@ -19,11 +29,13 @@ TRIVIAL_SECONDS = 0.03
 
 NUMPY_SPEED_CORES = 1 / 25
 GPU_START_SECONDS = 0.5
+FEWEST_RIDGE_CELLS_FOR_A_GPU = 500_000
 
 LONE_SUBSET_SUBSETS = 2000
 """A subset walked to on its own costs this many that share their prefixes."""
 
 BOUND_TASK_NANOSECONDS = 2.5e7
+RIDGE_TASK_NANOSECONDS = 6e7
 BOUND_OVERHEAD_NANOSECONDS = 7e5
 """What a task costs before it does anything."""
 UNCOMPILED_FACTOR = 10
@@ -63,10 +75,38 @@ def tile_nanoseconds(statistic: Statistic, size: int) -> float:
     return walk_nanoseconds(statistic) * (1 + size**2 / 20) + shared
 
 
+def root_nanoseconds(statistic: Statistic, n_fixed: float, n_free: int) -> float:
+    """Building a walk's root from these columns. Each choice among the blocks needs its own."""
+    recurrence, n_columns = statistic.recurrence, n_fixed + n_free
+    if recurrence.over_rows:
+        return n_columns * (n_columns + statistic.moments.n_rows / 8) * (2 + n_fixed / 2)
+    return 300 + recurrence.pair_width * n_columns**2 * (0.8 + n_fixed / 30)
+
+
+def ridge_pass_nanoseconds(
+    form: RidgeForm, n_nodes: int, n_pooled: int, n_steps: int, n_checked: int
+) -> float:
+    """One batch of the ridge tree."""
+    n_contrasts, (n_columns, depth) = form.contrasts.shape[0], form.factor.shape
+    shared = 6e5 + 0.08 * n_pooled * min(n_pooled, depth) * (n_pooled + depth) + 5 * n_columns
+    relaxing = n_pooled * (n_steps * (4 + n_pooled / 45) + 30 + depth / 8)
+    checking = n_columns * (2 + depth / 22)
+    return float(shared + n_contrasts * (n_nodes * relaxing + n_checked * checking))
+
+
+def ridge_suits_a_gpu(form: RidgeForm) -> bool:
+    """A pass makes some hundreds of calls, which only a large check can outweigh."""
+    return bool(math.prod(form.factor.shape) >= FEWEST_RIDGE_CELLS_FOR_A_GPU)
+
+
 def solve_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:
     """One subset solved on its own."""
     n_rows = statistic.moments.n_rows if statistic.reads_rows else 0
-    factorising = 400 + 10 * n_columns**2 + n_columns**3 / 2
+    factorising = np.where(
+        n_columns < FEWEST_FOR_LAPACK,
+        400 + 10 * n_columns**2 + n_columns**3 / 2,
+        2e4 + 18 * n_columns**2 + n_columns**3 / 25,
+    )
     if statistic.n_refits:
         return statistic.n_refits * factorising + 12 * n_rows * (n_columns + 3) ** 2
     return factorising + n_rows * (15 + n_columns)

@@ -17,7 +17,7 @@ from ..utils.wording import (
 )
 from .checkpoint import Identity
 from .cluster import cluster_hardware
-from .costs import PROOF_BUDGET_SECONDS
+from .costs import BOUND_SHARE_OF_A_VISIT, HEURISTIC_SHARE, PROOF_BUDGET_SECONDS, VISITING_SHARE
 from .hardware import Hardware, choose_hardware
 from .problem import Problem
 from .stages import Stage, core_seconds, most_work, plan_stages
@@ -62,7 +62,7 @@ class Plan:
 
     @cached_property
     def host(self) -> Hardware:
-        """Where branch and bound runs: its tree is no work for a GPU."""
+        """Where the deletion tree runs: it is no work for a GPU."""
         if not self.hardware.devices:
             return self.hardware
         return _find_hardware(replace(self.options, backend="auto", devices=None), 0.0)
@@ -76,7 +76,7 @@ class Plan:
 
     @property
     def budget_seconds(self) -> float:
-        """The counted work that `auto` may spend on proofs, as the time of one CPU core."""
+        """The counted work that `auto` may spend, as the time of one CPU core."""
         return _budget(self.hardware, self.options)
 
     @property
@@ -84,25 +84,57 @@ class Plan:
         return _budget(self.host, self.options)
 
     @property
-    def can_bound(self) -> bool:
-        """A bound holds only below a non-singular set, which on wide data is too far down."""
+    def can_delete(self) -> bool:
+        """The deletion tree bounds only below a non-singular set, which on wide data is too far
+        down."""
         criterion = self.problem.criterion
         bounding, n_columns = criterion.statistic.bounding(), criterion.dataset.n_columns
         if bounding is None or n_columns > MAX_BOUNDED_COLUMNS:
             return False
         return bounding.moments.shrinkage > 0 or n_columns <= bounding.moments.freedom + 24
 
+    @property
+    def can_bound(self) -> bool:
+        return self.can_delete or self.problem.criterion.diagonal is not None
+
+    @property
+    def expected_seconds(self) -> float | None:
+        """At most about this long; None if it cannot be foreseen."""
+        strategy, sizes = self.options.strategy, self.problem.space.sizes
+        visiting = self.seconds(sizes)
+        if strategy in ("exhaustive", "batched"):
+            return visiting
+        if strategy != "auto":
+            return None
+        if self.core_seconds(sizes) <= self.budget_seconds:
+            return visiting * (1 + BOUND_SHARE_OF_A_VISIT * self.can_bound)
+        # The heuristics have one thread.
+        heuristics = HEURISTIC_SHARE * self.host_budget_seconds / min(1.0, self.host.speed)
+        return heuristics + (1 - HEURISTIC_SHARE) * self.host_budget_seconds / self.host.speed
+
+    def course(self) -> str:
+        """What the strategy will do."""
+        if self.options.strategy != "auto":
+            return self.options.strategy
+        if self.core_seconds(self.problem.space.sizes) <= self.budget_seconds:
+            by_bound = "by a bound if that is quicker, otherwise " * self.can_bound
+            return f"auto: prove every size, {by_bound}by visiting every subset"
+        first = "a bound to prove the best subset and then the sizes near it"
+        if not self.can_bound:
+            affordable = self.sizes_costing(VISITING_SHARE * self.budget_seconds)
+            first = f"all subsets of sizes {sizes_text(affordable)}" if affordable else "no proof"
+        return f"auto: a beam search, {first}, and wider beams while the best is unproven"
+
     def announcement(self) -> str:
         """One line to show before the work starts."""
-        sizes, where = self.problem.space.sizes, str(self.hardware)
-        seconds = self.seconds(sizes)
-        if self.options.strategy in ("exhaustive", "batched"):
-            outlook = f", expected to take {estimate_text(seconds)}"
-        elif self.options.strategy == "auto":
-            limit = min(self.core_seconds(sizes), self.budget_seconds) / self.hardware.speed
-            outlook = f", allowing {estimate_text(limit)} for proofs"
-        else:
-            outlook = ""
+        where, seconds, outlook = str(self.hardware), self.expected_seconds, ""
+        if seconds is not None:
+            verb = (
+                "taking at most"
+                if self.options.strategy == "auto" and seconds >= 1
+                else "expected to take"
+            )
+            outlook = f", {verb} {estimate_text(seconds)}"
         if self.hardware.gpu_fault:
             where += f", as no GPU can be used: {self.hardware.gpu_fault}"
         elif self.options.backend == "auto" and not self.hardware.devices and find_spec("cupy"):
@@ -124,6 +156,8 @@ class Plan:
             "workers": self.hardware.n_workers,
             "worker_memory": self.hardware.worker_memory,
             "chunk_subsets": max(map(self._chunk_subsets, stages), default=0),
+            "course": self.course(),
+            "estimated_seconds": self.expected_seconds,
             "estimated_exhaustive_seconds": self.seconds(space.sizes),
             "notices": problem.notices,
         }
@@ -135,16 +169,17 @@ class Plan:
 
     def __str__(self) -> str:
         problem, space, facts = self.problem, self.problem.space, self.summary()
+        visiting, seconds = estimate_text(self.seconds(space.sizes)), self.expected_seconds
+        own = "" if seconds is None else f"{estimate_text(seconds)} at most; "
         rows = {
             "Data": f"{problem.dataset.n_rows:,} rows, {len(problem.kept):,} features to search",
             "Criterion": self.options.criterion,
-            "Strategy": self.options.strategy,
+            "Strategy": self.course(),
             "Subsets": f"{count_text(self.n_subsets)} of sizes {sizes_text(space.sizes) or 'none'}",
             "Backend": str(self.hardware),
             "Chunks": f"up to {facts['chunk_subsets']:,} subsets, within "
             f"{self.hardware.worker_memory / 1e6:,.3g} MB a worker",
-            "Time": f"{estimate_text(self.seconds(space.sizes))} to visit every subset "
-            "(an estimate)",
+            "Time": f"{own}visiting every subset would take {visiting}",
         }
         return "\n".join(f"{name:<10} {text}" for name, text in rows.items())
 

@@ -86,10 +86,11 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     if kept and len(kept) < dataset.n_features:
         criterion = make_criterion(options.criterion, dataset.select(kept), outcome, settings)
     rank = _largest_valid_size(criterion)
-    if kept and (rare := _unscorable_categories(criterion)):
+    if kept and (rare := _unscorable(criterion)):
         notices.append(
-            f"{options.criterion!r} cannot score {_names(criterion.dataset, rare)}: some "
-            "level has too few rows to be held out. Merge rare levels, or use 'bic'."
+            f"{options.criterion!r} cannot score {_names(criterion.dataset, rare)}: without "
+            "the rows that it holds out, some level or value no longer varies within classes. "
+            "Merge rare levels, or use 'bic'."
         )
     if kept and (joint := find_joint_separator(criterion.dataset, criterion.statistic.moments)):
         notices.append(
@@ -107,16 +108,24 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     )
 
 
-def remedy_for_singular(criterion: Criterion) -> str:
-    can_shrink = "shrinkage" not in criterion.statistic.outcome.unused_options
-    shrinkage = option_text("shrinkage")
-    return f"Use fewer features, or more rows{f' or {shrinkage}' * can_shrink}."
+def remedy_for_singular() -> str:
+    return f"Use fewer features, more rows or {option_text('shrinkage')}."
 
 
-def _unscorable_categories(criterion: Criterion) -> list[int]:
-    dataset = criterion.dataset
-    blocks = np.flatnonzero(dataset.blocks.widths > 1)
-    return blocks[np.isinf(criterion.score(blocks[:, None]).values)].tolist() if len(blocks) else []
+def _unscorable(criterion: Criterion) -> list[int]:
+    """Features that are invalid alone. Only holding rows out can make a single column so."""
+    statistic, widths = criterion.statistic, criterion.dataset.blocks.widths
+    values = criterion.dataset.values
+    is_tight = (bounding := statistic.bounding()) is not None and bounding.is_tight
+    # Where nearly all of a column is one value, some neighbouring rows agree.
+    has_repeats = not is_tight and (values[:, 1:] == values[:, :-1]).any(axis=1)
+    repeats = criterion.dataset.blocks.reduce(
+        np.logical_or, np.zeros(len(values), bool) | has_repeats
+    )
+    suspects = np.flatnonzero((widths > 1) | repeats)
+    if len(suspects) == 0:
+        return []
+    return [int(own) for own in suspects[np.isinf(criterion.score(suspects[:, None]).values)]]
 
 
 def _names(dataset: Dataset, features: list[int]) -> str:
@@ -182,7 +191,7 @@ def _make_space(
     if included and _is_singular(criterion, own.tolist()):
         raise InputError(
             f"The included features are singular: one of {_names(dataset, own.tolist())} is a "
-            f"combination of the others. {remedy_for_singular(criterion)}"
+            f"combination of the others. {remedy_for_singular()}"
         )
     largest = min(options.max_size or len(kept), len(kept))
     if options.max_size is None and (cap := criterion.penalty.size_cap) is not None:
@@ -213,8 +222,7 @@ def _make_space(
         )
         if rank < smallest:
             raise InputError(
-                f"No subset of size {smallest} can be scored. {reason} "
-                f"{remedy_for_singular(criterion)}"
+                f"No subset of size {smallest} can be scored. {reason} {remedy_for_singular()}"
             )
         notices.append(reason)
     free = np.flatnonzero(~is_included)

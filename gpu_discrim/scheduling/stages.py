@@ -75,11 +75,24 @@ def _tilings(space: Space, size: int, side: int) -> Iterator[Subtree | Tiling]:
 def _unit_nanoseconds(criterion: Criterion, space: Space, part: Subtree | Tiling) -> float:
     if isinstance(part, Tiling):
         return costs.tile_nanoseconds(criterion.statistic, part.size)
+    statistic, n_singles = criterion.statistic, min(part.n_free, len(space.singles))
+    widths = criterion.dataset.blocks.widths
+    # Of the subsets that are the most numerous.
+    n_added = max(part.fewest, min(part.most, part.n_free / 2))
+    n_blocks = n_added * (1 - n_singles / max(1, part.n_free))
+    n_fixed = widths[[*space.included, *space.free[list(part.fixed)]]].sum()
+    n_fixed += n_blocks * widths[space.blocks].mean() if n_blocks else 0
     if part.batched:
-        size = len(space.included) + len(part.fixed)
-        size += max(part.fewest, min(part.most, part.n_free // 2))
-        return float(costs.solve_nanoseconds(criterion.statistic, size))
-    return costs.subtree_nanoseconds(criterion.statistic, part.n_free, part.most)
+        return float(costs.solve_nanoseconds(statistic, n_fixed + n_added - n_blocks))
+    n_roots = n_subsets(part.n_free - n_singles, 0, part.most) - 1
+    # A choice that leaves no room for single columns carries none of them.
+    n_full = math.comb(part.n_free - n_singles, max(0, part.most)) * (n_roots > 0)
+    building = sum(
+        count / max(1, part.work) * costs.root_nanoseconds(statistic, n_fixed, n_free)
+        for count, n_free in ((n_full, 0), (n_roots - n_full, n_singles))
+        if count
+    )
+    return costs.subtree_nanoseconds(statistic, part.n_free, part.most) + building
 
 
 def _work(part: Subtree | Tiling) -> int:
@@ -103,7 +116,7 @@ def most_work(
     if hardware.n_workers > 1:
         usual = min(usual, max(usual // 8, _work(part) // (8 * hardware.n_workers)))
     # A subtree of single features could only be cut one subset at a time.
-    return max(usual, part.n_free + 1 if isinstance(part, Subtree) else 1)
+    return max(usual, min(part.n_free, len(space.singles)) + 1 if isinstance(part, Subtree) else 1)
 
 
 def cut_stage(

@@ -1,9 +1,9 @@
 """The one function that takes a chunk and returns its leaders."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from math import comb
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from ..backends.base import Backend
 from ..backends.subtree_screen import Roots, SubtreeScreen
 from ..backends.tile_screen import screen_tile
 from ..criteria.criterion import Criterion, host_batch_bytes
+from ..criteria.ridge_form import RidgeForm
 from ..utils.arrays import Array, Integers, Reals
 from ..utils.combinatorics import unrank
+from . import costs
 from .lanes import Group, Lanes, build_lanes, plan_groups
 from .leaderboard import OPEN, Entry, Leaderboard
 from .space import Space
@@ -22,6 +24,7 @@ from .tiles import Tile
 Chunk = Subtree | Tile | Roots
 # Below this, an out-of-memory error is not for the search to cure.
 _LEAST_MEMORY = 1 << 20
+_SLICE_NANOSECONDS = 1e8
 
 
 class Sink(Protocol):
@@ -31,7 +34,7 @@ class Sink(Protocol):
     """How many times the backend's usual number of survivors a launch may return."""
 
     def thresholds(self) -> Reals:
-        """What a kernel must exceed, as in `Criterion.thresholds`."""
+        """What a kernel must exceed, as in `Criterion.thresholds`. Not to be written to."""
 
     def take(self, subsets: Integers, final: bool) -> None:
         """Without `final`, these will come again."""
@@ -40,21 +43,46 @@ class Sink(Protocol):
         """Ends a piece of work. Unless it is finished, all that it gave will come again."""
 
 
+class Findings(NamedTuple):
+    """Of one task of a tree."""
+
+    entries: list[Entry]
+    nodes: Array
+    """Those still to be explored."""
+    nanoseconds: float
+    """Without the confirmations, which the worker counts."""
+
+
+class OverspentError(Exception):
+    """A task's confirmations would cost more than it was allowed."""
+
+
 class Leaders:
     """The sink that confirms survivors and keeps the best."""
 
-    def __init__(self, worker: "Worker", board: Leaderboard, floors: Reals | float = OPEN) -> None:
+    def __init__(
+        self,
+        worker: "Worker",
+        board: Leaderboard,
+        floors: Reals | float = OPEN,
+        overall: bool = False,
+    ) -> None:
         """`floors` are thresholds that hold whatever the board has."""
-        self._worker, self.board, self._floors = worker, board, floors
-        self.appetite, self.n_confirmed = 1 + board.top // 100, 0
+        self._worker, self.board, self._floors, self._overall = worker, board, floors, overall
+        self.appetite = 1 + board.top // 100
+        self._thresholds: Reals | None = None
 
     def thresholds(self) -> Reals:
-        return np.maximum(self.board.thresholds(self._worker.criterion), self._floors)
+        if self._thresholds is None:
+            own = self.board.thresholds(self._worker.criterion, self._overall)
+            self._thresholds = np.maximum(own, self._floors)
+        return self._thresholds
 
     def take(self, subsets: Integers, final: bool) -> None:
-        self.n_confirmed += len(subsets)
-        n_bytes = host_batch_bytes(self._worker.backend.memory)
-        self.board.offer(self._worker.criterion, subsets, n_bytes)
+        before = self.board.copy()
+        self._worker.confirm(self.board, subsets)
+        if self.board.news_since(before):
+            self._thresholds = None
 
     def settle(self, is_finished: bool) -> None:
         """Repeats do a leaderboard no harm."""
@@ -74,8 +102,9 @@ class Worker:
         self, criterion: Criterion, space: Space, backend: Backend, check_in: Callable[[], None]
     ) -> None:
         """`check_in` is called between launches, and may raise to abandon the chunk."""
-        self._check_in = check_in
+        self.check_in = check_in
         self.criterion, self.space, self.backend = criterion, space, backend
+        self._confirming, self._allowance = 0.0, math.inf
         self._lanes: Callable[[int, tuple[Group, ...]], Lanes] = lru_cache(maxsize=2)(
             lambda n_places, groups: build_lanes(backend.xp, n_places, groups)
         )
@@ -88,13 +117,50 @@ class Worker:
     def _subtree_screen(self) -> SubtreeScreen:
         return SubtreeScreen(self.on_device.statistic, self.backend)
 
+    @cached_property
+    def ridge_form(self) -> RidgeForm:
+        with self.backend.active():
+            return self.criterion.ridge_form.on(self.backend.xp)
+
+    def confirm(self, board: Leaderboard, subsets: Integers) -> None:
+        """Solve them on the host, in slices short enough to be stopped between."""
+        if len(subsets) == 0:
+            return
+        criterion = self.criterion
+        each = costs.solve_nanoseconds(
+            criterion.statistic, criterion.dataset.blocks.widths_of(subsets)
+        )
+        ends = np.flatnonzero(np.diff(np.cumsum(each) // _SLICE_NANOSECONDS)) + 1
+        for number, (part, own) in enumerate(
+            zip(np.split(subsets, ends), np.split(each, ends), strict=True)
+        ):
+            if number:
+                self.check_in()
+            self._confirming += own.sum()
+            if self._confirming > self._allowance:
+                raise OverspentError
+            board.offer(criterion, part, host_batch_bytes(self.backend.memory))
+
+    def within(
+        self, allowance: float, task: Callable[..., Any], *arguments: Any
+    ) -> tuple[Any, float]:
+        """A task's result, or None if its confirmations went over `allowance` nanoseconds; and
+        what they cost."""
+        self._confirming, self._allowance = 0.0, allowance
+        try:
+            return task(self, *arguments), self._confirming
+        except OverspentError:
+            return None, allowance
+        finally:
+            self._allowance = math.inf
+
     def screen(self, chunk: Chunk, sink: Sink) -> None:
         """Pass to `sink` every subset of `chunk` that might beat its thresholds."""
         pending = [chunk]
         self.backend.capacity = type(self.backend).capacity * sink.appetite
         with self.backend.active():
             while pending:
-                self._check_in()
+                self.check_in()
                 piece = pending.pop()
                 is_finished = False
                 try:
@@ -127,6 +193,7 @@ class Worker:
             fixed = self._fixed_features(piece)
             if (own_roots := self._roots(piece, fixed)) is None:
                 return False
+            thresholds = thresholds.copy()
             thresholds[:, : max(0, len(fixed) + piece.fewest)] = np.nan
             thresholds[:, len(fixed) + piece.most + 1 :] = np.nan
             subsets, complete = self._subtree_screen.survivors(own_roots, thresholds)
@@ -163,11 +230,12 @@ class Worker:
     def _solve_all(self, chunk: Subtree, sink: Sink) -> None:
         """Unrank, solve and reduce on the device; only survivors come back."""
         xp, criterion, n_bytes = self.backend.xp, self.on_device, self.backend.batch_bytes
-        fixed = self._fixed_features(chunk)
+        fixed, mean_width = self._fixed_features(chunk), criterion.dataset.blocks.widths.mean()
         for added in range(max(chunk.fewest, 0), min(chunk.most, chunk.n_free) + 1):
-            size, count = len(fixed) + added, comb(chunk.n_free, added)
-            step = criterion.batch_length(size, n_bytes)
+            size, count = len(fixed) + added, math.comb(chunk.n_free, added)
+            step = criterion.batch_length(round(size * mean_width), n_bytes)
             for start in range(0, count, step):
+                self.check_in()
                 places = unrank(xp, chunk.n_free, added, start, min(count, start + step))
                 subsets = xp.sort(self._with_fixed(fixed, places, chunk.n_free), axis=1)
                 scores = criterion.score(subsets, n_bytes)

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..scheduling.leaderboard import Entry
 from ..scheduling.problem import Problem, remedy_for_singular
 from ..strategies.averaging import Average, Sums, average_lists
+from ..strategies.bound import highest_qualities
 from ..strategies.run import Run
 from ..utils.arrays import Reals
 from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, option_text, sizes_text
@@ -66,7 +67,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
     else:
         raise InputError(
             f"No subset of size {sizes_text(space.sizes)} was found that can be scored. {_INVALID} "
-            f"{remedy_for_singular(problem.criterion)}"
+            f"{remedy_for_singular()}"
         )
     all_covered = state.best_is_proven or len(proven) == len(space.sizes)
     if len(proven) == len(space.sizes) and stopped == "time_limit" and not options.average:
@@ -83,6 +84,9 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "by_size": dict(sorted(by_size.items())),
         "beats_no_features": best.score >= problem.criterion.null_score,
         "exact": all_covered or bool(problem.perfect),
+        "upper_bound": best.score
+        if all_covered or problem.perfect
+        else _upper_bound(run, best.score),
         "proven_sizes": tuple(proven),
         "n_subsets": plan.n_subsets if all_covered else _n_covered(run),
         "criterion": options.criterion,
@@ -135,7 +139,12 @@ def _unless_too_close(parts: dict[str, Any], unexplained: float) -> dict[str, An
         "Not proven: fits this close, within a millionth of the target's deviation, all tie. "
         "To tell them apart, subtract this equation from the target and search again."
     )
-    return parts | {"exact": False, "proven_sizes": (), "notices": (*parts["notices"], notice)}
+    return parts | {
+        "exact": False,
+        "upper_bound": math.inf,
+        "proven_sizes": (),
+        "notices": (*parts["notices"], notice),
+    }
 
 
 def _averaged_rule(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weights]:
@@ -150,6 +159,16 @@ def _averaged_rule(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weig
     columns = dataset.blocks.columns(features)
     weights = problem.outcome.from_directions(dataset, problem.pooled, columns, directions)
     return inclusion, features, weights
+
+
+def _upper_bound(run: Run, best_score: float) -> float:
+    sizes = np.array([size for size in run.space.sizes if size not in run.state.proven_sizes])
+    qualities = highest_qualities(run)[sizes]
+    if np.isposinf(qualities).any():
+        return math.inf
+    is_open = np.isfinite(qualities)
+    scores = run.criterion.from_quality(np.maximum(qualities[is_open], 0.0), sizes[is_open])
+    return float(scores.max(initial=best_score))
 
 
 def _n_covered(run: Run) -> int:

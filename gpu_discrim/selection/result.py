@@ -1,5 +1,6 @@
 """What a search returns."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -36,6 +37,8 @@ class Selection(ABC):
     """If not, and no features were asked for, the rule or equation gives `best` no weight."""
     exact: bool
     """True only when `best` is proven over the sizes asked for."""
+    upper_bound: float
+    """A score that no subset of the sizes asked for exceeds; infinite where nothing is known."""
     proven_sizes: tuple[int, ...]
     """The sizes whose whole list is proven."""
     n_subsets: int
@@ -73,6 +76,7 @@ class Selection(ABC):
                 str(size): [candidate.to_dict() for candidate in candidates]
                 for size, candidates in self.by_size.items()
             },
+            "upper_bound": self.upper_bound if math.isfinite(self.upper_bound) else None,
             "proven_sizes": list(self.proven_sizes),
             "n_subsets": count_for_json(self.n_subsets),
             "notices": list(self.notices),
@@ -137,6 +141,11 @@ class Selection(ABC):
             f"{self.criterion} = {self.best.score:.10g} ({proof})"
         )
         yield Paragraph(", ".join(self.best.features))
+        if not self.exact and math.isfinite(self.upper_bound):
+            yield Paragraph(
+                f"No subset scores above {self.upper_bound:.6g}, so this one is at most "
+                f"{self.upper_bound - self.best.score:.3g} from the optimum."
+            )
 
     @abstractmethod
     def describe_model(self) -> Iterator[Block]: ...

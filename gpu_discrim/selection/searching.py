@@ -11,7 +11,6 @@ from ..data.classes import Classes
 from ..data.outcome import Outcome
 from ..data.prepared import Prepared, Settings, prepare
 from ..data.sample import Sample, take_sample
-from ..data.shrinkage import likeliest_shrinkage
 from ..data.target import Target
 from ..errors import InputError
 from ..options import Options
@@ -166,7 +165,7 @@ def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
             tuple(prepared.table.names.find(options.include)),
             prepared.outcome.moments(prepared.dataset),
         )
-    shrinkage = likeliest_shrinkage(moments, prepared.dataset.blocks.columns(chosen))
+    shrinkage = prepared.outcome.shrinkage_for(moments, prepared.dataset.blocks.columns(chosen))
     return replace(prepared, settings=prepared.settings._replace(shrinkage=shrinkage))
 
 

@@ -7,7 +7,7 @@ from .beam import search_beam
 from .proofs import search_all, search_automatically, search_by_bound
 from .run import Run
 
-STRATEGIES: dict[str, Callable[[Run], None]] = {
+STRATEGIES: dict[str, Callable[[Run], object]] = {
     "auto": search_automatically,
     "exhaustive": search_all,
     "batched": search_all,

@@ -96,7 +96,7 @@ class _Shell:
         self._thresholds = criterion.thresholds(floors, np.array(sizes))
 
     def thresholds(self) -> Reals:
-        return self._thresholds.copy()
+        return self._thresholds
 
     def take(self, subsets: Integers, final: bool) -> None:
         if final and len(subsets):

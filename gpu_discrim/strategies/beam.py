@@ -19,6 +19,8 @@ WIDTH = 32
 _OVERSHOOT = 2
 # More alternatives than this are left to the exact methods.
 _MOST_KEPT = 2000
+_STEP_NANOSECONDS = 1e8
+_WIDENING = 3
 
 
 class Beam:
@@ -45,20 +47,25 @@ class Beam:
             s for s in dict.fromkeys(subsets) if s not in self._scored and len(s) in self.pool.sizes
         ]
         self._scored.update(new)
-        self.pool.offer(
-            run.criterion, padded(new, run.criterion.dataset.n_features), run.batch_bytes
-        )
-        run.state.board.merge(self.pool.news_since(before))
-        for size, count in Counter(map(len, new)).items():
-            self.nanoseconds += count * costs.solve_nanoseconds(run.criterion.statistic, size)
-            if size in run.space.sizes:
-                run.n_sampled[size] += count
+        rows = padded(new, run.criterion.dataset.n_features)
+        try:
+            run.job.worker().confirm(self.pool, rows)
+        finally:
+            run.state.board.merge(self.pool.news_since(before))
+        widths = run.criterion.dataset.blocks.widths_of(rows)
+        self.nanoseconds += float(costs.solve_nanoseconds(run.criterion.statistic, widths).sum())
+        run.n_sampled.update(size for size in map(len, new) if size in run.space.sizes)
 
     def improve(self, at_once: int, budget_seconds: float) -> None:
         """Expand `at_once` subsets at a time, the smallest first."""
-        while self.nanoseconds < 1e9 * budget_seconds and (parents := self._waiting(at_once)):
+        while self.nanoseconds < 1e9 * budget_seconds and self.step(at_once):
             self.run.advance(Progress("heuristic search", 0, None))
+
+    def step(self, at_once: int) -> bool:
+        """False if no subset is left to expand."""
+        if parents := self._waiting(at_once):
             self._expand(parents)
+        return bool(parents)
 
     def _waiting(self, count: int) -> list[Subset]:
         """The best subset's own neighbours come first, in case the budget ends below its size."""
@@ -71,6 +78,14 @@ class Beam:
                 break
             waiting += [entry.features for entry in self.pool.lists[size][: self.width]]
         fresh = [subset for subset in dict.fromkeys(waiting) if subset not in self._expanded]
+        # Each block's move is solved in full, and a step must stay short beside any budget.
+        statistic, blocks = self.run.criterion.statistic, self.run.criterion.dataset.blocks
+        if fresh and (n_blocks := len(self.run.space.blocks)):
+            widths = (
+                blocks.widths_of(padded(fresh[:count], blocks.n_features)) + blocks.widths.max()
+            )
+            work = np.cumsum(n_blocks * costs.solve_nanoseconds(statistic, widths))
+            count = 1 + int(np.searchsorted(work, _STEP_NANOSECONDS))
         return sorted(fresh[:count], key=len)
 
     def _expand(self, parents: list[Subset]) -> None:
@@ -100,7 +115,11 @@ class Beam:
 def find_quick_answer(run: Run) -> None:
     """For a search that was stopped before it had one: the forward pass alone."""
     run.uses("beam")
-    Beam(run, width=1, largest=run.space.sizes[-1])
+    run.grant(math.inf)
+    beam = Beam(run, width=1, largest=run.space.sizes[-1])
+    # With blocks alone there is no forward pass, and the smallest size may be some steps away.
+    while not run.state.board.lists and beam.step(at_once=1):
+        pass
 
 
 def seed_thresholds(run: Run) -> None:
@@ -112,23 +131,42 @@ def seed_thresholds(run: Run) -> None:
         core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
         if core_seconds > 0.001:
             beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 60) + top / 1000)
-        run.finish_heuristic("seeded")
+        run.finish_heuristic("seeded", 1e-9 * beam.nanoseconds)
 
 
-def search_beam(run: Run) -> None:
+def search_beam(run: Run, budget: float = math.inf) -> float:
+    """Returns the seconds of counted work that it took."""
     run.uses("beam")
-    if "beam" in run.state.steps:
-        return
-    effort = run.plan.options.effort
-    beam = Beam(
-        run,
-        width=min(max(1, round(WIDTH * math.sqrt(effort))), _MOST_KEPT),
-        largest=run.space.sizes[-1] + _OVERSHOOT,
-    )
-    # Features that work only together are invisible to a forward pass.
-    n_included = len(run.space.included)
-    pairs = range(max(1, n_included), min(n_included + 2, run.space.sizes[-1]) + 1)
-    if pairs and run.plan.core_seconds(pairs) <= run.plan.budget_seconds:
-        beam.score([entry.features for entry in best_of_all(run, pairs, beam.pool).entries()])
-    beam.improve(at_once=beam.width, budget_seconds=costs.BEAM_BUDGET_SECONDS * effort)
-    run.finish_heuristic("beam")
+    if "beam" not in run.state.steps:
+        plan, n_included = run.plan, len(run.space.included)
+        beam = Beam(run, width=_usual_width(run), largest=run.space.sizes[-1] + _OVERSHOOT)
+        # Features that work only together are invisible to a forward pass.
+        pairs = range(max(1, n_included), min(n_included + 2, run.space.sizes[-1]) + 1)
+        pairing = plan.core_seconds(pairs) if pairs else math.inf
+        if is_affordable := pairing <= plan.budget_seconds / 2:
+            leaders = best_of_all(run, pairs, beam.pool, plan.host_budget_seconds / 10)
+            beam.score([entry.features for entry in leaders.entries()])
+        beam.improve(beam.width, min(budget, costs.BEAM_BUDGET_SECONDS * plan.options.effort))
+        pairing = pairing * plan.host_budget_seconds / plan.budget_seconds if is_affordable else 0.0
+        run.finish_heuristic("beam", 1e-9 * beam.nanoseconds + pairing)
+    return float(run.state.steps["beam"])
+
+
+def widen_beam(run: Run, budget: float) -> None:
+    """Ever wider beams, until the budget is spent or one improves no size's leader."""
+    width, board = _usual_width(run), run.state.board
+    while budget > 0 and width < _MOST_KEPT:
+        width = min(_WIDENING * width, _MOST_KEPT)
+        if (name := f"beam {width}") not in run.state.steps:
+            before = {size: entries[0] for size, entries in board.lists.items()}
+            beam = Beam(run, width, largest=run.space.sizes[-1] + _OVERSHOOT)
+            beam.score([entry.features for entry in board.entries()])
+            beam.improve(min(width, 4 * WIDTH), budget)
+            has_gained = before != {size: entries[0] for size, entries in board.lists.items()}
+            run.finish_heuristic(name, [1e-9 * beam.nanoseconds, has_gained])
+        seconds, has_gained = run.state.steps[name]
+        budget = (budget - seconds) * has_gained
+
+
+def _usual_width(run: Run) -> int:
+    return min(max(1, round(WIDTH * math.sqrt(run.plan.options.effort))), _MOST_KEPT)

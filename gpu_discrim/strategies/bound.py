@@ -1,20 +1,40 @@
-"""Exact branch and bound.
+"""Exact branch and bound, by whichever of two trees ends first.
 
 Work goes in rounds. What a round does depends only on the rounds before it, never on threads or
 timing, so a search that is cut off by its budget is as repeatable as one that ends.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..scheduling import costs
+from ..scheduling.worker import Findings, Worker
+from ..utils.arrays import Array, Reals, stacked
 from ..utils.wording import sizes_text
-from .deletion import explore
+from . import deletion
+from .ridge import tree as ridge
 from .run import Progress, Run
 
-_TASKS_IN_A_ROUND, _NODES_IN_A_TASK = 32, 16
+# The tree that is expected to lose starts this late, and then gets this share of the other's work.
+_HEAD_START_SECONDS, _OUTSIDER_SHARE = 0.1, 0.15
+# The ridge tree takes each size on its own, and its pool must hold several times as many columns.
+_LARGEST_RIDGE_SIZE = 256
+
+
+class Tree(NamedTuple):
+    name: str
+    dtype: type
+    explore: Callable[..., Findings]
+    most_tasks: int
+    nodes_in_a_task: range
+    task_nanoseconds: float
+
+
+DELETION = Tree("bound", np.int16, deletion.explore, 32, range(1, 17), costs.BOUND_TASK_NANOSECONDS)
+RIDGE = Tree("ridge", np.int32, ridge.explore, 16, range(100, 161), costs.RIDGE_TASK_NANOSECONDS)
 
 
 class Attempt(NamedTuple):
@@ -25,46 +45,128 @@ class Attempt(NamedTuple):
 
 def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.inf) -> Attempt:
     """Prove these sizes' lists, or with `overall` only the best subset, within `budget` seconds of
-    one core's counted work."""
-    run.uses("bound")
-    state, space = run.state, run.space
-    n_features = run.criterion.dataset.n_features
-    root = [len(space.included), n_features, 0, 0, *space.included, *space.free.tolist()]
-    name = f"bound {'best' if overall else 'lists'} {sizes_text(sizes)}"
-    # `nodes` are still to be explored, or None once the attempt is given up.
-    notes = state.steps.setdefault(name, {"nodes": [root], "seconds": 0.0})
-    progress = Progress(f"branch and bound on sizes {sizes_text(sizes)}", 0, None)
-    while notes["nodes"] is not None and len(notes["nodes"]):
-        if notes["seconds"] >= budget:
-            notes["nodes"] = None
+    one core's counted work. A second call with a larger budget carries on."""
+    state, progress = run.state, Progress(f"branch and bound on sizes {sizes_text(sizes)}", 0, None)
+    # In each tree's notes, `nodes` are still to be explored, or None once it is given up.
+    notes = {}
+    for tree in trees_for(run, sizes, overall):
+        name = f"{tree.name} {'best' if overall else 'lists'} {sizes_text(sizes)}"
+        if name not in state.steps:
+            state.steps[name] = {"nodes": _roots(run, tree, sizes, overall), "seconds": 0.0}
+        notes[tree] = state.steps[name]
+        notes[tree]["sizes"] = [sizes.start, sizes.stop]
+        run.uses("bound")
+    while True:
+        seconds = sum(own["seconds"] for own in notes.values())
+        running = [tree for tree, own in notes.items() if own["nodes"] is not None]
+        if any(len(notes[tree]["nodes"]) == 0 for tree in running):
             break
+        if seconds >= budget or not running:
+            return Attempt(seconds, False)
         run.advance(progress)
-        nodes = np.asarray(notes["nodes"], dtype=np.int16)
-        waiting, taken = np.split(
-            nodes, [max(0, len(nodes) - _TASKS_IN_A_ROUND * _NODES_IN_A_TASK)]
+        lead = notes[running[0]]["seconds"] - _HEAD_START_SECONDS
+        tree = running[-1] if notes[running[-1]]["seconds"] < _OUTSIDER_SHARE * lead else running[0]
+        _run_round(
+            run, tree, notes[tree], _thresholds(run, sizes, overall), overall, budget - seconds
         )
-        thresholds = state.board.thresholds(run.criterion, overall)
-        thresholds[:, : sizes.start] = thresholds[:, sizes.stop :] = np.nan
-        n_leaders = 1 if overall else state.board.top
-        # Few tasks at first: until thresholds are good, each would find the same leaders again.
-        affordable = (
-            min(notes["seconds"], budget - notes["seconds"]) * 1e9 / costs.BOUND_TASK_NANOSECONDS
-        )
-        n_tasks = min(_TASKS_IN_A_ROUND, len(taken), 2 + int(affordable))
-        tasks = (
-            (task, (explore, (taken[task::n_tasks].copy(), state.board, thresholds, n_leaders)))
-            for task in range(n_tasks)
-        )
-        findings = [found for _, found in sorted(run.execute(tasks, on_host=True))]
-        board = state.board.copy()
-        board.merge(entry for found in findings for entry in found.entries)
-        nodes = np.concatenate([waiting, *(found.nodes for found in findings)])
-        seconds = notes["seconds"] + 1e-9 * sum(found.nanoseconds for found in findings)
-        state.board = board
-        notes.update(nodes=nodes, seconds=seconds)
-    if notes["nodes"] is not None:
-        if overall:
-            state.best_is_proven = True
-        else:
-            state.proven_sizes.update(sizes)
-    return Attempt(notes["seconds"], notes["nodes"] is not None)
+    for tree in running:
+        notes[tree]["nodes"] = []
+    if overall:
+        state.best_is_proven = True
+    else:
+        state.proven_sizes.update(sizes)
+    return Attempt(seconds, True)
+
+
+def trees_for(run: Run, sizes: range, overall: bool) -> list[Tree]:
+    """The one that is expected to win first."""
+    trees, blocks = [DELETION] * run.plan.can_delete, run.criterion.dataset.blocks
+    # Where one tree of all sizes is this small, even measuring the other would not pay.
+    if (trees and blocks.n_columns <= 36 and not blocks.n_extra) or run.criterion.diagonal is None:
+        return trees
+    largest = int(_open_sizes(run, sizes, overall).max(initial=0)) - len(run.space.included)
+    if largest > _LARGEST_RIDGE_SIZE:
+        return trees
+    strength = np.median(run.criterion.diagonal)
+    is_ahead = len(run.space.blocks) > 12 or (strength > 0.15 and 3 * largest <= blocks.n_features)
+    if trees and not is_ahead and (strength < 0.05 or 2 * largest > blocks.n_features):
+        return trees
+    return [RIDGE, *trees] if is_ahead else [*trees, RIDGE]
+
+
+def _thresholds(run: Run, sizes: range, overall: bool) -> Reals:
+    thresholds = run.state.board.thresholds(run.criterion, overall)
+    thresholds[:, : sizes.start] = thresholds[:, sizes.stop :] = np.nan
+    return thresholds
+
+
+def _open_sizes(run: Run, sizes: range, overall: bool) -> Array:
+    """Those that the ridge bound cannot rule out without a search."""
+    values = ridge.opening_values(run.criterion.ridge_form, run.space)
+    return np.flatnonzero(values - 1.0 > _thresholds(run, sizes, overall)[0])
+
+
+def _roots(run: Run, tree: Tree, sizes: range, overall: bool) -> Any:
+    space = run.space
+    if tree is DELETION:
+        return deletion.roots(space)
+    own = _open_sizes(run, sizes, overall)
+    return ridge.roots(run.criterion.ridge_form, space, own) if len(own) else []
+
+
+def _run_round(
+    run: Run, tree: Tree, notes: dict[str, Any], thresholds: Reals, overall: bool, left: float
+) -> None:
+    state = run.state
+    nodes: Array = np.asarray(notes["nodes"], dtype=tree.dtype)
+    waiting, taken = np.split(
+        nodes, [max(0, len(nodes) - tree.most_tasks * tree.nodes_in_a_task[-1])]
+    )
+    # Few tasks at first: until thresholds are good, each would find the same leaders again.
+    affordable = min(notes["seconds"], left) * 1e9 / tree.task_nanoseconds
+    n_tasks = min(tree.most_tasks, -(-len(taken) // tree.nodes_in_a_task[0]), 2 + int(affordable))
+    allowance = 1e9 * left / n_tasks + tree.task_nanoseconds
+    shares = (taken[task::n_tasks].copy() for task in range(n_tasks))
+    tasks = (
+        (Worker.within, (allowance, tree.explore, own, state.board, thresholds, overall))
+        for own in shares
+    )
+    on_host = tree is DELETION or not costs.ridge_suits_a_gpu(run.criterion.ridge_form)
+    done = [
+        own for _, own in sorted(run.execute(enumerate(tasks), on_host), key=lambda own: own[0])
+    ]
+    findings = [found for found, _ in done if found is not None]
+    board = state.board.copy()
+    board.merge(entry for found in findings for entry in found.entries)
+    nanoseconds = sum(found.nanoseconds for found in findings) + sum(own for _, own in done)
+    nodes = (
+        None if len(findings) < n_tasks else stacked([waiting, *(own.nodes for own in findings)])
+    )
+    state.board = board
+    notes.update(nodes=nodes, seconds=notes["seconds"] + 1e-9 * nanoseconds)
+
+
+def highest_qualities(run: Run) -> Reals:
+    """By size, what no subset exceeds that might still enter a list or beat the best."""
+    criterion, space = run.criterion, run.space
+    n_features = criterion.dataset.n_features
+    highest = np.full(n_features + 1, np.inf)
+    if criterion.diagonal is not None:
+        highest = ridge.opening_values(criterion.ridge_form, space) - 1.0
+    # Without a compiler the deletion tree's nodes would take too long to judge.
+    can_judge = run.plan.can_delete and run.plan.host.backend == "cpu"
+    if can_judge:
+        highest = np.minimum(highest, deletion.highest_qualities(criterion, deletion.roots(space)))
+    for name, notes in run.state.steps.items():
+        if isinstance(notes, dict) and "sizes" in notes and notes["nodes"] is not None:
+            if len(notes["nodes"]) == 0:
+                own = np.full(n_features + 1, -np.inf)
+            elif name.startswith(RIDGE.name):
+                own = ridge.highest_qualities(n_features, np.asarray(notes["nodes"]))
+            elif can_judge:
+                own = deletion.highest_qualities(criterion, notes["nodes"])
+            else:
+                continue
+            covered = slice(*notes["sizes"])
+            highest[covered] = np.minimum(highest[covered], own[covered])
+    return highest

@@ -1,7 +1,7 @@
 """One task of the deletion tree: it prunes, and the lockstep walk finishes its small nodes."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from ..kernels import bound_tree, node_values
 from ..kernels.set_factor import Statistics, empty_factor
 from ..kernels.tree_records import DEPTH, MEMBERS, N_FIXED, N_MEMBERS, Standings, hopeful_rows
 from ..scheduling import costs
-from ..scheduling.leaderboard import OPEN, Entry, Leaderboard
-from ..scheduling.worker import Leaders, Worker
+from ..scheduling.leaderboard import OPEN, Leaderboard
+from ..scheduling.space import Space
+from ..scheduling.worker import Findings, Leaders, Worker
 from ..utils.arrays import Reals
 from ..utils.combinatorics import n_subsets
 
@@ -29,24 +30,17 @@ _MOST_RANKED = 1000
 _WIDEST_SCALE = 1e6
 
 
-class Findings(NamedTuple):
-    entries: list[Entry]
-    nodes: Any
-    """Those still to be explored."""
-    nanoseconds: float
+def roots(space: Space) -> list[list[int]]:
+    members = [*space.included, *space.free.tolist()]
+    return [[len(space.included), len(members), 0, 0, *members]]
 
 
 @np.errstate(all="ignore")
 def explore(
-    worker: Worker,
-    nodes: Any,
-    board: Leaderboard,
-    thresholds: Reals,
-    n_leaders: int,
-    overall: bool = False,
+    worker: Worker, nodes: Any, board: Leaderboard, thresholds: Reals, overall: bool
 ) -> Findings:
     """With `overall`, only the best subset of all sizes is wanted."""
-    criterion = worker.criterion
+    criterion, n_leaders = worker.criterion, 1 if overall else board.top
     statistic, blocks = criterion.statistic, criterion.dataset.blocks
     prune = worker.backend.compiled(bound_tree.prune, *bound_tree.HELPERS)
     task = _task(criterion, n_leaders, costs.UNCOMPILED_FACTOR if prune is bound_tree.prune else 1)
@@ -67,8 +61,7 @@ def explore(
         sink.take(np.sort(_as_roots(sightings, blocks.n_features).fixed).astype(np.int64), False)
     if len(leaves):
         worker.screen(_as_roots(leaves, blocks.n_features), sink)
-    confirming = sink.n_confirmed * costs.solve_nanoseconds(statistic, blocks.n_features // 2)
-    nanoseconds = float(tree.tally[0]["work"]) + confirming + costs.BOUND_OVERHEAD_NANOSECONDS
+    nanoseconds = float(tree.tally[0]["work"]) + costs.BOUND_OVERHEAD_NANOSECONDS
     return Findings(sink.board.news_since(board), still_open, nanoseconds)
 
 

@@ -1,13 +1,21 @@
-"""The strategies that prove things, and how they spend a budget of counted work."""
+"""The strategies that prove things, and how they spend a budget of counted work.
+
+They decide by the steps' own records, so that a resumed search decides the same.
+"""
+
+import math
 
 from ..scheduling import costs
-from .beam import search_beam, seed_thresholds
-from .bound import search_bounded
+from .beam import search_beam, seed_thresholds, widen_beam
+from .bound import DELETION, search_bounded, trees_for
 from .exhaustive import search_exhaustively
 from .run import Run
 
-# The share of the budget for lists of other sizes, once the best subset is proven.
-_SHARE_FOR_LISTS = 0.1
+# Shares of the budget: for a bound before the beam has run, for the best subset after it, and for
+# the lists once the best is proven.
+_FIRST_SHARE, _SHARE_FOR_THE_BEST, _SHARE_FOR_LISTS = 0.05, 0.5, 0.1
+# Lists of larger subsets than this are proven only near the best one's size.
+_LARGEST_READ, _NEAR = 64, 3
 
 
 def search_all(run: Run) -> None:
@@ -16,81 +24,112 @@ def search_all(run: Run) -> None:
 
 
 def search_by_bound(run: Run) -> None:
-    sizes = run.space.sizes
-    if not run.plan.can_bound:
+    plan, sizes = run.plan, run.space.sizes
+    # The penalty settles the best subset long before the lists of large sizes.
+    overall = run.criterion.penalty.is_additive and len(sizes) > 1
+    # With little shrinkage the ridge tree may be no better than visiting everything.
+    most = math.inf if plan.can_delete else plan.core_seconds(sizes) + costs.TRIVIAL_SECONDS
+    is_done = plan.can_bound and _try_bound_first(
+        run, overall, _FIRST_SHARE * plan.host_budget_seconds
+    )
+    if plan.can_bound and not is_done:
+        if not _finds_own_thresholds(run, overall):
+            search_beam(run)
+        is_done = search_bounded(run, sizes, overall, most).succeeded
+    if not is_done:
         search_all(run)
-        return
-    if not _finds_own_thresholds(run):
-        search_beam(run)
-    if run.criterion.penalty.is_additive and len(sizes) > 1:
-        # The penalty settles the best subset long before the lists of large sizes.
-        search_bounded(run, sizes, overall=True)
-        _prove_lists(run, _SHARE_FOR_LISTS)
-    else:
-        search_bounded(run, sizes, overall=False)
-
-
-def _finds_own_thresholds(run: Run) -> bool:
-    """The tree scores good subsets as it goes, below a non-singular set: enough for short lists."""
-    bounding, dataset = run.criterion.statistic.bounding(), run.criterion.dataset
-    is_plain = dataset.n_columns == dataset.n_features <= run.plan.problem.rank
-    return bounding is not None and bounding.is_tight and is_plain and run.state.board.top <= 50
+    elif overall:
+        _prove_lists(run, _SHARE_FOR_LISTS * plan.host_budget_seconds)
 
 
 def search_automatically(run: Run) -> None:
     plan, sizes = run.plan, run.space.sizes
-    everything = plan.core_seconds(sizes)
-    if everything <= costs.TRIVIAL_SECONDS:
-        search_all(run)
-        return
+    everything, budget = plan.core_seconds(sizes), plan.host_budget_seconds
     if everything <= plan.budget_seconds:
         # The bound usually wins by far. If it does not, little has been lost.
-        if plan.can_bound:
-            if not _finds_own_thresholds(run):
-                seed_thresholds(run)
-            search_bounded(run, sizes, False, min(everything, plan.host_budget_seconds) / 5)
+        if everything > costs.TRIVIAL_SECONDS and plan.can_bound:
+            _try_bound_first(run, False, costs.BOUND_SHARE_OF_A_VISIT * min(everything, budget))
         if not run.state.proven_sizes.issuperset(sizes):
-            search_all(run)
+            seed_thresholds(run)
+            search_exhaustively(run, sizes, max(budget / 2, costs.TRIVIAL_SECONDS))
         return
-    search_beam(run)
-    share = 1.0
-    if plan.can_bound and len(sizes) > 1:
-        attempt = search_bounded(run, sizes, True, plan.host_budget_seconds / 2)
-        share -= attempt.seconds / plan.host_budget_seconds
-    _prove_lists(run, _SHARE_FOR_LISTS if run.state.best_is_proven else share)
+
+    # Where the best is merely the largest, the lists are what is read.
+    wants_lists = len(sizes) == 1 or run.criterion.definition.size_chooser is not None
+    wants_lists &= sizes[-1] <= _LARGEST_READ
+    if plan.can_bound and wants_lists and _try_bound_first(run, False, _FIRST_SHARE * budget):
+        return
+    left = budget * (1 - _FIRST_SHARE * (plan.can_bound and wants_lists))
+    left -= search_beam(run, costs.HEURISTIC_SHARE * budget / min(1.0, 4 * plan.host.speed))
+    if plan.can_bound:
+        left -= search_bounded(run, sizes, len(sizes) > 1, _SHARE_FOR_THE_BEST * left).seconds
+    if run.state.best_is_proven:
+        is_asked_for = wants_lists and plan.options.max_size is not None
+        _prove_lists(run, left if is_asked_for else _SHARE_FOR_LISTS * budget)
+        return
+    left -= _prove_lists(run, min(left, costs.VISITING_SHARE * budget))
+    if not run.state.proven_sizes.issuperset(sizes):
+        widen_beam(run, min(left, costs.HEURISTIC_SHARE * budget - run.state.steps["beam"]))
 
 
-def _prove_lists(run: Run, share: float) -> None:
-    """Prove as many sizes, from the smallest, as this share of the budget allows.
+def _try_bound_first(run: Run, overall: bool, budget: float) -> bool:
+    if not _finds_own_thresholds(run, overall):
+        seed_thresholds(run)
+    return search_bounded(run, run.space.sizes, overall, budget).succeeded
 
-    It decides by the attempts' own records, so that a resumed search decides the same.
-    """
-    plan, sizes = run.plan, run.space.sizes
+
+def _finds_own_thresholds(run: Run, overall: bool) -> bool:
+    """The deletion tree scores good subsets as it goes, below a non-singular set: enough for short
+    lists."""
+    bounding, dataset = run.criterion.statistic.bounding(), run.criterion.dataset
+    is_plain = dataset.n_columns == dataset.n_features <= run.plan.problem.rank
+    if bounding is None or not (bounding.is_tight and is_plain and run.state.board.top <= 50):
+        return False
+    return dataset.n_features <= 100 and trees_for(run, run.space.sizes, overall)[:1] == [DELETION]
+
+
+def _prove_lists(run: Run, budget: float) -> float:
+    """Prove the lists of as many sizes as the budget allows: from the best subset's outwards if
+    that is proven, otherwise from the smallest. Returns the seconds of counted work."""
+    plan, sizes, state = run.plan, run.space.sizes, run.state
+    scale = plan.host_budget_seconds / plan.budget_seconds
+    centre = state.board.best.size if state.best_is_proven and state.board.best else sizes[0]
+    if state.best_is_proven and state.board.top == 1:
+        state.proven_sizes.add(centre)
     if not plan.can_bound:
-        _visit_unproven(run, plan.sizes_costing(share * plan.budget_seconds))
-        return
-    # The bound is often cheap for all sizes at once.
-    left = share * plan.host_budget_seconds
-    attempt = search_bounded(run, sizes, False, left / 4)
-    if attempt.succeeded:
-        return
-    left -= attempt.seconds
-    for size in sizes:
+        affordable = plan.sizes_costing(budget / scale)
+        return scale * plan.core_seconds(affordable) + _visit_unproven(run, affordable, budget / 2)
+    left, too_large = budget, max(_LARGEST_READ, centre + _NEAR) + 1
+    if len(sizes) > 1 and sizes[-1] < too_large:
+        # The bound is often cheap for all sizes at once.
+        attempt = search_bounded(run, sizes, False, budget / 4)
+        left -= attempt.seconds
+        if attempt.succeeded:
+            return attempt.seconds
+    for size in sorted(sizes, key=lambda size: (abs(size - centre), size)):
+        if size >= too_large or left <= 0:
+            continue
         own = range(size, size + 1)
-        visiting = plan.core_seconds(own) * plan.host_budget_seconds / plan.budget_seconds
+        visiting = scale * plan.core_seconds(own)
         can_visit = visiting <= left
         if visiting > costs.TRIVIAL_SECONDS:
-            attempt = search_bounded(run, own, False, visiting / 4 if can_visit else left)
+            share = costs.BOUND_SHARE_OF_A_VISIT * visiting if can_visit else left / 2
+            attempt = search_bounded(run, own, False, share)
             left -= attempt.seconds
             if attempt.succeeded:
                 continue
-        if not can_visit:
-            return
-        _visit_unproven(run, own)
-        left -= visiting
+        if can_visit:
+            left -= visiting + _visit_unproven(run, own, budget / 4)
+        if size not in state.proven_sizes:
+            too_large = size
+    return budget - left
 
 
-def _visit_unproven(run: Run, sizes: range) -> None:
+def _visit_unproven(run: Run, sizes: range, allowance: float) -> float:
+    """Returns the confirmations' work in whole steps, since it varies a little with the threads."""
     unproven = [size for size in sizes if size not in run.state.proven_sizes]
-    if unproven:
-        search_exhaustively(run, range(unproven[0], unproven[-1] + 1))
+    if not unproven:
+        return 0.0
+    allowance = max(allowance, costs.TRIVIAL_SECONDS)
+    seconds = search_exhaustively(run, range(unproven[0], unproven[-1] + 1), allowance)
+    return seconds // (allowance / 4) * allowance / 4

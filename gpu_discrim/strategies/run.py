@@ -51,10 +51,10 @@ class Run(ExitStack):
         if method not in self.methods:
             self.methods.append(method)
 
-    def finish_heuristic(self, step: str) -> None:
+    def finish_heuristic(self, step: str, notes: Any = True) -> None:
         """A heuristic that is stopped before this starts afresh when the search resumes."""
         self.state.n_sampled = dict(self.n_sampled)
-        self.state.steps[step] = True
+        self.state.steps[step] = notes
 
     def report(self, progress: Progress) -> None:
         self._progress = progress
@@ -64,6 +64,10 @@ class Run(ExitStack):
         """Report progress, and stop here if time is up."""
         self.report(progress or self._progress)
         self._check_in()
+
+    def grant(self, seconds: float) -> None:
+        """A little more time, after the search has been stopped."""
+        self._deadline = time.monotonic() + seconds
 
     def _check_in(self) -> None:
         if time.monotonic() > self._deadline:

@@ -54,7 +54,11 @@ class Blocks:
         columns = xp.sort(xp.reshape(blocks, (features.shape[0], -1)), axis=1)
         return columns[:, : int(xp.max(xp.count_nonzero(columns < self.n_columns, axis=1)))]
 
-    def columns(self, features: Sequence[int]) -> Integers:
+    def widths_of(self, features: Integers) -> Integers:
+        """The columns in each of some padded lists of features."""
+        return np.asarray(np.append(self.widths, 0)[features].sum(axis=1))
+
+    def columns(self, features: Sequence[int] | Integers) -> Integers:
         columns: Integers = self.columns_of(np.array([features], dtype=np.int64))[0]
         return columns
 

@@ -36,6 +36,18 @@ def padded(lists: Any, padding: int) -> Integers:
     return np.array(rows, dtype=np.int64).reshape(len(rows), width)
 
 
+def stacked(parts: list[Array]) -> Array:
+    """The rows of several arrays, padded with zeros to the widest."""
+    if len(parts) == 1:
+        return parts[0]
+    shape = sum(map(len, parts)), max(part.shape[1] for part in parts)
+    rows, start = np.zeros(shape, dtype=parts[0].dtype), 0
+    for part in parts:
+        rows[start : start + len(part), : part.shape[1]] = part
+        start += len(part)
+    return rows
+
+
 def on_host(array: Any) -> Any:
     """CuPy refuses the implicit copy that NumPy would ask for."""
     return array.get() if hasattr(array, "__cuda_array_interface__") else array
@@ -52,7 +64,7 @@ class Portable:
             return self
         moved = copy(self)
         moved.xp = xp
-        for name, value in vars(self).items():
+        for name, value in list(vars(self).items()):
             if isinstance(value, Portable):
                 setattr(moved, name, value.on(xp))
             elif isinstance(value, np.ndarray):
