@@ -17,29 +17,42 @@ from .diagnosing import (
     read_arguments,
 )
 from .output import AsJson, plain_errors
-from .request import TablePath
+from .request import TablePath, Text, option
 
 if TYPE_CHECKING:
     from ..diagnostics import Gap
+
+_BOUNDED = "For bounded classes"
 
 
 def gap(
     table: TablePath,
     label: Annotated[str, LABEL],
-    interval: Annotated[
-        str, typer.Option(help="closest-pairs, or the published weibull.", metavar="NAME")
-    ] = "closest-pairs",
-    confidence: Annotated[float, typer.Option(help="Of the interval.", metavar="X")] = 0.95,
+    confidence: Annotated[float, typer.Option(help="Of each statement.", metavar="X")] = 0.95,
     standardise: Annotated[
         bool, typer.Option("--standardise", help="Measure in standard deviations.")
     ] = False,
-    n_groups: Annotated[int, typer.Option(help="Minima in the Weibull fit.", metavar="N")] = 100,
+    bounded: Annotated[
+        bool,
+        typer.Option(
+            "--bounded",
+            help="The classes have sharp edges: add an estimate and an interval.",
+            rich_help_panel=_BOUNDED,
+        ),
+    ] = False,
+    interval: Annotated[
+        Text, option(_BOUNDED, "closest-pairs (the default), or the published weibull.", "NAME")
+    ] = None,
+    n_groups: Annotated[
+        int | None, option(_BOUNDED, "Minima in the Weibull fit; 100 by default.", "N")
+    ] = None,
     probability: Annotated[
-        float, typer.Option(help="That a group reaches the tail.", metavar="X")
-    ] = 0.95,
+        float | None, option(_BOUNDED, "That a group reaches the tail; 0.95 by default.", "X")
+    ] = None,
     tail: Annotated[
-        float, typer.Option(help="The share of distances that count as small.", metavar="X")
-    ] = 0.01,
+        float | None,
+        option(_BOUNDED, "The share of distances that are small; 0.01 by default.", "X"),
+    ] = None,
     features: OnlyFeatures = None,
     exclude: Exclude = None,
     classes: Classes = None,
@@ -48,12 +61,13 @@ def gap(
     random_state: RandomState = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Estimate and bound the smallest distance between two classes."""
+    """Bound the smallest distance between two classes."""
     from .. import diagnostics
 
     with plain_errors():
         result = diagnostics.gap(
             **read_arguments(table, {"y": label}, features, exclude, classes),
+            bounded=bounded,
             interval=interval,
             confidence=confidence,
             standardise=standardise,
@@ -71,19 +85,28 @@ def _summary(result: "Gap") -> list[Block]:
     units = "standard deviations" if result.standardised else "the table's units"
     confidence = f"{100 * result.confidence:g}%"
     first, second = (row + 1 for row in result.closest_rows)
-    if result.closest_distances[0] == 0:
-        conclusion = "The classes share a point."
-    elif 0 < result.lower <= result.closest_distances[0]:
-        conclusion = "The classes are apart, if they are bounded and have sharp edges."
-    else:
-        conclusion = "The classes may touch or overlap."
+    closest = result.closest_distances[0]
     lines = [
-        f"{confidence} interval ({result.interval}): {result.lower:.4g} to {result.upper:.4g}",
-        "Weibull estimate: " + ("none" if result.estimate is None else f"{result.estimate:.4g}"),
-        f"Closest pair: {result.closest_distances[0]:.4g}, data rows {first} and {second}",
-        f"With {confidence} confidence, at most {100 * result.closer_share:.2g}% of future pairs "
+        f"Closest pair: {closest:.4g}, data rows {first} and {second}. The gap is no larger.",
+        f"With {confidence} confidence, at most {100 * result.closer_share:.3g}% of future pairs "
         "are closer than that.",
-        conclusion,
     ]
-    title = f"Gap between {result.classes[0]} and {result.classes[1]}, in {units}"
+    if closest == 0:
+        lines = [f"The gap is 0: data rows {first} and {second} are the same point."]
+    elif not result.bounded:
+        lines.append(
+            "The gap may still be 0, as it is for any two normal classes. If you know that the "
+            "classes have sharp edges, --bounded adds an estimate and an interval."
+        )
+    else:
+        limits = f"{result.lower:.4g} to {result.upper:.4g}"
+        estimate = "none" if result.estimate is None else f"{result.estimate:.4g}"
+        relation = "are apart" if 0 < result.lower <= closest else "may touch or overlap"
+        lines += [
+            "If the classes are bounded and have sharp edges:",
+            f"  {confidence} interval ({result.interval}): {limits}",
+            f"  Weibull estimate: {estimate}",
+            f"  The classes {relation}.",
+        ]
+    title = f"Gap between the classes {result.classes[0]} and {result.classes[1]}, in {units}"
     return [Heading(title), *map(Paragraph, lines)]

@@ -3,14 +3,20 @@
 from dataclasses import asdict
 from typing import Annotated
 
+import typer
+
 from ..errors import InputError
+from .idle import refuse_idle
 from .output import AsJson, console, plain_errors, print_json, tell
 from .request import TABLE, TablePath, Text, Texts, option, split_names
 
 _RULES, _STEPS = "The rules", "Step regression instead"
+_OF_CHOOSING = ("max_rules", "cv")
+_OF_RULES = ("nominal", "include", "exclude", *_OF_CHOOSING, "min_leaf", "permutations", "grid")
 
 
 def rules(
+    context: typer.Context,
     table: TablePath,
     target: Annotated[list[str], option(TABLE, "The columns to predict.", "A,B")],
     nominal: Annotated[Texts, option(TABLE, "Columns whose numbers are categories.", "A,B")] = None,
@@ -39,6 +45,10 @@ def rules(
     with plain_errors():
         if (steps is None) != (h0 is None):
             raise InputError("--steps and --h0 go together. Give both, or neither.")
+        if steps is not None:
+            refuse_idle(context, _OF_RULES, "steps")
+        elif n_rules is not None:
+            refuse_idle(context, _OF_CHOOSING, "n_rules")
         model = LogicalRules(
             n_rules,
             max_rules=max_rules,

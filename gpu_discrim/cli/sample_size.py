@@ -17,12 +17,12 @@ def sample_size(
         float, typer.Option(help="The Mahalanobis distance between the classes (not squared).")
     ],
     reliability: Annotated[
-        float, typer.Option(help="The wanted chance of a right answer in each class, such as 0.9.")
+        float, typer.Option(help="The average chance of classifying a batch rightly, such as 0.9.")
     ],
     features: Annotated[int, typer.Option(help="How many features the rule uses.")] = 1,
     control: Annotated[
         int | None,
-        typer.Option(help="Fix how many rows are classified together: 1 for one at a time."),
+        typer.Option(help="Rows in a batch: 1 for one at a time. By default, the cheapest."),
     ] = None,
     known_covariance: Annotated[
         bool, typer.Option("--known-covariance", help="Only the class means are estimated.")
@@ -33,7 +33,7 @@ def sample_size(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the fewest rows that give a target reliability."""
+    """Find the fewest rows that give a target reliability, for batches or single rows."""
     from .. import theory
 
     with plain_errors():
@@ -45,19 +45,31 @@ def sample_size(
             variance_ratio=variance_ratio,
             control=control,
         )
-    present(plan, [_assumptions(plan), *_answer(plan, control)], as_json)
+    present(plan, [_question(plan, control), _assumptions(plan), *_answer(plan, control)], as_json)
+
+
+def _question(plan: "SamplePlan", fixed_control: int | None) -> Paragraph:
+    control = plan.control or fixed_control
+    subject = "single rows"
+    if control != 1:
+        rows = "rows" if control is None else f"{control:,} rows"
+        subject = f"batches of {rows} from one class, not single rows"
+    features = "feature is" if plan.features == 1 else f"{plan.features:,} features are"
+    return Paragraph(
+        f"This plan classifies {subject}; the {features} taken as known, not selected from the "
+        "data; reliability is an average over training samples."
+    )
 
 
 def _assumptions(plan: "SamplePlan") -> Paragraph:
-    features = "1 feature" if plan.features == 1 else f"{plan.features:,} features"
     spread = f"{'known' if plan.known_covariance else 'estimated'} common covariance"
     if plan.variance_ratios:
         spread = "variance ratio " + " or ".join(f"{ratio:g}" for ratio in plan.variance_ratios)
-    return Paragraph(f"Two normal classes at distance {plan.distance:g}; {features}; {spread}.")
+    return Paragraph(f"Two normal classes at distance {plan.distance:g}; {spread}.")
 
 
 def _answer(plan: "SamplePlan", fixed_control: int | None) -> list[Block]:
-    if plan.class_errors is None:
+    if plan.class_errors is None or plan.single_row_errors is None:
         return [_unreachable(plan, fixed_control)]
     sizes = {
         "Training rows in each class": plan.training,
@@ -66,15 +78,18 @@ def _answer(plan: "SamplePlan", fixed_control: int | None) -> list[Block]:
         "Measurements in all": plan.measurements,
     }
     rows = [[name, f"{size:,}"] for name, size in sizes.items()]
-    rows += [
-        [f"Error in class {k}", f"{error:.4g}"] for k, error in enumerate(plan.class_errors, 1)
-    ]
+    errors = {"one row": plan.single_row_errors}
+    if plan.control != 1:
+        errors = {"a batch": plan.class_errors} | errors
+    for subject, pair in errors.items():
+        rows += [[f"Error on {subject} of class {k}", f"{e:.4g}"] for k, e in enumerate(pair, 1)]
     blocks: list[Block] = [Grid([f"For reliability {plan.reliability}", ""], rows, numeric=(1,))]
-    if fixed_control is None and plan.control != 1:
+    if plan.control != 1:
+        percents = dict.fromkeys(f"{100 * error:.3g}%" for error in plan.single_row_errors)
         blocks.append(
             Paragraph(
-                "The control rows must all come from one class. "
-                "To classify rows one at a time, give --control 1."
+                f"One row at a time, this rule's error is {' or '.join(percents)}. A batch's rows "
+                "must all come from one class. To plan for single rows, give --control 1."
             )
         )
     return blocks

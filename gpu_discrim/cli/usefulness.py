@@ -17,14 +17,30 @@ from .diagnosing import (
     present,
     read_arguments,
 )
+from .idle import refuse_idle
 from .output import AsJson, plain_errors
 from .request import File, Text
 
 if TYPE_CHECKING:
     from ..diagnostics import DeclaredUsefulness, DiscreteUsefulness, Usefulness
 
+# A longer table would bury the findings.
+_MOST_ROWS = 50
+_OF_A_TABLE = (
+    "label",
+    "discrete",
+    "weight",
+    "alpha",
+    "features",
+    "exclude",
+    "classes",
+    "positive",
+    "missing",
+)
+
 
 def usefulness(
+    context: typer.Context,
     table: Annotated[
         File,
         typer.Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False),
@@ -54,11 +70,14 @@ def usefulness(
     """Say which features lower the error between two classes, alone or only with others."""
     with plain_errors():
         if facts is not None:
-            if any((table, label, discrete, weight, features, exclude, classes, positive)):
-                raise InputError("--facts takes no table and none of its options. Give only one.")
+            if table is not None:
+                raise InputError("--facts takes no table. Give only one of the two.")
+            refuse_idle(context, _OF_A_TABLE, "facts")
         elif table is None or label is None:
             raise InputError("Give a table and its --label, or declared facts with --facts FILE.")
-        elif weight is not None and not discrete:
+        elif discrete:
+            refuse_idle(context, ["alpha"], "discrete")
+        elif weight is not None:
             raise InputError("--weight is for an exact table. Add --discrete.")
 
         from .. import diagnostics
@@ -112,17 +131,28 @@ def _discrete_summary(result: "DiscreteUsefulness") -> list[Block]:
 
 
 def _tested_summary(result: "Usefulness") -> list[Block]:
-    rows = [
-        [f.name, f.verdict, f"{f.p_alone:.2g}", f"{f.p_conditional:.2g}"] for f in result.features
-    ]
-    sizes = zip(result.classes, result.class_sizes, strict=True)
-    blocks: list[Block] = [
-        Grid(["Feature", "Verdict", "p alone", "p conditional"], rows, (2, 3)),
-        Paragraph(
-            " against ".join(f"{label} ({size:,} rows)" for label, size in sizes)
-            + f". The p-values are adjusted by Holm's method and compared with {result.alpha:g}."
-        ),
-    ]
+    from ..diagnostics.evidence import NO_EVIDENCE
+
+    shown = result.features
+    if len(shown) > _MOST_ROWS:
+        shown = tuple(f for f in shown if f.verdict != NO_EVIDENCE)
+    rows = [[f.name, f.verdict, _p_text(f.p_alone), _p_text(f.p_conditional)] for f in shown]
+    lines = []
     if not result.set_is_useful:
-        blocks.append(Paragraph("The features were not shown to beat choosing the larger class."))
-    return blocks
+        lines.append("No feature was shown to be useful. More rows might show one.")
+    if n_hidden := len(result.features) - len(shown):
+        lines.append(f"No evidence for {n_hidden:,} features, which --json lists.")
+    sizes = zip(result.classes, result.class_sizes, strict=True)
+    lines += [
+        " against ".join(f"{label} ({size:,} rows)" for label, size in sizes)
+        + f". The p-values are adjusted by Holm's method and compared with {result.alpha:g}.",
+        "A useful feature lowers the error at some priors, which need not be these class sizes.",
+    ]
+    grid = Grid(["Feature", "Verdict", "p alone", "p conditional"], rows, (2, 3))
+    return [*([grid] if rows else []), *map(Paragraph, lines)]
+
+
+def _p_text(p_value: float | None) -> str:
+    if p_value is None:
+        return "not run"
+    return f"{p_value:.2g}" if p_value > 0 else "<1e-300"

@@ -1,4 +1,4 @@
-"""The smallest possible distance between two classes: an estimate and an interval."""
+"""The smallest possible distance between two classes, and what a sample shows of it."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..tables.names import Features
 from ..utils.arrays import Integers, Reals
 from ..utils.checks import check_choice, check_probability, check_whole
-from ..utils.wording import list_text
+from ..utils.wording import list_text, option_text
 from .closest_pairs import N_PAIRS, closest_pairs, closest_pairs_bound
 from .inputs import TwoClasses, take_two_classes
 from .weibull import MIN_GROUPS, WeibullFit, fit_weibull, group_minima, group_size
@@ -28,11 +28,14 @@ class Gap:
     """Distinct rows."""
     features: tuple[str, ...]
     standardised: bool
+    bounded: bool
     estimate: float | None
-    """From the Weibull fit. None if the classes have too few pairs for it."""
-    interval: str
+    """From the Weibull fit. None unless the classes are bounded and have enough pairs for it."""
+    interval: str | None
+    """None unless the classes are bounded."""
     confidence: float
     lower: float
+    """0 unless the classes are bounded: no more holds for every distribution."""
     upper: float
     closest_distances: tuple[float, ...]
     """Of the ten closest pairs that share no row. The gap cannot exceed the first."""
@@ -48,12 +51,13 @@ def gap(
     X: Any,
     y: Any,
     *,
-    interval: str = "closest-pairs",
+    bounded: bool = False,
+    interval: str | None = None,
     confidence: float = 0.95,
     standardise: bool = False,
-    n_groups: int = MIN_GROUPS,
-    probability: float = 0.95,
-    tail: float = 0.01,
+    n_groups: int | None = None,
+    probability: float | None = None,
+    tail: float | None = None,
     features: Features | None = None,
     exclude: Features = (),
     classes: Sequence[Any] | None = None,
@@ -61,15 +65,32 @@ def gap(
     missing: str = "drop",
     random_state: int = 0,
 ) -> Gap:
-    """Estimate and bound the Euclidean distance between the supports of two classes.
+    """Bound the Euclidean distance between the supports of two classes.
 
-    `interval` is "closest-pairs", or the published "weibull", which covers too rarely.
+    By default the result holds for any distribution. `bounded` declares that the classes have sharp
+    edges, and adds an estimate and an `interval`: "closest-pairs" (the default), or the published
+    "weibull", which covers too rarely. The estimate's Weibull fit draws `n_groups` (100) groups of
+    `group_size(probability, tail)` distances.
     `standardise` measures each feature in its standard deviation over both classes.
-    The Weibull fit draws `n_groups` groups of `group_size(probability, tail)` distances.
     `features` names the only columns to use. The other options are those of `search`.
     """
-    size = group_size(probability, tail)
-    _check_options(interval, confidence, n_groups, size)
+    check_probability("confidence", confidence)
+    of_bounded = {
+        "interval": interval,
+        "n_groups": n_groups,
+        "probability": probability,
+        "tail": tail,
+    }
+    given: dict[str, Any] = {name: value for name, value in of_bounded.items() if value is not None}
+    if given and not bounded:
+        raise InputError(
+            f"{option_text(next(iter(given)))} has no effect without "
+            f"{option_text('bounded', True)}. Add that only if the classes have sharp edges."
+        )
+    interval = given.pop("interval", INTERVALS[0]) if bounded else None
+    if bounded:
+        check_choice("interval", interval, INTERVALS)
+    n_groups, size = _draws(**given)
     taken = take_two_classes(X, y, features, exclude, classes, positive, missing, random_state)
     notices = list(taken.notices)
     numeric = _numeric_features(taken, notices)
@@ -78,33 +99,34 @@ def gap(
     first, second = points[rows[0]], points[rows[1]]
 
     fit = None
-    if (n_pairs := len(first) * len(second)) >= n_groups * size:
+    n_pairs = len(first) * len(second)
+    if bounded and n_pairs >= n_groups * size:
         rng = np.random.default_rng(random_state)
         fit = fit_weibull(unit * group_minima(first, second, n_groups, size, rng))
-    else:
+    elif bounded:
         shortage = (
             f"The Weibull estimate needs {n_groups * size:,} pairs, and the classes form "
-            f"{n_pairs:,}. Add rows, or raise tail."
+            f"{n_pairs:,}. Add rows, or raise {option_text('tail')}."
         )
-        if interval == "weibull":
+        if given or interval == "weibull":
             raise InputError(shortage)
         notices.append(shortage)
 
     pairs = closest_pairs(first, second)
     distances = tuple((unit * pairs["distance"]).tolist())
+    lower, upper = 0.0, distances[0]
     if fit is not None and interval == "weibull":
         lower, upper = fit.lower_limit(confidence), fit.smallest
         notices.append("The Weibull interval misses the gap more often than its confidence says.")
         if lower > distances[0]:
             notices.append("Here it is refuted: the closest pair lies below its lower limit.")
-    else:
+    elif bounded and upper > 0 and math.isclose(upper, distances[-1]):
+        notices.append(
+            "The ten closest pairs tie, as on a grid. A lower limit above 0 needs continuous "
+            "features."
+        )
+    elif bounded:
         lower = closest_pairs_bound(distances[0], distances[-1], len(numeric), confidence)
-        upper = distances[0]
-        if upper > 0 and math.isclose(upper, distances[-1]):
-            notices.append(
-                "The ten closest pairs tie, as on a grid. The lower limit assumes continuous "
-                "features, so do not rely on it."
-            )
     if fit is not None and fit.estimate() > distances[0]:
         notices.append("The estimate is too high: it exceeds the distance of the closest pair.")
     positions = np.flatnonzero(taken.prepared.rows_used)
@@ -114,6 +136,7 @@ def gap(
         class_sizes=(len(first), len(second)),
         features=tuple(taken.prepared.table.names[feature] for feature in numeric),
         standardised=bool(standardise),
+        bounded=bool(bounded),
         estimate=None if fit is None else fit.estimate(),
         interval=interval,
         confidence=float(confidence),
@@ -127,14 +150,16 @@ def gap(
     )
 
 
-def _check_options(interval: str, confidence: float, n_groups: object, size: int) -> None:
-    check_choice("interval", interval, INTERVALS)
-    check_probability("confidence", confidence)
+def _draws(n_groups: int = MIN_GROUPS, **of_size: float) -> tuple[int, int]:
+    """The number of groups in the Weibull fit, and of distances in each."""
+    size = group_size(**of_size)
     if check_whole("n_groups", n_groups, MIN_GROUPS) * size > MAX_DRAWS:
         raise InputError(
             f"{n_groups:,} groups of {size:,.7g} distances exceed the limit of {MAX_DRAWS:,} "
-            "distances. Lower n_groups or probability, or raise tail."
+            f"distances. Lower {option_text('n_groups')} or {option_text('probability')}, or "
+            f"raise {option_text('tail')}."
         )
+    return n_groups, size
 
 
 def _numeric_features(taken: TwoClasses, notices: list[str]) -> list[int]:
@@ -158,7 +183,10 @@ def _points(taken: TwoClasses, features: list[int], standardise: bool) -> tuple[
     if standardise:
         return dataset.values.T, 1.0
     if (unit := float(dataset.scales.max())) > 1e300:
-        raise InputError("Distances between values above 1e300 overflow. Rescale or standardise.")
+        raise InputError(
+            "Distances between values above 1e300 overflow. Rescale them, or give "
+            f"{option_text('standardise', True)}."
+        )
     return dataset.values.T * (dataset.scales / unit), unit
 
 

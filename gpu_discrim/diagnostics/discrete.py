@@ -62,7 +62,7 @@ def discrete_usefulness(
     if len(labels) * len(used) > MAX_CELLS:
         raise InputError(
             f"The table has {len(labels) * len(used):,} cells, and the limit is {MAX_CELLS:,}. "
-            "Merge equal rows and give their counts as weights."
+            "Merge equal rows, and weight each by its count."
         )
     shares = _shares(weights, prepared.rows_used)
     masses = np.stack([shares * (labels == code) for code in (0, 1)])

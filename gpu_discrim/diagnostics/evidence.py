@@ -6,16 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from ..data.dataset import Dataset
-from ..errors import InputError
 from ..tables.names import Features
+from ..utils.arrays import Integers, Mask, Reals
 from ..utils.blas import single_threaded_blas
 from ..utils.checks import check_probability
+from ..utils.wording import option_text
+from .conditional import conditional_p_values
 from .inputs import take_two_classes
-from .significance import MIN_DEGREES, alone_p_value, conditional_p_value, held_out_p_value, holm
+from .marginal import alone_p_value
 
+ALONE, COMBINED, NO_EVIDENCE = "useful on its own", "useful only in combination", "no evidence"
 MAX_WORK = 2 * 10**10
 """Rows times the cube of the columns: each column is regressed on all the others."""
+MAX_CLASS_ROWS = 5000
+"""In the test of combinations. More rows would expose the regressions' own small faults."""
+_SPARE_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -24,8 +29,8 @@ class FeatureEvidence:
     verdict: str
     """'useful on its own', 'useful only in combination' or 'no evidence'."""
     p_alone: float
-    p_conditional: float
-    """Both are adjusted by Holm's method over all the tests."""
+    p_conditional: float | None
+    """None if that test did not run. Both are adjusted by Holm's method over all that did."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Usefulness:
     class_sizes: tuple[int, ...]
     alpha: float
     set_is_useful: bool
-    """The gate: the features together were shown to beat the prior rule."""
+    """Some feature was shown to be useful."""
     features: tuple[FeatureEvidence, ...]
     notices: tuple[str, ...]
 
@@ -53,6 +58,7 @@ def usefulness(
 ) -> Usefulness:
     """Test whether each feature lowers the Bayes error of two classes, alone or with the rest.
 
+    The class sizes are not taken as priors: a feature is useful if it helps at some priors.
     `alpha` is the family-wise error rate. `features` names the only columns to use. The other
     options are those of `search`.
     """
@@ -60,59 +66,76 @@ def usefulness(
     prepared, used, notices = taken = take_two_classes(
         X, y, features, exclude, classes, positive, missing, random_state
     )
-    dataset = prepared.dataset.select(used)
-    can_combine = _can_test_combinations(dataset, taken.outcome.class_sizes, notices)
-    p_values = np.ones((2, dataset.n_features))
+    dataset, encoded = prepared.dataset, prepared.encoding.encode(prepared.table)
+    is_second, class_sizes = taken.outcome.codes == 1, tuple(taken.outcome.class_sizes)
+    blocks = [dataset.blocks.columns([feature]) for feature in used]
+    values = [_one_column(encoded[:, block]) for block in blocks]
+    are_nominal = [len(block) > 1 for block in blocks]
     with single_threaded_blas():
-        for feature in range(dataset.n_features):
-            columns = dataset.blocks.columns([feature])
-            own = dataset.values[columns]
-            p_values[0, feature] = alone_p_value(own, taken.outcome.codes)
-            if can_combine:
-                others = np.delete(dataset.values, columns, axis=0)
-                least = min(
-                    conditional_p_value(column, others, taken.outcome.codes) for column in own
+        p_values = [
+            alone_p_value(*feature, is_second) for feature in zip(values, are_nominal, strict=True)
+        ]
+        rows = _drawn_rows(is_second, np.random.default_rng(random_state))
+        if len(used) > 1:
+            if obstacle := _obstacle(len(rows), min(class_sizes), sum(map(len, blocks))):
+                notices.append(
+                    f"Features were tested only on their own: {obstacle}. To test combinations, "
+                    f"name fewer in {option_text('features')}."
                 )
-                p_values[1, feature] = min(1.0, least * len(own))
-        alone, conditional = holm(p_values.ravel()).reshape(p_values.shape).tolist()
-        rng = np.random.default_rng(random_state)
-        set_is_useful = bool(
-            min(alone) <= alpha
-            or (can_combine and held_out_p_value(dataset.values, taken.outcome.codes, rng) <= alpha)
-        )
-
-    def verdict(p_alone: float, p_conditional: float) -> str:
-        if p_alone <= alpha:
-            return "useful on its own"
-        is_shown = set_is_useful and p_conditional <= alpha
-        return "useful only in combination" if is_shown else "no evidence"
-
+            else:
+                drawn = [own[rows] for own in values]
+                p_values += conditional_p_values(drawn, are_nominal, is_second[rows])
+                if len(rows) < len(is_second):
+                    notices.append(f"Combinations were tested on {len(rows):,} random rows.")
+    adjusted = holm(np.array(p_values)).tolist()
+    alone, conditional = adjusted[: len(used)], adjusted[len(used) :] or [None] * len(used)
     return Usefulness(
         classes=taken.outcome.classes,
-        class_sizes=tuple(taken.outcome.class_sizes),
+        class_sizes=class_sizes,
         alpha=float(alpha),
-        set_is_useful=set_is_useful,
+        set_is_useful=bool(min(adjusted) <= alpha),
         features=tuple(
-            FeatureEvidence(name, verdict(p_alone, p_conditional), p_alone, p_conditional)
-            for name, p_alone, p_conditional in zip(dataset.names, alone, conditional, strict=True)
+            FeatureEvidence(dataset.names[feature], _verdict(first, second, alpha), first, second)
+            for feature, first, second in zip(used, alone, conditional, strict=True)
         ),
         notices=tuple(notices),
     )
 
 
-def _can_test_combinations(dataset: Dataset, class_sizes: list[int], notices: list[str]) -> bool:
-    if dataset.n_features == 1:
-        return False
-    if (smaller := min(class_sizes)) < (needed := dataset.n_columns + MIN_DEGREES):
-        notices.append(
-            f"Features were tested only on their own: combinations need {needed:,} rows a class, "
-            f"and the smaller has {smaller:,}. Choose fewer features."
-        )
-        return False
-    if dataset.n_rows * dataset.n_columns**3 > MAX_WORK:
-        raise InputError(
-            f"With {dataset.n_rows:,} rows the limit is "
-            f"{int((MAX_WORK / dataset.n_rows) ** (1 / 3)):,} columns, and there are "
-            f"{dataset.n_columns:,}. Choose fewer features or rows."
-        )
-    return True
+def holm(p_values: Reals) -> Reals:
+    """Adjusted so that rejecting those up to α errs anywhere with probability at most α."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def _verdict(p_alone: float, p_conditional: float | None, alpha: float) -> str:
+    if p_alone <= alpha:
+        return ALONE
+    return COMBINED if p_conditional is not None and p_conditional <= alpha else NO_EVIDENCE
+
+
+def _one_column(block: Reals) -> Reals:
+    """A number as it is, or the number of the level that a block of 0/1 columns marks."""
+    return block @ np.arange(1.0, block.shape[1] + 1)
+
+
+def _drawn_rows(is_second: Mask, rng: np.random.Generator) -> Integers:
+    """Drawing by class leaves a feature's law, given the class and the others, as it is."""
+    members = np.flatnonzero(~is_second), np.flatnonzero(is_second)
+    return np.concatenate(
+        [
+            rows if len(rows) <= MAX_CLASS_ROWS else rng.choice(rows, MAX_CLASS_ROWS, replace=False)
+            for rows in members
+        ]
+    )
+
+
+def _obstacle(n_rows: int, smaller: int, n_columns: int) -> str | None:
+    """Why combinations cannot be tested."""
+    if smaller < (needed := n_columns + _SPARE_ROWS):
+        return f"combinations need {needed:,} rows a class, and the smaller has {smaller:,}"
+    if n_columns > (most := int((MAX_WORK / n_rows) ** (1 / 3))):
+        return f"with these rows the limit is {most:,} columns, and there are {n_columns:,}"
+    return None

@@ -10,6 +10,7 @@ from scipy.optimize import brentq
 from ..errors import InputError
 from ..utils.arrays import Reals
 from ..utils.checks import check_probability
+from ..utils.wording import option_text
 
 MIN_GROUPS = 100
 _LEAST_SHAPE, _GREATEST_SHAPE = 0.5, 50.0
@@ -48,7 +49,7 @@ def group_size(probability: float = 0.95, tail: float = 0.01) -> int:
     check_probability("tail", tail)
     size = math.log1p(-probability) / math.log1p(-tail)
     if size == math.inf:
-        raise InputError(f"A tail of {tail!r} needs endless groups. Raise it.")
+        raise InputError(f"{option_text('tail', tail)} needs endless groups. Raise it.")
     return math.ceil(size)
 
 

@@ -16,6 +16,7 @@ from ..tables.names import Features, Names
 from ..tables.table import Table
 from ..utils.arrays import Integers
 from ..utils.checks import check_whole
+from ..utils.wording import option_text
 from .box_search import Sweep, box_search
 from .boxes import LogicalRule
 from .grid import Domains, lay_grid
@@ -30,6 +31,7 @@ from .variables import (
     learn_fills,
 )
 
+DEFAULT_MAX_RULES, DEFAULT_FOLDS, DEFAULT_GRID = 8, 5, 10
 MAX_RULES = 100
 MAX_GRID = 100
 MAX_FOLDS = 100
@@ -48,6 +50,10 @@ class RulesResult:
     """None if the number of rules was given."""
     held_out_by_size: tuple[float, ...]
     """For 1, 2, ... rules."""
+    training_gain: float
+    """The rise of F over a single rule, which ignores the inputs. Noise gains here too."""
+    held_out_gain: float | None
+    """The same on held-out rows. None if the number of rules was given."""
     exact_boxes: bool
     """False if the target boxes come from coordinate ascent."""
     n_rows: int
@@ -88,11 +94,11 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         self,
         n_rules: int | None = None,
         *,
-        max_rules: int = 8,
-        cv: int = 5,
+        max_rules: int = DEFAULT_MAX_RULES,
+        cv: int = DEFAULT_FOLDS,
         min_leaf: int = 3,
         permutations: int = 10,
-        grid: int = 10,
+        grid: int = DEFAULT_GRID,
         nominal: Sequence[str] = (),
         domains: Domains | None = None,
         include: Features = (),
@@ -115,6 +121,10 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         """`y` is one target or a table of them. Rows that lack a target are dropped."""
         self.check_options()
         inputs, targets, notices = self._read_sample(X, as_target_frame(y))
+        if self.grid != DEFAULT_GRID and len(targets.levels) == len(targets.names):
+            raise InputError(
+                f"{option_text('grid')} has no effect if all targets are categories. Leave it out."
+            )
         axes, cells = lay_grid(targets, self.grid, self.domains or {})
         training, search = Sample(inputs, targets, cells), box_search(axes)
         seed = self.random_state or 0
@@ -129,16 +139,24 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
             folds = dealt_folds(np.zeros(len(cells), dtype=np.int64), None, self.cv, seed)
             scores = held_out_scores(training, splitter(), self.max_rules, folds)
             size, by_size = choose_size(scores), scores.mean(axis=1).tolist()
-        self.rules_ = grow(training, splitter(), size)[-1]
+        stages = grow(training, splitter(), size)
+        self.rules_ = stages[-1]
+        single, fitted = (float(row_scores(stages[at], inputs, targets).mean()) for at in (0, -1))
+        held_out = by_size[len(self.rules_) - 1] if by_size else None
         if len(self.rules_) < size:
             notices.append(f"No split gains after {len(self.rules_)} of the {size} rules.")
         elif size == len(by_size) > 1:
-            notices.append(f"All {size} rules that max_rules allows were chosen. More may help.")
+            notices.append(
+                f"All {size} rules that {option_text('max_rules')} allows were chosen. "
+                "More may help."
+            )
         self.result_ = RulesResult(
             rules=self.rules_,
-            training_criterion=float(row_scores(self.rules_, inputs, targets).mean()),
-            held_out_criterion=by_size[len(self.rules_) - 1] if by_size else None,
+            training_criterion=fitted,
+            held_out_criterion=held_out,
             held_out_by_size=tuple(by_size),
+            training_gain=fitted - single,
+            held_out_gain=None if held_out is None else held_out - by_size[0],
             exact_boxes=isinstance(search, Sweep),
             n_rows=len(cells),
             notices=tuple(notices),
@@ -173,6 +191,12 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         check_whole("permutations", self.permutations, 0, MAX_PERMUTATIONS)
         check_whole("grid", self.grid, 2, MAX_GRID)
         check_whole("random_state", self.random_state or 0, 0)
+        for name, default in (("max_rules", DEFAULT_MAX_RULES), ("cv", DEFAULT_FOLDS)):
+            if self.n_rules is not None and getattr(self, name) != default:
+                raise InputError(
+                    f"{option_text(name)} has no effect with {option_text('n_rules')}. "
+                    "Leave one out."
+                )
         if not isinstance(self.domains, Mapping | None):
             raise InputError(f"domains must map targets to their values, unlike {self.domains!r}.")
 
@@ -188,7 +212,7 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         if (n_rows := len(inputs.numbers)) < max(2, self.min_leaf):
             raise InputError(
                 f"A rule needs {max(2, self.min_leaf):,} rows with every target, and there are "
-                f"only {n_rows:,}. Add rows, or lower min_leaf."
+                f"only {n_rows:,}. Add rows, or lower {option_text('min_leaf')}."
             )
         self._fills = learn_fills(inputs)
         notices = [f"Column {name!r} was left out as {kind}." for name, kind in left_out.items()]

@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 from ..utils.markup import Block, Grid, Heading, Paragraph
+from ..utils.wording import option_text
 from .boxes import Interval, box_text
 from .estimator import RulesResult
 from .steps import StepFunction
@@ -20,18 +21,35 @@ def rules_summary(result: RulesResult) -> list[Block]:
             Paragraph(f"  if   {box_text(rule.inputs) or 'any input'}"),
             Paragraph(f"  then {box_text(rule.targets) or 'any value'}"),
         ]
-    blocks += [
-        Heading("Criterion F (0 is chance; 1 is the upper limit)"),
-        Paragraph(f"On the {result.n_rows:,} training rows: {result.training_criterion:.3f}"),
-    ]
-    if result.held_out_criterion is not None:
-        rows = [[str(size), f"{f:.3f}"] for size, f in enumerate(result.held_out_by_size, start=1)]
-        blocks += [
-            Paragraph(f"On held-out rows: {result.held_out_criterion:.3f}"),
-            Grid(["Rules", "Held-out F"], rows, (0, 1), marked=len(result.rules) - 1),
-        ]
+    blocks += [Heading("Gain over a single rule, which ignores the inputs"), *_gains(result)]
     if not result.exact_boxes:
         blocks.append(Paragraph("The target boxes come from coordinate ascent: better may exist."))
+    return blocks
+
+
+def _gains(result: RulesResult) -> list[Block]:
+    """F itself is high for any skewed target, whatever the inputs."""
+    training = Paragraph(
+        f"On the {result.n_rows:,} training rows: {result.training_gain:.3f} "
+        f"(F = {result.training_criterion:.3f})"
+    )
+    if result.held_out_gain is None:
+        caveat = (
+            "Rules gain on their training rows even if the inputs are noise. To learn whether the "
+            f"inputs help, leave out {option_text('n_rules')}."
+        )
+        return [training, Paragraph(caveat)]
+    by_size = result.held_out_by_size
+    rows = [[str(n), f"{f - by_size[0]:z.3f}", f"{f:z.3f}"] for n, f in enumerate(by_size, start=1)]
+    blocks: list[Block] = [
+        Paragraph(f"On held-out rows: {result.held_out_gain:z.3f}"),
+        training,
+        Grid(["Rules", "Held-out gain", "Held-out F"], rows, (0, 1, 2), len(result.rules) - 1),
+    ]
+    if len(result.rules) == 1 < len(by_size):
+        blocks.append(
+            Paragraph("The inputs were not shown to help: no gain is beyond what noise reaches.")
+        )
     return blocks
 
 

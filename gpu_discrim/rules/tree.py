@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..assessment.folds import Fold
 from ..tables.table import Table
@@ -14,6 +15,8 @@ from ..utils.blas import single_threaded_blas
 from .boxes import Box, LogicalRule, inside, intersection
 from .grid import box_of
 from .splits import Split, Splitter
+
+_ALPHA = 0.025
 
 
 class Sample(NamedTuple):
@@ -91,10 +94,20 @@ def held_out_scores(
 
 
 def choose_size(scores: Reals) -> int:
-    """The fewest rules that trail the best by at most one standard error of the difference."""
-    shortfalls = scores[scores.mean(axis=1).argmax()] - scores
-    errors = shortfalls.std(axis=1, ddof=1) / np.sqrt(scores.shape[1])
-    return int(np.argmax(shortfalls.mean(axis=1) <= errors)) + 1
+    """The fewest rules that trail the best by at most one standard error of the difference.
+
+    Some size always looks best, so more than one rule are chosen only if a size beats the single
+    rule significantly, with Bonferroni's correction.
+    """
+    gains, errors = _mean_and_error(scores[1:] - scores[0])
+    if not (gains > -ndtri(_ALPHA / max(1, len(gains))) * errors).any():
+        return 1
+    shortfalls, errors = _mean_and_error(scores[scores.mean(axis=1).argmax()] - scores)
+    return int(np.argmax(shortfalls <= errors)) + 1
+
+
+def _mean_and_error(differences: Reals) -> tuple[Reals, Reals]:
+    return differences.mean(axis=1), differences.std(axis=1, ddof=1) / np.sqrt(differences.shape[1])
 
 
 def _typical_values(targets: Table) -> dict[str, float | str]:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from ..errors import InputError
 from ..utils.checks import check_number, check_whole
+from ..utils.wording import option_text
 from .arguments import MAX_FEATURES, MAX_ROWS
 from .cheapest import cheapest_sizes, most_reliable_size, smallest_size
 from .fisher_error import fisher_error
@@ -44,6 +45,9 @@ class SamplePlan:
     measurements: int | None = None
     """features·total."""
     class_errors: tuple[float, float] | None = None
+    """Of a batch of `control` rows, on average over training samples."""
+    single_row_errors: tuple[float, float] | None = None
+    """Of the same rule, if it classifies rows one at a time."""
 
 
 def sample_size(
@@ -57,8 +61,11 @@ def sample_size(
 ) -> SamplePlan:
     """The cheapest sizes at which each of two normal classes is recognised with this probability.
 
-    `distance` is the Mahalanobis distance, not its square. Giving `control` fixes the number of
-    rows classified together: 1 is the everyday case. `variance_ratio` is the second class's
+    What is recognised is a batch of `control` rows from one class, by default as many as are
+    cheapest: give `control=1` for single rows. The features are taken as known, and the
+    probability is an average over training samples.
+
+    `distance` is the Mahalanobis distance, not its square. `variance_ratio` is the second class's
     variance over the first's, for one feature; given several, the plan holds at each.
     """
     classes = _checked_classes(distance, features, known_covariance, variance_ratio)
@@ -86,6 +93,7 @@ def sample_size(
         total=total,
         measurements=classes.features * total,
         class_errors=classes.errors(training, control),
+        single_row_errors=classes.errors(training, 1),
     )
 
 
@@ -135,22 +143,23 @@ class _Classes:
 def _checked_classes(distance: float, features: int, known: bool, ratio: Ratios) -> _Classes:
     distance = check_number("distance", distance, 0, MAX_DISTANCE)
     features = check_whole("features", features, 1, MAX_FEATURES)
+    option = option_text("variance_ratio")
     listed: list[object] = [] if ratio is None else [ratio]
     if isinstance(ratio, Iterable) and not isinstance(ratio, str):
         listed = list(islice(ratio, MAX_RATIOS + 1))
     if len(listed) > MAX_RATIOS:
-        raise InputError(f"Give at most {MAX_RATIOS} variance ratios.")
+        raise InputError(f"Give at most {MAX_RATIOS} values of {option}.")
     ratios = tuple(
-        check_number("A variance ratio", each, 1 / MAX_RATIO, MAX_RATIO) for each in listed
+        check_number("variance_ratio", each, 1 / MAX_RATIO, MAX_RATIO) for each in listed
     )
     if ratios and features > 1:
         raise InputError(
             f"Unequal variances are planned for one feature, not {features:,}. "
-            "Leave out the variance ratio, or plan for one feature."
+            f"Leave out {option}, or plan for one feature."
         )
     if ratios and known:
         raise InputError(
-            "With a variance ratio the rule estimates both variances, so the covariance cannot "
-            "be known. Leave out one of the two."
+            f"With {option} the rule estimates both variances, so "
+            f"{option_text('known_covariance')} cannot hold. Leave out one of the two."
         )
     return _Classes(distance, features, bool(known), ratios)

@@ -1,0 +1,162 @@
+"""Regressions that grow curves and interactions as far as the rows show them.
+
+Terms are the rows of (terms, rows) arrays.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from ..utils.arrays import Integers, Reals
+from .marginal import mid_ranks
+
+# A share of a sum of squares that is rounding error, not information.
+ROUNDING = 1e-10
+_MOST_TERMS = 60
+_ROWS_FOR_A_TERM = 8
+_SHORTLIST = 24
+# A prior deviation of 3 for a standardised term's log-odds keeps separated classes' fit finite.
+_RIDGE = 1 / 9
+_NEWTON_STEPS = 50
+_SETTLED = 1e-3
+
+
+class Terms(NamedTuple):
+    """What one feature offers to a regression."""
+
+    linear: Reals
+    """Its normal scores, or a column for each level but the first. Always in the model."""
+    factors: Reals
+    """May multiply any term that is in the model."""
+    curves: Reals
+
+
+class Fit(NamedTuple):
+    design: Reals
+    added: Reals
+    """The part of the design that was selected."""
+    residuals: Reals
+    variances: Reals
+    """Of each row's target, by the model."""
+
+
+def terms_of(values: Reals, is_nominal: bool) -> Terms:
+    distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if is_nominal or len(distinct) <= 2:
+        levels = standardised(1.0 * (codes == np.arange(1, len(distinct))[:, None]))
+        return Terms(levels, levels, levels[:0])
+    ranks = mid_ranks(counts)[codes]
+    scores, plain = standardised(np.array([ndtri(ranks), values / np.abs(values).max()]))
+    orders = np.arange(1, round(2 * len(values) ** (1 / 3)) + 1)[:, None]
+    waves, steps = np.cos(np.pi * orders * ranks), ranks > orders / (len(orders) + 1)
+    curves = standardised(np.vstack([plain, plain**2, waves, steps]))
+    # What a curve shares with the scores would hide its merit from the shortlist.
+    curves -= np.outer(curves @ scores / len(scores), scores)
+    factors = standardised(np.array([scores, scores**2]))
+    return Terms(scores[None], factors, standardised(curves))
+
+
+def standardised(terms: Reals) -> Reals:
+    """Terms that are constant become zero."""
+    centred = terms - terms.mean(axis=-1, keepdims=True)
+    deviations = np.sqrt(np.mean(centred**2, axis=-1, keepdims=True))
+    result: Reals = centred / np.where(deviations > ROUNDING, deviations, np.inf)
+    return result
+
+
+def inverse_gram(design: Reals, weights: Reals, ridge: float = 0.0) -> Reals:
+    """Defined also if terms repeat each other."""
+    gram = (design * weights) @ design.T
+    gram[np.diag_indices_from(gram)] += ridge + ROUNDING * gram.diagonal().max()
+    return np.linalg.inv(gram)
+
+
+class Stepwise:
+    """Forward selection among the terms of some features."""
+
+    def __init__(self, features: Sequence[Terms]) -> None:
+        self.linear = np.vstack(
+            [np.ones(features[0].linear.shape[1]), *(own.linear for own in features)]
+        )
+        self._factors = np.vstack([own.factors for own in features])
+        self._curves = [own.curves for own in features]
+
+    def least_squares(self, target: Reals) -> Fit:
+        """For a standardised target."""
+        design, ones = self.linear, np.ones(len(target))
+        while True:
+            residuals = target - inverse_gram(design, ones) @ (design @ target) @ design
+            variance = residuals @ residuals / max(1, len(target) - len(design))
+            fit = Fit(design, design[len(self.linear) :], residuals, variance * ones)
+            if variance < ROUNDING or (design := self._grown(fit, variance)) is fit.design:
+                return fit
+
+    def logistic(self, target: Reals) -> Fit:
+        """For a target of 0 and 1."""
+        design, coefficients = self.linear, np.zeros(0)
+        while True:
+            start = np.append(coefficients, np.zeros(len(design) - len(coefficients)))
+            coefficients = _newton(design, target, start)
+            chances = expit(coefficients @ design)
+            fit = Fit(design, design[len(self.linear) :], target - chances, chances * (1 - chances))
+            if (design := self._grown(fit, 1.0)) is fit.design:
+                return fit
+
+    def _grown(self, fit: Fit, dispersion: float) -> Reals:
+        """The design with the terms whose score statistic beats what the best of noise reaches."""
+        design, weights = fit.design, fit.variances / dispersion
+        room = min(_MOST_TERMS, len(weights) // _ROWS_FOR_A_TERM) - len(fit.added)
+        if room <= 0:
+            return design
+        terms, n_candidates = self._shortlist(design, fit.residuals)
+        novel = terms - (terms * weights) @ design.T @ inverse_gram(design, weights) @ design
+        scores, gram = novel @ fit.residuals, (novel * weights) @ novel.T
+        chosen: list[int] = []
+        while len(chosen) < room:
+            information = gram.diagonal() + _RIDGE
+            best = int(np.argmax(statistics := scores**2 / information))
+            if statistics[best] <= 2 * math.log(n_candidates) * dispersion:
+                break
+            chosen.append(best)
+            overlap = gram[best] / gram[best, best]
+            scores, gram = scores - overlap * scores[best], gram - np.outer(overlap, gram[best])
+        return np.vstack([design, terms[chosen]]) if chosen else design
+
+    def _shortlist(self, design: Reals, residuals: Reals) -> tuple[Reals, int]:
+        """The curves and the products that agree most with the residuals; and out of how many."""
+        products = (design * residuals) @ self._factors.T
+        parents, factors = np.unravel_index(_largest(products.ravel()), products.shape)
+        agreements = np.concatenate([curves @ residuals for curves in self._curves])
+        curves = [curve for own in self._curves for curve in own]
+        terms = np.vstack(
+            [
+                standardised(design[parents] * self._factors[factors]),
+                *(curves[place] for place in _largest(agreements)),
+            ]
+        )
+        return terms, products.size + len(curves)
+
+
+def _largest(values: Reals) -> Integers:
+    return np.argsort(-np.abs(values))[:_SHORTLIST]
+
+
+def _newton(design: Reals, target: Reals, coefficients: Reals) -> Reals:
+    def loss(trial: Reals) -> float:
+        margins = (1 - 2 * target) * (trial @ design)
+        return float(np.logaddexp(0, margins).sum() + _RIDGE / 2 * trial @ trial)
+
+    current = loss(coefficients)
+    for _ in range(_NEWTON_STEPS):
+        chances = expit(coefficients @ design)
+        gradient = design @ (target - chances) - _RIDGE * coefficients
+        step = inverse_gram(design, chances * (1 - chances), _RIDGE) @ gradient
+        if step @ gradient < _SETTLED:
+            break
+        while (lowered := loss(coefficients + step)) > current:
+            step /= 2
+        coefficients, current = coefficients + step, lowered
+    return coefficients
