@@ -94,7 +94,9 @@ def test_the_closest_pairs_are_those_of_the_full_matrix(n_features, distance, si
 def test_simulated_coverage(shape, n_features, distance, estimate, coverage, bound):
     """Sixty runs give a coverage a standard error of up to 0.065."""
     rng, truth = np.random.default_rng(0), max(distance, 0)
-    results = [gap(*two_shapes(rng, shape, 200, n_features, distance)) for _ in range(60)]
+    results = [
+        gap(*two_shapes(rng, shape, 200, n_features, distance), bounded=True) for _ in range(60)
+    ]
     assert all(result.lower <= truth <= result.upper for result in results)
     assert np.mean([result.lower for result in results]) == pytest.approx(bound, abs=0.03)
     assert np.mean([result.estimate for result in results]) == pytest.approx(estimate, abs=0.08)
@@ -105,7 +107,7 @@ def test_simulated_coverage(shape, n_features, distance, estimate, coverage, bou
 def test_memory_grows_with_the_rows_and_not_the_pairs():
     X, y = two_shapes(np.random.default_rng(0), "cubes", 100_000)
     tracemalloc.start()
-    result = gap(X, y)
+    result = gap(X, y, bounded=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50e6
@@ -115,7 +117,7 @@ def test_memory_grows_with_the_rows_and_not_the_pairs():
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_units(unit):
     X, y = two_shapes(np.random.default_rng(0), "cubes", 200)
-    plain, scaled = gap(X, y), gap(X * unit, y)
+    plain, scaled = gap(X, y, bounded=True), gap(X * unit, y, bounded=True)
     assert (scaled.lower / unit, scaled.estimate / unit) == pytest.approx(
         (plain.lower, plain.estimate)
     )
@@ -128,7 +130,7 @@ def test_copies_constants_categories_and_missing_values_leave_the_interval_alone
     frame = pd.DataFrame(np.tile(X, (10, 1)), columns=["a", "b"])
     frame = frame.assign(flat=1.0, kind=["u", "v"] * 500)
     frame.loc[:99, "a"] = np.nan
-    plain, result = gap(X, y), gap(frame, np.tile(y, 10))
+    plain, result = gap(X, y, bounded=True), gap(frame, np.tile(y, 10), bounded=True)
     assert (result.lower, result.upper) == pytest.approx((plain.lower, plain.upper))
     assert result.closest_rows == tuple(row + 100 for row in plain.closest_rows)
     assert (result.features, result.class_sizes, result.estimate) == (("a", "b"), (50, 50), None)
@@ -136,9 +138,19 @@ def test_copies_constants_categories_and_missing_values_leave_the_interval_alone
         assert part in " ".join(result.notices)
 
 
-def test_a_grid_is_pointed_out():
+def test_a_grid_has_no_lower_limit():
     X = np.array([(x, row) for x in (0, 2) for row in range(12)])
-    assert "tie" in gap(X, X[:, 0]).notices[-1]
+    result = gap(X, X[:, 0], bounded=True)
+    assert (result.lower, result.upper) == (0, pytest.approx(2))
+    assert "tie" in result.notices[-1]
+
+
+def test_by_default_nothing_is_assumed_of_the_classes():
+    X, y = two_shapes(np.random.default_rng(0), "normal", 1000, 1, 12)
+    result = gap(X, y)
+    assert gap(X, y, bounded=True).lower > result.lower == 0
+    assert (result.estimate, result.interval, result.weibull) == (None, None, None)
+    assert (result.upper, result.notices) == (result.closest_distances[0], ())
 
 
 @pytest.mark.parametrize(
@@ -146,6 +158,9 @@ def test_a_grid_is_pointed_out():
     [
         ({"interval": "weibul"}, "Did you mean 'weibull'"),
         ({"interval": "weibull"}, "needs 29,900 pairs, and the classes form 400"),
+        ({"tail": 0.02}, "needs 14,900 pairs"),
+        ({"bounded": False, "interval": "closest-pairs"}, "interval has no effect without bounded"),
+        ({"bounded": False, "n_groups": 100}, "n_groups has no effect"),
         ({"confidence": 95}, "confidence must be above 0 and below 1"),
         ({"n_groups": 99}, "at least 100"),
         ({"tail": 1e-9}, "limit of 1,000,000"),
@@ -159,14 +174,19 @@ def test_a_grid_is_pointed_out():
 def test_bad_input(options, message):
     X, y = two_shapes(np.random.default_rng(0), "cubes", 20)
     with pytest.raises(InputError, match=message):
-        gap(**{"X": X, "y": y} | options)
+        gap(**{"X": X, "y": y, "bounded": True} | options)
 
 
 def test_the_command(tmp_path):
     X, y = two_shapes(np.random.default_rng(0), "cubes", 200, 3)
     path = tmp_path / "table.csv"
     pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y).to_csv(path, index=False)
-    command, expected = ["gap", path, "--label", "y", "--features", "a,b"], gap(X[:, :2], y)
+    command = ["gap", path, "--label", "y", "--features", "a,b"]
+    text = invoke(*command).stdout
+    assert "may still be 0" in text
+    assert "95% interval" not in text
+    assert "--tail has no effect without --bounded" in invoke(*command, "--tail", 0.1).stderr
+    command, expected = [*command, "--bounded"], gap(X[:, :2], y, bounded=True)
     text = invoke(*command).stdout
     assert f"95% interval (closest-pairs): {expected.lower:.4g} to {expected.upper:.4g}" in text
     output = invoke(*command, "--interval", "weibull", "--json")

@@ -145,16 +145,38 @@ def test_held_out_rows_choose_the_true_rules():
     assert [(rule.inputs, rule.targets) for rule in model.rules_] == [r[:2] for r in HALVES]
     assert str(model.rules_[0]) == "if x <= 4.5 then y <= 3.5 and sort in {p, q}"
     assert model.result_.held_out_criterion == pytest.approx(0.7, abs=0.04)
+    assert model.result_.held_out_gain == pytest.approx(0.4375, abs=0.07)
     assert pickle.loads(pickle.dumps(model)).rules_ == clone(model).fit(X, y).rules_
     assert model.result_.notices == ()
     assert "More may help" in LogicalRules(max_rules=2).fit(X, y).result_.notices[0]
 
 
-def test_noise_scores_well_in_training_but_not_held_out():
+def test_noise_gains_in_training_but_not_held_out():
     X, y = np.random.default_rng(0).random((2, 150, 2))
-    result = LogicalRules(max_rules=4).fit(X, y).result_
-    assert result.training_criterion > 0.08
-    assert result.held_out_by_size == pytest.approx([0] * 4, abs=0.08)
+    forced, chosen = (LogicalRules(n).fit(X, y).result_ for n in (4, None))
+    assert (forced.training_gain > 0.08, forced.held_out_gain) == (True, None)
+    assert chosen.held_out_by_size == pytest.approx([0] * 8, abs=0.1)
+
+
+def test_noise_rarely_gets_more_than_one_rule():
+    samples = np.random.default_rng(0).random((30, 60, 4))
+    results = [LogicalRules(max_rules=4).fit(s[:, :3], s[:, 3]).result_ for s in samples]
+    assert sum(len(result.rules) > 1 for result in results) <= 3
+    assert np.mean([result.held_out_gain for result in results]) < 0.02
+
+
+def test_the_command_claims_nothing_for_a_skewed_target_and_noise(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(200, 3)), columns=list("abt"))
+    frame.to_csv(path := tmp_path / "table.csv", index=False)
+    command = ("rules", path, "--target", "t")
+    document = json.loads(invoke(*command, "--json").stdout)
+    assert (document["held_out_criterion"] > 0.4, document["held_out_gain"]) == (True, 0)
+    text = invoke(*command).stdout
+    assert "On held-out rows: 0.000" in text
+    assert "not shown to help" in text
+    assert "even if the inputs are noise" in invoke(*command, "--n-rules", 2).stdout
+    refusal = invoke(*command, "--n-rules", 2, "--cv", 5)
+    assert "--cv has no effect with --n-rules" in refusal.stderr
 
 
 def test_the_exact_criterion_equals_the_frequency_in_a_large_sample():
@@ -223,6 +245,8 @@ def test_gaps_identifiers_and_codes():
     ("options", "y", "message"),
     [
         ({"n_rules": 0}, [1, 2] * 5, "n_rules must be a whole number from 1"),
+        ({"n_rules": 2, "max_rules": 4}, [1, 2] * 5, "max_rules has no effect with n_rules"),
+        ({"grid": 5}, ["a", "b"] * 5, "grid has no effect"),
         ({"nominal": ["z"]}, [1, 2] * 5, "no column 'z'"),
         ({"exclude": [0, 1]}, [1, 2] * 5, "Every input is excluded"),
         ({"min_leaf": 11}, [1, 2] * 5, "needs 11 rows"),

@@ -152,11 +152,11 @@ def test_a_target_that_only_a_small_sample_meets():
         ({"reliability": 0.99999, "variance_ratio": 2}, "to 0.9999,"),
         ({"features": 0}, "features must be a whole number"),
         ({"control": 0}, "control must be a whole number"),
-        ({"variance_ratio": 0}, "variance ratio must be a number"),
-        ({"variance_ratio": "2"}, "variance ratio must be a number"),
+        ({"variance_ratio": 0}, "variance_ratio must be a number"),
+        ({"variance_ratio": "2"}, "variance_ratio must be a number"),
         ({"variance_ratio": range(1, 10**12)}, "at most 10"),
         ({"variance_ratio": 2, "features": 3}, "for one feature"),
-        ({"variance_ratio": 2, "known_covariance": True}, "cannot be known"),
+        ({"variance_ratio": 2, "known_covariance": True}, "known_covariance cannot hold"),
     ],
 )
 def test_bad_input_names_its_cause(options, message):
@@ -181,6 +181,17 @@ def test_the_command_prints_the_plan():
     assert "must all come from one class" in words
 
 
+def test_the_first_line_says_what_the_plan_is_for():
+    text = command("--distance 2 --reliability 0.9 --features 10").stdout
+    for part in ("batches of 8 rows", "not single rows", "taken as known", "an average"):
+        assert part in text.splitlines()[0]
+    assert "One row at a time, this rule's error is 28.5%" in text
+    assert sample_size(2, 0.9, 10).single_row_errors == class_errors(2, 10, 1, 10)
+    text = command("--distance 3 --reliability 0.9 --control 1").stdout
+    assert text.startswith("This plan classifies single rows;")
+    assert "batch" not in text
+
+
 def test_the_commands_json_has_the_plans_fields():
     output = command("--distance 9 --reliability 0.9 --variance-ratio 1 --variance-ratio 2 --json")
     plan = sample_size(9, 0.9, variance_ratio=[1, 2])
@@ -197,4 +208,4 @@ def test_the_command_says_when_a_target_is_unreachable(distance, best):
 def test_the_command_refuses_bad_input():
     output = command("--distance 1 --reliability 1")
     assert (output.exit_code, output.stdout) == (2, "")
-    assert output.stderr.startswith("Error: reliability must be")
+    assert output.stderr.startswith("Error: --reliability must be")

@@ -89,3 +89,7 @@ def test_the_command(tmp_path):
     assert json.loads(output.stdout) == {"cuts": [2.5], "levels": [0.5, 5]}
     assert "missing value: 1" in output.stderr
     assert invoke(*command).exit_code == 2
+    for option, value in (("--grid", 10), ("--exclude", "dose"), ("--permutations", 0)):
+        refusal = invoke(*command, "--h0", 1, option, value)
+        assert f"{option} has no effect with --steps" in refusal.stderr
+    assert invoke(*command, "--h0", 1, "--random-state", 3).exit_code == 0

@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.linear_model import LogisticRegression
 
+from benchmarks import usefulness as study
 from gpu_discrim import InputError
 from gpu_discrim.diagnostics import declared_usefulness, discrete_usefulness, usefulness
-from gpu_discrim.diagnostics.significance import alone_p_value, conditional_p_value, holm
+from gpu_discrim.diagnostics.evidence import holm
+from gpu_discrim.diagnostics.marginal import alone_p_value
+from gpu_discrim.diagnostics.stepwise import Stepwise, standardised, terms_of
 
 from .test_cli import invoke
 
@@ -121,29 +125,38 @@ def test_bad_weights(weights, message):
         discrete_usefulness([[0], [1], [0], [1]], [0, 0, 1, 1], weights)
 
 
-def test_the_p_values_match_the_textbook():
-    rng, y = np.random.default_rng(0), np.repeat([0, 1], [40, 60])
+def test_holm():
     assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-    # The best regions hold 25 of class 0 alone, and 50 of class 1 alone.
-    assert alone_p_value(np.arange(100.0)[None], y) == pytest.approx(15 / 2**25)
-    assert alone_p_value(y[None] - 0.6, y) == pytest.approx(2 / 2**40, rel=1e-9, abs=0)
-    for slope, spread in ((0.7, 0), (0, 0.8)):
-        z = rng.normal(size=(2, 100))
-        x = slope * y * z[0] + (1 + spread * y) * rng.normal(size=100)
-        difference, covariance, residuals = 0, 0, []
-        for code in (0, 1):
-            design = np.column_stack([np.ones(100), z.T])[y == code]
-            inverse = np.linalg.inv(design.T @ design) @ design.T
-            slack, error = (
-                1 - np.diag(design @ inverse),
-                x[y == code] - design @ inverse @ x[y == code],
-            )
-            difference = inverse @ x[y == code] - difference
-            covariance += inverse @ np.diag((error / slack) ** 2) @ inverse.T
-            residuals.append(error / np.sqrt(slack))
-        wald = difference @ np.linalg.solve(covariance, difference)
-        expected = 2 * min(stats.f.sf(wald / 3, 3, 37), stats.levene(*residuals).pvalue)
-        assert conditional_p_value(x, z, y) == pytest.approx(expected)
+
+
+def test_the_p_values_alone_match_the_textbook():
+    y = np.repeat([False, True], 100)
+    noise = np.random.default_rng(0).normal(size=200)
+    shifted, spread = np.round(noise + 0.6 * y, 1), noise * (1 + y)
+    wilcoxon = stats.mannwhitneyu(shifted[y], shifted[~y], use_continuity=False).pvalue
+    assert alone_p_value(shifted, False, y) == pytest.approx(2 * wilcoxon)
+    assert alone_p_value(spread, False, y) == pytest.approx(
+        4 * stats.mood(spread[y], spread[~y]).pvalue
+    )
+    levels = np.repeat([0.0, 1, 2, 0, 1, 2], [50, 30, 20, 25, 35, 40])
+    pearson = stats.chi2_contingency([[50, 30, 20], [25, 35, 40]]).pvalue
+    assert alone_p_value(levels, True, y) == pytest.approx(2 * pearson)
+
+
+def test_the_regressions_find_their_terms_and_match_the_textbook():
+    rng = np.random.default_rng(0)
+    z, w = rng.normal(size=(2, 500))
+    stepwise = Stepwise([terms_of(z, False), terms_of(w, False)])
+    target = standardised(z * w + 0.1 * rng.normal(size=500))
+    fit = stepwise.least_squares(target)
+    assert fit.variances[0] < 0.03
+    expected = target - np.linalg.lstsq(fit.design.T, target)[0] @ fit.design
+    assert fit.residuals == pytest.approx(expected, abs=1e-5)
+    y = 1.0 * (z**2 + rng.logistic(size=500) > 1)
+    fit = stepwise.logistic(y)
+    model = LogisticRegression(C=9, fit_intercept=False, tol=1e-8).fit(fit.design.T, y)
+    assert len(fit.added) > 0
+    assert fit.residuals == pytest.approx(y - model.predict_proba(fit.design.T)[:, 1], abs=0.005)
 
 
 def planted(rng, n_rows):
@@ -158,39 +171,52 @@ def verdicts(X, y, **options):
     return [feature.verdict for feature in usefulness(X, y, **options).features]
 
 
-@pytest.mark.parametrize(
-    ("n_rows", "power"), [(100, (0.70, 0.37)), (200, (1, 0.95)), (400, (1, 1))]
-)
-def test_power(n_rows, power):
-    """A hundred runs give a standard error of up to 0.05."""
-    rng = np.random.default_rng(0)
-    found = np.array([verdicts(*planted(rng, n_rows)) for _ in range(100)])
-    assert (found[:, :2] == [ALONE, COMBINED]).mean(axis=0) == pytest.approx(power, abs=0.12)
+def flagged(tables, outcome, sizes, n_runs):
+    return {
+        name: study.share_of_runs(columns, outcome, sizes, n_runs)
+        for name, columns in tables.items()
+    }
 
 
-@pytest.mark.parametrize("kind", ["normal", "t3", "binary", "rare", "80:20"])
-def test_noise_beside_a_useful_feature_is_rarely_flagged(kind):
-    rng, n_flagged = np.random.default_rng(0), 0
-    y = (np.arange(200) < (40 if kind == "80:20" else 100)).astype(int)
-    for _ in range(100):
-        X = rng.standard_t(3, (200, 5)) if kind == "t3" else rng.normal(size=(200, 5))
-        if kind in ("binary", "rare"):
-            X[:, 1:] = X[:, 1:] > (1.9 if kind == "rare" else 0)
-        X[:, 0] += 3 * y
-        n_flagged += verdicts(X, y)[1:] != [NONE] * 4
-    # At the nominal 0.05, nine runs of a hundred are two standard errors too many.
-    assert n_flagged < 9
+@pytest.mark.parametrize("sizes", [(50, 50), (180, 20)])
+def test_noise_is_rarely_called_useful(sizes):
+    shares = flagged(study.NOISE, lambda found: set(found) != {NONE}, sizes, 20)
+    assert np.mean(list(shares.values())) <= 0.1
 
 
-def test_the_gate():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(400, 3))
-    assert verdicts(X, X[:, 0] * X[:, 1] > 0) == [COMBINED, COMBINED, NONE]
-    # The shift is plain, but the small class is the likelier almost nowhere.
+@pytest.mark.parametrize("sizes", [(200, 200), (360, 40)])
+def test_a_function_of_other_features_is_rarely_useful_in_combination(sizes):
+    shares = flagged(study.REDUNDANT, lambda found: found[0] == COMBINED, sizes, 10)
+    assert np.mean(list(shares.values())) <= 0.05
+    assert max(shares.values()) <= 0.3
+
+
+def test_power():
+    shift = study.USEFUL_ALONE["A shift of 1 deviation among ten"]
+    assert study.share_of_runs(shift, lambda found: found[0] == ALONE, (50, 50), 30) >= 0.8
+    for tables, verdict in ((study.USEFUL_ALONE, ALONE), (study.USEFUL_IN_COMBINATION, COMBINED)):
+        shares = flagged(tables, lambda found, own=verdict: found[0] == own, (250, 250), 5)
+        assert min(shares.values()) >= 0.8, shares
+
+
+def test_class_sizes_are_not_priors():
     y = np.arange(2000) < 100
-    result = usefulness(rng.normal(size=(2000, 2)) + np.outer(y, [0.6, 0]), y)
-    assert result.features[0].p_conditional < 0.01
-    assert (result.set_is_useful, result.features[0].verdict) == (False, NONE)
+    X = np.random.default_rng(0).normal(size=(2000, 2)) + np.outer(y, [0.6, 0])
+    assert verdicts(X, y) == [ALONE, NONE]
+
+
+def test_a_suppressor_that_ranks_would_blur():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    x = rng.normal(size=400)
+    X = np.column_stack([x, x + 1e-3 * (2 * y + rng.normal(size=400))])
+    assert verdicts(X, y) == verdicts(X * [1e-200, 1e200], y) == [COMBINED, COMBINED]
+
+
+def test_a_tall_table_is_sampled_for_combinations():
+    X, y = planted(np.random.default_rng(0), 12_000)
+    result = usefulness(X[:, :3], y)
+    assert [f.verdict for f in result.features] == [ALONE, COMBINED, NONE]
+    assert result.notices == ("Combinations were tested on 10,000 random rows.",)
 
 
 def test_copies_categories_and_exact_fits():
@@ -205,13 +231,28 @@ def test_copies_categories_and_exact_fits():
     assert verdicts(mirrored, y) == [COMBINED, COMBINED]
 
 
-def test_wide_tables():
-    rng, y = np.random.default_rng(0), np.arange(60) % 2
-    result = usefulness(rng.normal(size=(60, 40)) + np.outer(y, np.eye(40)[0] * 9), y)
-    assert [f.verdict for f in result.features] == [ALONE] + [NONE] * 39
-    assert "need 45 rows a class" in result.notices[0]
-    with pytest.raises(InputError, match="limit is 271 columns"):
-        usefulness(rng.normal(size=(1000, 300)), np.arange(1000) % 2)
+@pytest.mark.parametrize(
+    ("shape", "notice"),
+    [((60, 2000), "need 2,005 rows a class"), ((1000, 300), "limit is 271 columns"), ((60, 1), "")],
+)
+def test_a_test_that_did_not_run_has_no_p_value(shape, notice):
+    X, y = np.random.default_rng(0).normal(size=shape), np.arange(shape[0]) % 2
+    X[:, 0] += 2 * y
+    result = usefulness(X, y)
+    assert [f.verdict for f in result.features] == [ALONE] + [NONE] * (shape[1] - 1)
+    assert {f.p_conditional for f in result.features} == {None}
+    assert notice in "".join(result.notices)
+
+
+def test_the_command_on_a_wide_table(tmp_path):
+    X, y = np.random.default_rng(0).normal(size=(60, 80)), np.arange(60) % 2
+    X[:, 7] += 3 * y
+    pd.DataFrame(X).add_prefix("g").assign(y=y).to_csv(path := tmp_path / "t.csv", index=False)
+    output = invoke("usefulness", path, "--label", "y")
+    assert re.search(f"g7 +{ALONE} .* not run\nNo evidence for 79 ", output.stdout)
+    assert "name fewer in --features" in output.stderr
+    document = json.loads(invoke("usefulness", path, "--label", "y", "--json").stdout)
+    assert [f["p_conditional"] for f in document["features"]] == [None] * 80
 
 
 def test_the_command(tmp_path):
@@ -237,7 +278,10 @@ def test_the_command(tmp_path):
         ([], "Give a table and its --label"),
         (["t.csv", "--facts", STEEL], "--facts takes no table"),
         (["t.csv", "--label", "y", "--weight", "n"], "Add --discrete"),
-        (["--facts", "absent.toml"], "Cannot read 'absent.toml'"),
+        (["--facts", STEEL, "--alpha", "0.05"], "--alpha has no effect with --facts"),
+        (["--facts", STEEL, "--missing", "fill"], "--missing has no effect with --facts"),
+        (["t.csv", "--label", "y", "--discrete", "--alpha", "0.1"], "no effect with --discrete"),
+        (["--random-state", "1", "--facts", "absent.toml"], "Cannot read 'absent.toml'"),
     ],
 )
 def test_bad_commands(arguments, message):

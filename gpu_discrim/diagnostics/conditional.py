@@ -18,10 +18,10 @@ def conditional_p_values(
 ) -> list[float]:
     """For each feature, given all the others."""
     terms = list(map(terms_of, features, are_nominal))
-    p_values = []
+    target, p_values = is_second.astype(np.float64), []
     for place, own in enumerate(terms):
         others = Stepwise([*terms[:place], *terms[place + 1 :]])
-        p_values.append(_p_value(features[place], own, others, others.logistic(1.0 * is_second)))
+        p_values.append(_p_value(features[place], own, others, others.logistic(target)))
     return p_values
 
 
@@ -57,8 +57,9 @@ def _score_statistics(fit: Fit, multipliers: Reals, of_class: Fit) -> Reals:
     overlaps = terms @ (weights * terms[0])
     terms[1:] -= np.outer(overlaps[1:] / (overlaps[0] + floor), terms[0])
     slack = np.maximum(1 - weights * np.einsum("ij,ij->j", design, solved), ROUNDING)
-    # With rare values or a rare class, each variance alone makes one tail too thin.
+    # With rare values or a rare class, each variance alone makes one tail too thin. In this mixture
+    # the skewness cancels.
     by_model, observed = terms**2 @ weights, terms**2 @ (of_class.residuals**2 / slack)
-    variances = np.maximum(by_model, observed) + floor
+    variances = (2 * by_model + observed) / 3 + floor
     statistics: Reals = (terms @ of_class.residuals) ** 2 / variances
     return statistics

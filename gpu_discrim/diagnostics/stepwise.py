@@ -71,7 +71,7 @@ def inverse_gram(design: Reals, weights: Reals, ridge: float = 0.0) -> Reals:
     """Defined also if terms repeat each other."""
     gram = (design * weights) @ design.T
     gram[np.diag_indices_from(gram)] += ridge + ROUNDING * gram.diagonal().max()
-    return np.linalg.inv(gram)
+    return np.asarray(np.linalg.inv(gram), dtype=np.float64)
 
 
 class Stepwise:

@@ -99,7 +99,8 @@ def choose_size(scores: Reals) -> int:
     Some size always looks best, so more than one rule are chosen only if a size beats the single
     rule significantly, with Bonferroni's correction.
     """
-    gains, errors = _mean_and_error(scores[1:] - scores[0])
+    # A single rule that does worse than saying nothing would be too easy to beat.
+    gains, errors = _mean_and_error(scores[1:] - (scores[0] if scores[0].mean() > 0 else 0))
     if not (gains > -ndtri(_ALPHA / max(1, len(gains))) * errors).any():
         return 1
     shortfalls, errors = _mean_and_error(scores[scores.mean(axis=1).argmax()] - scores)
