@@ -165,6 +165,13 @@ def test_noise_rarely_gets_more_than_one_rule():
     assert np.mean([result.held_out_gain for result in results]) < 0.02
 
 
+def test_copied_rows_of_noise_gain_nothing():
+    rows = np.tile(np.random.default_rng(0).random((30, 4)), (4, 1))
+    result = LogicalRules().fit(rows[:, :3], rows[:, 3]).result_
+    assert (len(result.rules), result.held_out_gain) == (1, 0)
+    assert "repeat another exactly: 90" in result.notices[0]
+
+
 def test_the_command_claims_nothing_for_a_skewed_target_and_noise(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).lognormal(size=(200, 3)), columns=list("abt"))
     frame.to_csv(path := tmp_path / "table.csv", index=False)

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks import usefulness as study
 from gpu_discrim import InputError
 from gpu_discrim.diagnostics import declared_usefulness, discrete_usefulness, usefulness
+from gpu_discrim.diagnostics.conditional import conditional_p_values
 from gpu_discrim.diagnostics.evidence import holm
 from gpu_discrim.diagnostics.marginal import alone_p_value
 from gpu_discrim.diagnostics.stepwise import Stepwise, standardised, terms_of
@@ -210,6 +211,19 @@ def test_a_suppressor_that_ranks_would_blur():
     x = rng.normal(size=400)
     X = np.column_stack([x, x + 1e-3 * (2 * y + rng.normal(size=400))])
     assert verdicts(X, y) == verdicts(X * [1e-200, 1e200], y) == [COMBINED, COMBINED]
+
+
+def test_copied_rows_are_no_new_evidence():
+    X, y = np.random.default_rng(0).normal(size=(40, 5)), np.arange(40) % 2
+    X[:, 0] += 0.8 * y
+    once, often = usefulness(X, y), usefulness(np.tile(X, (5, 1)), np.tile(y, 5))
+    assert (often.features, often.class_sizes) == (once.features, (20, 20))
+
+
+def test_a_feature_may_be_constant_in_the_drawn_rows():
+    features = [np.random.default_rng(0).normal(size=100), np.zeros(100)]
+    first, second = conditional_p_values(features, [False, False], np.arange(100) % 2 == 0)
+    assert 0.05 < first <= second == 1
 
 
 def test_a_tall_table_is_sampled_for_combinations():

@@ -42,7 +42,8 @@ def _p_value(values: Reals, own: Terms, others: Stepwise, of_class: Fit) -> floa
     if is_numeric:
         spread = others.least_squares(standardised(np.abs(fits[0].residuals)))
         kinds.append(chdtrc(1, _score_statistics(spread, others.linear[:1], of_class)))
-    return min(1.0, len(kinds) * min(float(kind.min()) * kind.size for kind in kinds))
+    least = [float(kind.min()) * kind.size for kind in kinds if kind.size]
+    return min(1.0, len(least) * min(least))
 
 
 def _score_statistics(fit: Fit, multipliers: Reals, of_class: Fit) -> Reals:

@@ -67,7 +67,12 @@ def usefulness(
         X, y, features, exclude, classes, positive, missing, random_state
     )
     dataset, encoded = prepared.dataset, prepared.encoding.encode(prepared.table)
-    is_second, class_sizes = taken.outcome.codes == 1, tuple(taken.outcome.class_sizes)
+    codes = taken.outcome.codes
+    if (groups := prepared.settings.groups) is not None:
+        # The tests need independent rows.
+        firsts = np.sort(np.unique(2 * groups + codes, return_index=True)[1])
+        encoded, codes = encoded[firsts], codes[firsts]
+    is_second, class_sizes = codes == 1, tuple(np.bincount(codes).tolist())
     blocks = [dataset.blocks.columns([feature]) for feature in used]
     values = [_one_column(encoded[:, block]) for block in blocks]
     are_nominal = [len(block) > 1 for block in blocks]

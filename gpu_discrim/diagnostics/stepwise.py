@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, ndtri
 
 from ..utils.arrays import Integers, Reals
@@ -31,7 +32,8 @@ class Terms(NamedTuple):
     """Its normal scores, or a column for each level but the first. Always in the model."""
     factors: Reals
     """May multiply any term that is in the model."""
-    curves: Reals
+    curves: NDArray[np.float32]
+    """Single precision halves the time to screen them."""
 
 
 class Fit(NamedTuple):
@@ -47,7 +49,7 @@ def terms_of(values: Reals, is_nominal: bool) -> Terms:
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     if is_nominal or len(distinct) <= 2:
         levels = standardised(1.0 * (codes == np.arange(1, len(distinct))[:, None]))
-        return Terms(levels, levels, levels[:0])
+        return Terms(levels, levels, levels[:0].astype(np.float32))
     ranks = mid_ranks(counts)[codes]
     scores, plain = standardised(np.array([ndtri(ranks), values / np.abs(values).max()]))
     orders = np.arange(1, round(2 * len(values) ** (1 / 3)) + 1)[:, None]
@@ -56,7 +58,7 @@ def terms_of(values: Reals, is_nominal: bool) -> Terms:
     # What a curve shares with the scores would hide its merit from the shortlist.
     curves -= np.outer(curves @ scores / len(scores), scores)
     factors = standardised(np.array([scores, scores**2]))
-    return Terms(scores[None], factors, standardised(curves))
+    return Terms(scores[None], factors, standardised(curves).astype(np.float32))
 
 
 def standardised(terms: Reals) -> Reals:
@@ -69,7 +71,8 @@ def standardised(terms: Reals) -> Reals:
 
 def inverse_gram(design: Reals, weights: Reals, ridge: float = 0.0) -> Reals:
     """Defined also if terms repeat each other."""
-    gram = (design * weights) @ design.T
+    scaled = design * np.sqrt(weights)
+    gram = scaled @ scaled.T
     gram[np.diag_indices_from(gram)] += ridge + ROUNDING * gram.diagonal().max()
     return np.asarray(np.linalg.inv(gram), dtype=np.float64)
 
@@ -83,39 +86,44 @@ class Stepwise:
         )
         self._factors = np.vstack([own.factors for own in features])
         self._curves = [own.curves for own in features]
+        self._each_curve = [curve for curves in self._curves for curve in curves]
+        self._linear_inverse = inverse_gram(self.linear, self.linear[0])
 
     def least_squares(self, target: Reals) -> Fit:
         """For a standardised target."""
-        design, ones = self.linear, np.ones(len(target))
+        design, inverse, ones = self.linear, self._linear_inverse, self.linear[0]
         while True:
-            residuals = target - inverse_gram(design, ones) @ (design @ target) @ design
+            residuals = target - inverse @ (design @ target) @ design
             variance = residuals @ residuals / max(1, len(target) - len(design))
             fit = Fit(design, design[len(self.linear) :], residuals, variance * ones)
-            if variance < ROUNDING or (design := self._grown(fit, variance)) is fit.design:
+            if variance < ROUNDING or not len(terms := self._next_terms(fit, inverse, variance)):
                 return fit
+            design = np.vstack([design, terms])
+            inverse = inverse_gram(design, ones)
 
     def logistic(self, target: Reals) -> Fit:
         """For a target of 0 and 1."""
         design, coefficients = self.linear, np.zeros(0)
         while True:
             start = np.append(coefficients, np.zeros(len(design) - len(coefficients)))
-            coefficients = _newton(design, target, start)
+            coefficients, inverse = _newton(design, target, start)
             chances = expit(coefficients @ design)
             fit = Fit(design, design[len(self.linear) :], target - chances, chances * (1 - chances))
-            if (design := self._grown(fit, 1.0)) is fit.design:
+            if not len(terms := self._next_terms(fit, inverse, 1.0)):
                 return fit
+            design = np.vstack([design, terms])
 
-    def _grown(self, fit: Fit, dispersion: float) -> Reals:
-        """The design with the terms whose score statistic beats what the best of noise reaches."""
+    def _next_terms(self, fit: Fit, inverse: Reals, dispersion: float) -> Reals:
+        """Those whose score statistic beats what the best of noise reaches."""
         design, weights = fit.design, fit.variances / dispersion
         room = min(_MOST_TERMS, len(weights) // _ROWS_FOR_A_TERM) - len(fit.added)
         if room <= 0:
-            return design
+            return design[:0]
         terms, n_candidates = self._shortlist(design, fit.residuals)
-        novel = terms - (terms * weights) @ design.T @ inverse_gram(design, weights) @ design
+        novel = terms - (terms * weights) @ design.T @ inverse @ design
         scores, gram = novel @ fit.residuals, (novel * weights) @ novel.T
         chosen: list[int] = []
-        while len(chosen) < room:
+        while len(chosen) < min(room, len(terms)):
             information = gram.diagonal() + _RIDGE
             best = int(np.argmax(statistics := scores**2 / information))
             if statistics[best] <= 2 * math.log(n_candidates) * dispersion:
@@ -123,28 +131,32 @@ class Stepwise:
             chosen.append(best)
             overlap = gram[best] / gram[best, best]
             scores, gram = scores - overlap * scores[best], gram - np.outer(overlap, gram[best])
-        return np.vstack([design, terms[chosen]]) if chosen else design
+        return terms[chosen]
 
     def _shortlist(self, design: Reals, residuals: Reals) -> tuple[Reals, int]:
         """The curves and the products that agree most with the residuals; and out of how many."""
         products = (design * residuals) @ self._factors.T
         parents, factors = np.unravel_index(_largest(products.ravel()), products.shape)
-        agreements = np.concatenate([curves @ residuals for curves in self._curves])
-        curves = [curve for own in self._curves for curve in own]
+        rounded = residuals.astype(np.float32)
+        agreements = np.concatenate([curves @ rounded for curves in self._curves])
         terms = np.vstack(
             [
                 standardised(design[parents] * self._factors[factors]),
-                *(curves[place] for place in _largest(agreements)),
+                *(self._each_curve[place] for place in _largest(agreements)),
             ]
         )
-        return terms, products.size + len(curves)
+        return terms, products.size + len(agreements)
 
 
 def _largest(values: Reals) -> Integers:
-    return np.argsort(-np.abs(values))[:_SHORTLIST]
+    if len(values) <= _SHORTLIST:
+        return np.arange(len(values))
+    return np.argpartition(-np.abs(values), _SHORTLIST)[:_SHORTLIST]
 
 
-def _newton(design: Reals, target: Reals, coefficients: Reals) -> Reals:
+def _newton(design: Reals, target: Reals, coefficients: Reals) -> tuple[Reals, Reals]:
+    """The logistic coefficients, and the inverse of their information."""
+
     def loss(trial: Reals) -> float:
         margins = (1 - 2 * target) * (trial @ design)
         return float(np.logaddexp(0, margins).sum() + _RIDGE / 2 * trial @ trial)
@@ -153,10 +165,11 @@ def _newton(design: Reals, target: Reals, coefficients: Reals) -> Reals:
     for _ in range(_NEWTON_STEPS):
         chances = expit(coefficients @ design)
         gradient = design @ (target - chances) - _RIDGE * coefficients
-        step = inverse_gram(design, chances * (1 - chances), _RIDGE) @ gradient
+        inverse = inverse_gram(design, chances * (1 - chances), _RIDGE)
+        step = inverse @ gradient
         if step @ gradient < _SETTLED:
             break
         while (lowered := loss(coefficients + step)) > current:
             step /= 2
         coefficients, current = coefficients + step, lowered
-    return coefficients
+    return coefficients, inverse

@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..assessment.folds import dealt_folds
+from ..data.classes import Classes
+from ..data.replicates import find_replicates
 from ..errors import InputError
 from ..tables.frames import as_frame
 from ..tables.names import Features, Names
@@ -136,8 +138,15 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         size = self.n_rules
         by_size: list[float] = []
         if size is None:
-            folds = dealt_folds(np.zeros(len(cells), dtype=np.int64), None, self.cv, seed)
+            groups = _copies(inputs, targets)
+            folds = dealt_folds(np.zeros(len(cells), dtype=np.int64), groups, self.cv, seed)
             scores = held_out_scores(training, splitter(), self.max_rules, folds)
+            if groups is not None:
+                scores = scores[:, np.unique(groups)]
+                notices.append(
+                    f"Rows that repeat another exactly: {len(groups) - scores.shape[1]:,}. They "
+                    "are held out together, and count once."
+                )
             size, by_size = choose_size(scores), scores.mean(axis=1).tolist()
         stages = grow(training, splitter(), size)
         self.rules_ = stages[-1]
@@ -221,6 +230,14 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         if n_gaps := int(np.isnan(inputs.numbers).sum()):
             notices.append(f"Missing inputs given the median or commonest level: {n_gaps:,}.")
         return filled(inputs, self._fills), targets, notices
+
+
+def _copies(inputs: Table, targets: Table) -> Integers | None:
+    """Each row's original, if some are copies: a rule would recall them as if it predicted."""
+    numbers = np.hstack([inputs.numbers, targets.numbers])
+    whole = Table(numbers, Names([*inputs.names, *targets.names]), {}, {})
+    one_class = Classes(np.zeros(len(numbers), dtype=np.int64), (0,), None, np.ones(1))
+    return find_replicates(whole, one_class, [])
 
 
 def _refuse_oversize(n_rows: int, n_inputs: int, n_targets: int) -> None:
