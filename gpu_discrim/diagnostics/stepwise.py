@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, ndtri
 
-from ..utils.arrays import Integers, Reals
+from ..utils.arrays import Array, Integers, Reals
 from .marginal import mid_ranks
 
 # A share of a sum of squares that is rounding error, not information.
@@ -148,7 +148,7 @@ class Stepwise:
         return terms, products.size + len(agreements)
 
 
-def _largest(values: Reals) -> Integers:
+def _largest(values: Array) -> Integers:
     if len(values) <= _SHORTLIST:
         return np.arange(len(values))
     return np.argpartition(-np.abs(values), _SHORTLIST)[:_SHORTLIST]
