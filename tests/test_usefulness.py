@@ -100,6 +100,12 @@ def test_theorem_1_fails_for_discrete_features():
     assert (x.useful_alone, x.useful_with_others, z.useful_with_others) == (True, False, True)
 
 
+def test_a_distribution_may_have_two_or_three_cells():
+    result = discrete_usefulness([[0], [1], [1]], ["a", "a", "b"], [3, 1, 4])
+    assert (result.prior_error, result.bayes_error) == pytest.approx((1 / 2, 1 / 8))
+    assert discrete_usefulness([["u"], ["v"]], ["a", "b"]).bayes_error == 0
+
+
 def test_random_tables_with_ties_match_integer_arithmetic():
     rng, seen = np.random.default_rng(0), set()
     for _ in range(200):

@@ -15,6 +15,13 @@ from ..tables.names import Features
 from ..utils.wording import list_text, option_text
 
 
+class _AnySize(Classes):
+    def check_enough_rows(self) -> None:
+        """No diagnostic needs a variance within classes."""
+        if self.shortage(slice(None)):
+            super().check_enough_rows()
+
+
 class TwoClasses(NamedTuple):
     prepared: Prepared
     features: list[int]
@@ -49,7 +56,7 @@ def take_two_classes(
         missing=missing,
         random_state=random_state,
     )
-    sample = take_sample(X, y, options, Classes)
+    sample = take_sample(X, y, options, _AnySize)
     if len(found := cast(Classes, sample.outcome).classes) != 2:
         raise InputError(
             f"This method compares two classes, and there are {len(found)}: {list_text(found)}. "
