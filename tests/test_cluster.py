@@ -33,6 +33,7 @@ def client():
         ((40, 15), {"criterion": "loo", "strategy": "batched"}),
         ((200, 36), {"strategy": "bound"}),
         ((60, 1100), {"effort": 0.05}),
+        ((50, 1100), {"criterion": "wilks", "shrinkage": 0.3, "max_size": 7}),
     ],
 )
 def test_a_cluster_gives_the_single_machine_result(client, shape, options):

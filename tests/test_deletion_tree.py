@@ -50,7 +50,7 @@ def table(seed, n_features):
 @pytest.fixture(params=["as tuned", "no leaves", "short turns"])
 def tree(request, monkeypatch):
     """No starting subset. The walk hides the tree's faults, and so does a task that ends."""
-    monkeypatch.setattr(proofs, "search_beam", lambda run: None)
+    monkeypatch.setattr(proofs, "search_beam", lambda *_: 0.0)
     if request.param != "as tuned":
         monkeypatch.setattr(deletion, "_TIGHT_LEAF_SUBSETS", 0)
     if request.param == "short turns":

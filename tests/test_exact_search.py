@@ -31,7 +31,7 @@ SMALL = correlated(0, 37, 8)
 def unseeded(monkeypatch):
     """Every leader must then come from the kernels, not from a heuristic."""
     monkeypatch.setattr(proofs, "seed_thresholds", lambda run: None)
-    monkeypatch.setattr(proofs, "search_beam", lambda run: None)
+    monkeypatch.setattr(proofs, "search_beam", lambda *_: 0.0)
 
 
 @pytest.fixture

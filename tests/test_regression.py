@@ -64,7 +64,7 @@ def test_every_backend_and_strategy_equals_literal_refits(criterion, way, backen
         ]
         expected[size] = sorted(scored, key=lambda pair: -pair[1])[:3]
     monkeypatch.setattr(proofs, "seed_thresholds", lambda run: None)
-    monkeypatch.setattr(proofs, "search_beam", lambda run: None)
+    monkeypatch.setattr(proofs, "search_beam", lambda *_: 0.0)
     monkeypatch.setattr(stages, "_FEWEST_TILED_FEATURES", 2 if way == "tiles" else 128)
     strategy = "exhaustive" if way == "tiles" else way
     options = {"criterion": criterion, "check": check if criterion == "split" else None}

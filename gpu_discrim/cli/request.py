@@ -61,6 +61,7 @@ class Request(ABC):
     top: Annotated[int, option(WHAT, "Subsets kept of each size.", "N")] = Options.top
     include: Annotated[Texts, option(WHAT, "Columns in every subset.", "A,B")] = None
     exclude: Annotated[Texts, option(WHAT, "Columns in no subset.", "A,B")] = None
+    shrinkage: Annotated[str, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = "0"
     gamma: Annotated[Text, option(WHAT, "bic's charge for choice: 0 to 1, or mild.", "X")] = None
     strategy: Annotated[str, option(_HOW, ", ".join(STRATEGIES) + ".", "NAME")] = Options.strategy
     effort: Annotated[float, option(_HOW, "Scales the work of auto and heuristics.", "X")] = (
@@ -126,6 +127,7 @@ class Request(ABC):
         options = {f.name: getattr(self, f.name) for f in fields(self) if hasattr(Options, f.name)}
         return options | {
             "devices": self.devices and _numbers("--devices", self.devices.split(","), int),
+            "shrinkage": _number_or_word(self.shrinkage),
             "gamma": self.gamma and _number_or_word(self.gamma),
         }
 
@@ -168,14 +170,12 @@ class TargetRequest(Request):
 class _WithClasses(Request):
     classes: Annotated[Texts, option(TABLE, "Use only these classes.", "A,B")] = None
     positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
-    shrinkage: Annotated[str, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = "0"
     priors: Annotated[Text, option(WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
     costs: Annotated[Text, option(WHAT, "Of misclassifying a class's row.", "A=5")] = None
     average: Annotated[bool, _flag(WHAT, "--average", "Average the rule over subsets.")] = False
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {
-            "shrinkage": _number_or_word(self.shrinkage),
             "priors": _by_class("--priors", self.priors),
             "costs": _by_class("--costs", self.costs),
         }

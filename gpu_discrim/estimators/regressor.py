@@ -32,6 +32,7 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         top: int = 1,
         include: Features = (),
         exclude: Features = (),
+        shrinkage: float | str = Options.shrinkage,
         gamma: float | str | None = None,
         missing: str = Options.missing,
         log: bool = False,
@@ -49,6 +50,7 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         self.top = top
         self.include = include
         self.exclude = exclude
+        self.shrinkage = shrinkage
         self.gamma = gamma
         self.missing = missing
         self.log = log

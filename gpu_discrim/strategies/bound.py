@@ -19,7 +19,7 @@ from .ridge import tree as ridge
 from .run import Progress, Run
 
 # The tree that is expected to lose starts this late, and then gets this share of the other's work.
-_HEAD_START_SECONDS, _OUTSIDER_SHARE = 0.1, 0.15
+_HEAD_START_SECONDS, _OUTSIDER_SHARE = 0.5, 0.15
 # The ridge tree takes each size on its own, and its pool must hold several times as many columns.
 _LARGEST_RIDGE_SIZE = 256
 

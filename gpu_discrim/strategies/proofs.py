@@ -16,6 +16,7 @@ from .run import Run
 _FIRST_SHARE, _SHARE_FOR_THE_BEST, _SHARE_FOR_LISTS = 0.05, 0.5, 0.1
 # Lists of larger subsets than this are proven only near the best one's size.
 _LARGEST_READ, _NEAR = 64, 3
+_LONG_SECONDS = 1.0
 
 
 def search_all(run: Run) -> None:
@@ -48,7 +49,11 @@ def search_automatically(run: Run) -> None:
     if everything <= plan.budget_seconds:
         # The bound usually wins by far. If it does not, little has been lost.
         if everything > costs.TRIVIAL_SECONDS and plan.can_bound:
-            _try_bound_first(run, False, costs.BOUND_SHARE_OF_A_VISIT * min(everything, budget))
+            share = costs.BOUND_SHARE_OF_A_VISIT * min(everything, budget)
+            if everything > _LONG_SECONDS and len(run.space.blocks) and len(sizes) > 1:
+                # Lists with categories seldom yield to a bound, and the best subset often does.
+                _try_bound_first(run, True, share / 2)
+            _try_bound_first(run, False, share)
         if not run.state.proven_sizes.issuperset(sizes):
             seed_thresholds(run)
             search_exhaustively(run, sizes, max(budget / 2, costs.TRIVIAL_SECONDS))
