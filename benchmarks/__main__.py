@@ -10,6 +10,7 @@ from .costs import cost_model
 from .measuring import header
 from .rules import rules
 from .tables import DATA_FOLDER
+from .wide_proofs import least_shrinkage, wide_peers, wide_proofs
 
 SECTIONS = {
     section.__name__: section
@@ -21,6 +22,9 @@ SECTIONS = {
         one_thread.heuristics,
         one_thread.regression,
         one_thread.shapes,
+        wide_proofs,
+        wide_peers,
+        least_shrinkage,
         cost_model,
         whole_machine.processes,
         whole_machine.threads,

@@ -50,7 +50,13 @@ def table(seed, n_features):
 @pytest.fixture(params=["as tuned", "no leaves", "short turns"])
 def tree(request, monkeypatch):
     """No starting subset. The walk hides the tree's faults, and so does a task that ends."""
+<<<<<<< HEAD
     monkeypatch.setattr(proofs, "search_beam", lambda *_: 0.0)
+=======
+    monkeypatch.setattr(proofs, "search_beam", lambda run: None)
+    monkeypatch.setattr(proofs, "seed_thresholds", lambda run: None)
+    monkeypatch.setattr(bound, "trees_for", lambda *arguments: [bound.DELETION])
+>>>>>>> f59e7ef (Point the deletion tree's tests at the rounds that serve two trees)
     if request.param != "as tuned":
         monkeypatch.setattr(deletion, "_TIGHT_LEAF_SUBSETS", 0)
     if request.param == "short turns":
@@ -66,15 +72,14 @@ def test_the_lists_equal_those_of_exhaustive_search(seed, tree, monkeypatch):
     assert lists(found) == lists(search(X, y, strategy="exhaustive", **options))
 
 
-def prove_all_lists(run, share):
+def prove_all_lists(run, budget):
     bound.search_bounded(run, run.space.sizes, overall=False)
 
 
 @pytest.mark.parametrize("seed", [seed for seed in range(40) if seed % 5 in (1, 2)])
 def test_a_leader_of_one_size_prunes_the_others_but_not_the_best(seed, tree, monkeypatch):
     search, X, y, options = table(seed, 15)
-    monkeypatch.setattr(proofs, "_prove_lists", lambda run, share: None)
-    monkeypatch.setattr(bound, "explore", partial(deletion.explore, overall=True))
+    monkeypatch.setattr(proofs, "_prove_lists", lambda run, budget: None)
     found, expected = (search(X, y, strategy=way, **options) for way in ("bound", "exhaustive"))
     assert (found.best.indices, found.best.score) == (expected.best.indices, expected.best.score)
 
@@ -89,11 +94,14 @@ def test_a_full_buffer_of_leaves_loses_nothing(monkeypatch):
 
 def counted_seconds(monkeypatch, X, y):
     attempts = []
-    monkeypatch.setattr(
-        proofs, "search_bounded", lambda *a, **k: attempts.append(bound.search_bounded(*a, **k))
-    )
+
+    def attempt(*arguments):
+        attempts.append(bound.search_bounded(*arguments))
+        return attempts[-1]
+
+    monkeypatch.setattr(proofs, "search_bounded", attempt)
     gd.search(X, y, criterion="mahalanobis", strategy="bound", top=1, backend="cpu")
-    return attempts[0].seconds
+    return attempts[-1].seconds
 
 
 @pytest.mark.parametrize("inflation", [5e5, 5e7, 1.5e8, 1e10])

@@ -159,7 +159,7 @@ def test_what_auto_proves_on_a_small_budget_equals_brute_force(seed, monkeypatch
     plan = gd.plan(X, y, **options)
     effort = 0.9 * plan.core_seconds(plan.problem.space.sizes) / plan.budget_seconds
     result = gd.search(X, y, effort=effort, **options)
-    assert result.strategy.startswith("beam+bound")
+    assert "bound" in result.strategy
     for size in result.proven_sizes:
         assert lists(result).get(size) == expected.get(size)
     best = max(own[0][1] for own in expected.values())

@@ -43,9 +43,7 @@ def textbook_score(X, y, criterion, check, size, m):
 WAYS = ("exhaustive", "batched", "tiles", "bound", "beam")
 
 
-@pytest.mark.parametrize(
-    ("criterion", "way"), sorted(set(itertools.product(CRITERIA, WAYS)) - {("loo", "bound")})
-)
+@pytest.mark.parametrize(("criterion", "way"), list(itertools.product(CRITERIA, WAYS)))
 def test_every_backend_and_strategy_equals_literal_refits(criterion, way, backend, monkeypatch):
     X, y = table(0, 25, 7)
     frame, coded, blocks = with_categories(X, {2: 3})
@@ -75,10 +73,12 @@ def test_every_backend_and_strategy_equals_literal_refits(criterion, way, backen
     assert_same_lists(result, expected)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_bound_equals_the_walk(seed):
-    X, y = table(seed, [200, 30][seed // 4], 22)
-    options = {"criterion": CRITERIA[seed % 2], "top": 3, "max_size": 22}
+    n_features = 18 if seed % 3 == 2 else 22
+    X, y = table(seed, [200, 30][seed // 6], n_features)
+    options = {"criterion": CRITERIA[seed % 3], "top": 3, "max_size": n_features}
+    options["shrinkage"] = 0.2 * (seed % 6 > 2)
     bounded = gd.regress(X, y, strategy="bound", **options)
     assert bounded.strategy.endswith("bound")
     assert lists(bounded) == lists(gd.regress(X, y, strategy="exhaustive", **options))

@@ -12,7 +12,7 @@ from ..utils.arrays import Array
 from .in_sample import Mahalanobis
 from .left_out import LeftOut
 from .split import Split
-from .statistic import Scores
+from .statistic import Bounding, Scores
 
 
 class Explained(Mahalanobis):
@@ -63,7 +63,15 @@ class Press(LeftOut):
     def __init__(self, dataset: Dataset, outcome: Target, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
         self._unit = outcome.standardised.scale**2
+        self._unshrunk = outcome.moments(dataset) if settings.shrinkage else self.moments
         self.null_value = -self._unit * self.refitter.null_error()
+
+    def bounding(self) -> Bounding | None:
+        """A left-out error is at least N/(N − 1) times the in-sample one, of which plain least
+        squares has the smallest sum."""
+        n_rows = self.moments.n_rows
+        bounding = Bounding(self._unshrunk, False, slope=n_rows / (n_rows - 1), offset=1.0)
+        return bounding if self.can_walk else None
 
     def _cuts(self) -> Array:
         return self.moments.target

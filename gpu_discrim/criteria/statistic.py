@@ -24,11 +24,14 @@ class Scores(NamedTuple):
 
 
 class Bounding(NamedTuple):
-    """No subset of a set has a quality above that set's in-sample separation on these moments."""
+    """No subset of a set has a quality above `slope` · (that set's in-sample separation on these
+    moments − `offset`)."""
 
     moments: Moments
     is_tight: bool
     """Whether that separation is the set's own quality, which then never falls as it grows."""
+    slope: float = 1.0
+    offset: float = 0.0
 
 
 class Statistic(Portable, ABC):

@@ -167,7 +167,7 @@ def _upper_bound(run: Run, best_score: float) -> float:
     if np.isposinf(qualities).any():
         return math.inf
     is_open = np.isfinite(qualities)
-    scores = run.criterion.from_quality(np.maximum(qualities[is_open], 0.0), sizes[is_open])
+    scores = run.criterion.from_quality(qualities[is_open], sizes[is_open])
     return float(scores.max(initial=best_score))
 
 

@@ -88,7 +88,9 @@ def trees_for(run: Run, sizes: range, overall: bool) -> list[Tree]:
     if largest > _LARGEST_RIDGE_SIZE:
         return trees
     strength = np.median(run.criterion.diagonal)
-    is_ahead = len(run.space.blocks) > 12 or (strength > 0.15 and 3 * largest <= blocks.n_features)
+    is_ahead = len(run.space.blocks) > 12 or (
+        strength > 0.15 and blocks.n_features >= max(72, 3 * largest)
+    )
     if trees and not is_ahead and (strength < 0.05 or 2 * largest > blocks.n_features):
         return trees
     return [RIDGE, *trees] if is_ahead else [*trees, RIDGE]
@@ -155,8 +157,6 @@ def highest_qualities(run: Run) -> Reals:
         highest = ridge.opening_values(criterion.ridge_form, space) - 1.0
     # Without a compiler the deletion tree's nodes would take too long to judge.
     can_judge = run.plan.can_delete and run.plan.host.backend == "cpu"
-    if can_judge:
-        highest = np.minimum(highest, deletion.highest_qualities(criterion, deletion.roots(space)))
     for name, notes in run.state.steps.items():
         if isinstance(notes, dict) and "sizes" in notes and notes["nodes"] is not None:
             if len(notes["nodes"]) == 0:

@@ -86,7 +86,8 @@ def highest_qualities(criterion: Criterion, nodes: Any) -> Reals:
     sizes = nodes[:, N_MEMBERS, None] - np.arange(n_features + 1)
     is_reached = sizes >= nodes[:, N_FIXED, None]
     np.maximum.at(highest, sizes[is_reached], values[is_reached] - 1.0)
-    return highest
+    *_, slope, offset = _bounding(criterion)
+    return slope * (highest - offset)
 
 
 def _bounding(criterion: Criterion) -> Bounding:
@@ -110,7 +111,7 @@ def _task(criterion: Criterion, n_leaders: int, slowdown: int) -> bound_tree.Tas
 
 
 def _statistics(criterion: Criterion) -> Statistics:
-    moments, is_tight = _bounding(criterion)
+    moments, is_tight, *_ = _bounding(criterion)
     variances = moments.variances[:-1]
     scales = np.sqrt(np.where(variances > 0, variances, 1.0))
     return Statistics(
@@ -135,8 +136,8 @@ def _standings(criterion: Criterion, thresholds: Reals, n_leaders: int, overall:
         is_usable = (np.abs(low) < _WIDEST_SCALE) & (high - low > 1 / _WIDEST_SCALE)
         offsets = np.where(is_usable & (sizes + n_extra <= statistic.rank), low, np.nan)
         slopes = high - low
-    shape = thresholds.shape[1], n_leaders
-    values = np.ascontiguousarray(np.where(is_wanted, 1.0 + thresholds, np.inf))
+    shape, (*_, slope, offset) = (thresholds.shape[1], n_leaders), _bounding(criterion)
+    values = np.ascontiguousarray(np.where(is_wanted, 1.0 + offset + thresholds / slope, np.inf))
     return Standings(values, offsets, slopes, np.full(shape, -np.inf), np.full(shape, -1), overall)
 
 

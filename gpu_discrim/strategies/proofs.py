@@ -87,8 +87,8 @@ def _finds_own_thresholds(run: Run, overall: bool) -> bool:
     """The deletion tree scores good subsets as it goes, below a non-singular set: enough for short
     lists."""
     bounding, dataset = run.criterion.statistic.bounding(), run.criterion.dataset
-    is_plain = dataset.n_columns == dataset.n_features <= run.plan.problem.rank
-    if bounding is None or not (bounding.is_tight and is_plain and run.state.board.top <= 50):
+    is_regular = dataset.n_columns <= run.plan.problem.rank
+    if bounding is None or not (bounding.is_tight and is_regular and run.state.board.top <= 50):
         return False
     return dataset.n_features <= 100 and trees_for(run, run.space.sizes, overall)[:1] == [DELETION]
 
