@@ -50,13 +50,9 @@ def table(seed, n_features):
 @pytest.fixture(params=["as tuned", "no leaves", "short turns"])
 def tree(request, monkeypatch):
     """No starting subset. The walk hides the tree's faults, and so does a task that ends."""
-<<<<<<< HEAD
     monkeypatch.setattr(proofs, "search_beam", lambda *_: 0.0)
-=======
-    monkeypatch.setattr(proofs, "search_beam", lambda run: None)
     monkeypatch.setattr(proofs, "seed_thresholds", lambda run: None)
     monkeypatch.setattr(bound, "trees_for", lambda *arguments: [bound.DELETION])
->>>>>>> f59e7ef (Point the deletion tree's tests at the rounds that serve two trees)
     if request.param != "as tuned":
         monkeypatch.setattr(deletion, "_TIGHT_LEAF_SUBSETS", 0)
     if request.param == "short turns":

@@ -87,7 +87,7 @@ def highest_qualities(criterion: Criterion, nodes: Any) -> Reals:
     is_reached = sizes >= nodes[:, N_FIXED, None]
     np.maximum.at(highest, sizes[is_reached], values[is_reached] - 1.0)
     *_, slope, offset = _bounding(criterion)
-    return slope * (highest - offset)
+    return np.asarray(slope * (highest - offset))
 
 
 def _bounding(criterion: Criterion) -> Bounding:
