@@ -43,6 +43,7 @@ def _el0ps(A, target, ridge, price, start, seconds):
 
 
 def _l0bnb(A, target, ridge, price, start, seconds):
+    vars(np)["Inf"] = np.inf  # L0BnB 1.0 predates NumPy 2.
     from l0bnb import BNBTree
 
     limit = 10 * np.abs(start).max()
@@ -61,20 +62,23 @@ def _time_peer(peer, A, *problem):
     return time.perf_counter() - started, tuple(np.flatnonzero(weights).tolist())
 
 
-def _beside_peers(X, y, shrinkage, size):
-    """The peers solve the penalised form, at a price on each feature that makes this size best.
-    They start from the answer, and we do not."""
+def _beside_peers(X, y, shrinkage, largest):
+    """The peers solve the penalised form, so the size is the largest that some price on each
+    feature makes best. They start from the answer, and we do not."""
     A, target, ridge = _as_least_squares(X, y, shrinkage)
-    leaders = search(X, y, shrinkage=shrinkage, max_size=size + 2).by_size
+    leaders = search(X, y, shrinkage=shrinkage, max_size=largest + 2).by_size
     fits = {own: _ridge_fit(A, target, ridge, listed[0].indices) for own, listed in leaders.items()}
-    slopes = {own: (fits[own][1] - fits[size][1]) / (size - own) for own in fits if own != size}
-    most = min(slope for own, slope in slopes.items() if own < size)
-    least = max(slope for own, slope in slopes.items() if own > size)
+    for size in range(largest, 1, -1):
+        slopes = {own: (fits[own][1] - fits[size][1]) / (size - own) for own in fits if own != size}
+        most = min(slope for own, slope in slopes.items() if own < size)
+        least = max(slope for own, slope in slopes.items() if own > size)
+        if least < most:
+            break
     ours, _ = timed(partial(search, X, y, shrinkage=shrinkage, min_size=size, max_size=size))
     work = f"colon, size {size}, shrinkage {shrinkage}"
     for name, peer in (("el0ps", _el0ps), ("l0bnb", _l0bnb)):
-        if least >= most or not find_spec(name):
-            report(work, f"{ours:.2f} s", f"{name} was not run")
+        if not find_spec(name):
+            report(work, f"{ours:.2f} s", f"{name} is not installed")
             continue
         # In a process of its own, as El0ps starts MPI.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
@@ -110,7 +114,7 @@ def wide_proofs(folder):
 
 def wide_peers(folder):
     if colon := load("colon", folder):
-        for shrinkage, size in ((0.5, 9), (0.3, 9), (0.2, 6)):
+        for shrinkage, size in ((0.5, 9), (0.3, 10), (0.2, 6)):
             _beside_peers(np.log2(colon[0]), colon[1], shrinkage, size)
 
 
