@@ -209,3 +209,38 @@ def test_the_plan_of_auto_says_what_it_will_do(cancer):
     plan = gd.plan(X, y, **options | {"shrinkage": 0, "effort": 0.005})
     assert "all subsets of sizes 1-2, and wider beams" in str(plan)
     assert gd.run(plan).proven_sizes == (1, 2)
+
+
+def test_a_task_that_overspends_costs_the_bound_nothing_but_time(monkeypatch):
+    X, y = correlated(7, 100, 26)
+    options = {"criterion": "mahalanobis", "top": 200, "min_size": 12, "max_size": 14}
+    monkeypatch.setattr(costs, "solve_nanoseconds", lambda _, n_columns: 1e6 + 0.0 * n_columns)
+    found = gd.search(X, y, strategy="bound", effort=0.001, **options)
+    assert "exhaustive" not in found.strategy
+    assert lists(found) == lists(gd.search(X, y, strategy="exhaustive", **options))
+
+
+def test_sizes_beyond_both_trees_are_refused_at_once():
+    with pytest.raises(gd.InputError, match="Visiting them all would take"):
+        gd.plan(*correlated(0, 60, 300), criterion="mahalanobis", shrinkage=0.5, strategy="bound")
+
+
+@pytest.mark.parametrize("seed", [74, 119])
+def test_a_price_that_falls_as_the_fit_improves_loses_no_leader(seed, alone, monkeypatch):
+    monkeypatch.setattr(proofs, "seed_thresholds", lambda run: run.offer(np.array([[0]])))
+    generator = np.random.default_rng(seed)
+    n_rows = int(generator.choice([60, 120, 400]))
+    frame, y = pd.DataFrame(), np.zeros(n_rows)
+    for place in range(10):
+        if place < 6:
+            frame[f"x{place}"] = effect = generator.normal(size=n_rows)
+        else:
+            n_levels = int(generator.integers(3, 6))
+            codes = generator.permutation(np.arange(n_rows) % n_levels)
+            frame[f"c{place}"] = np.array(list("abcde"))[codes]
+            effect = generator.normal(size=n_levels)[codes]
+        y += effect * generator.choice([0, 0.3, 2]) * (place > 0)
+    y += generator.normal(size=n_rows) * generator.choice([0.05, 0.3, 1])
+    options = {"criterion": "bic", "top": 1, "shrinkage": float(generator.choice([0, 0, 0.05]))}
+    found, expected = (gd.regress(frame, y, strategy=s, **options) for s in ("bound", "exhaustive"))
+    assert found.best == expected.best

@@ -75,16 +75,17 @@ class Criterion(Portable):
     def from_quality(self, quality: Array, sizes: Array) -> Array:
         return self.penalty.apply(self.statistic.from_quality(quality), sizes, sizes)
 
-    def thresholds(self, scores: Scores, sizes: Integers) -> Reals:
+    def thresholds(self, scores: Scores, sizes: Integers, largest: int) -> Reals:
         """What a kernel must exceed for a subset that might equal or beat these scores.
 
         All tables of thresholds are (columns beyond one a feature, size). The other sizes get NaN,
-        which nothing exceeds.
+        which nothing exceeds. There are rows for subsets of one feature more than the `largest`.
         """
         blocks = self.dataset.blocks
         tied = scores.values - _TIE * np.abs(scores.values)
-        values = self.penalty.remove(tied, sizes, sizes + np.arange(blocks.n_extra + 1)[:, None])
-        table = np.full((blocks.n_extra + 1, blocks.n_features + 1), np.nan)
+        n_extra = np.arange(blocks.most_extra(largest + 1) + 1)
+        values = self.penalty.remove(tied, sizes, sizes + n_extra[:, None])
+        table = np.full((len(n_extra), blocks.n_features + 1), np.nan)
         table[:, sizes] = self.statistic.threshold(Scores(values, scores.tiebreaks))
         return table
 

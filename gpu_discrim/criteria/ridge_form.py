@@ -46,8 +46,11 @@ def diagonal_part(moments: Moments) -> Reals:
 class RidgeForm(Portable):
     def __init__(self, moments: Moments, blocks: Blocks, diagonal: Reals) -> None:
         self.blocks, roots = blocks, np.sqrt(diagonal)
+        self.strength = float(np.median(diagonal))
         if moments.dense is None or moments.n_rows < len(diagonal):
             factor = moments.deviations[:-1] * np.sqrt((1 - moments.shrinkage) / moments.freedom)
+            if moments.n_rows > len(diagonal):
+                factor = np.asarray(np.linalg.qr(factor.T, mode="r")).T
         else:
             values, vectors = np.linalg.eigh(moments.covariance() - np.diag(diagonal))
             factor = vectors * np.sqrt(np.maximum(values, 0.0))

@@ -34,6 +34,9 @@ FEWEST_RIDGE_CELLS_FOR_A_GPU = 500_000
 LONE_SUBSET_SUBSETS = 2000
 """A subset walked to on its own costs this many that share their prefixes."""
 
+PART_SECONDS = 6e-4
+"""What each further part of a stage costs, however few its subsets."""
+
 BOUND_TASK_NANOSECONDS = 2.5e7
 RIDGE_TASK_NANOSECONDS = 6e7
 BOUND_OVERHEAD_NANOSECONDS = 7e5
@@ -81,6 +84,14 @@ def root_nanoseconds(statistic: Statistic, n_fixed: float, n_free: int) -> float
     if recurrence.over_rows:
         return n_columns * (n_columns + statistic.moments.n_rows / 8) * (2 + n_fixed / 2)
     return 300 + recurrence.pair_width * n_columns**2 * (0.8 + n_fixed / 30)
+
+
+def ridge_form_seconds(statistic: Statistic) -> float:
+    """Setting up the ridge bound, before its first node."""
+    n_rows, n_columns = statistic.moments.n_rows, statistic.dataset.n_columns
+    if statistic.moments.dense is not None and n_rows >= n_columns:
+        return 5e-10 * n_columns**3
+    return 1.2e-10 * n_rows * n_columns * min(n_rows, n_columns)
 
 
 def ridge_pass_nanoseconds(

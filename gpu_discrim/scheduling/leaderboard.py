@@ -81,7 +81,9 @@ class Leaderboard:
             floors = dict.fromkeys(self.sizes, best)
         ranks = np.array([(entry.rank, entry.tiebreak_rank) for entry in floors.values()])
         sizes = np.array(list(floors), dtype=np.int64)
-        thresholds = criterion.thresholds(Scores(*-ranks.reshape(-1, 2).T), sizes)
+        thresholds = criterion.thresholds(
+            Scores(*-ranks.reshape(-1, 2).T), sizes, self.sizes.stop - 1
+        )
         wanted = thresholds[:, self.sizes.start : self.sizes.stop]
         np.fmax(wanted, OPEN, out=wanted)
         return thresholds

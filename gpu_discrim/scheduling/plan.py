@@ -17,12 +17,22 @@ from ..utils.wording import (
 )
 from .checkpoint import Identity
 from .cluster import cluster_hardware
-from .costs import BOUND_SHARE_OF_A_VISIT, HEURISTIC_SHARE, PROOF_BUDGET_SECONDS, VISITING_SHARE
+from .costs import (
+    BOUND_SHARE_OF_A_VISIT,
+    HEURISTIC_SHARE,
+    PROOF_BUDGET_SECONDS,
+    VISITING_SHARE,
+    ridge_form_seconds,
+)
 from .hardware import Hardware, choose_hardware
 from .problem import Problem
 from .stages import Stage, core_seconds, most_work, plan_stages
 
 MAX_BOUNDED_COLUMNS = 256
+# The ridge tree takes each size on its own, and its pool must hold several times as many columns.
+LARGEST_RIDGE_SIZE = 256
+LARGEST_READ_SIZE = 64
+"""Lists of larger subsets are proven only near the best one's size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +104,19 @@ class Plan:
         return bounding.moments.shrinkage > 0 or n_columns <= bounding.moments.freedom + 24
 
     @property
+    def can_ridge(self) -> bool:
+        criterion, most = self.problem.criterion, max(0.3, self.host_budget_seconds / 8)
+        return ridge_form_seconds(criterion.statistic) <= most and criterion.diagonal is not None
+
+    @property
     def can_bound(self) -> bool:
-        return self.can_delete or self.problem.criterion.diagonal is not None
+        return self.can_delete or self.can_ridge
+
+    @property
+    def wants_lists(self) -> bool:
+        """Where the best subset is merely the largest, the lists are what is read."""
+        sizes, chooser = self.problem.space.sizes, self.problem.criterion.definition.size_chooser
+        return (len(sizes) == 1 or chooser is not None) and sizes[-1] <= LARGEST_READ_SIZE
 
     @property
     def expected_seconds(self) -> float | None:
@@ -123,7 +144,8 @@ class Plan:
         if not self.can_bound:
             affordable = self.sizes_costing(VISITING_SHARE * self.budget_seconds)
             first = f"all subsets of sizes {sizes_text(affordable)}" if affordable else "no proof"
-        return f"auto: a beam search, {first}, and wider beams while the best is unproven"
+        opening = "a bound on all sizes; if that is slow, " * (self.can_bound and self.wants_lists)
+        return f"auto: {opening}a beam search, {first}, and wider beams while the best is unproven"
 
     def announcement(self) -> str:
         """One line to show before the work starts."""
@@ -211,18 +233,22 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     work = core_seconds(problem.criterion, problem.space, stages)
     plan = Plan(problem, options, _find_hardware(options, work), identity)
     if options.strategy == "bound" and problem.criterion.statistic.bounding() is None:
+        grouped = " when whole groups are left out" * bool(problem.criterion.statistic.n_refits)
         raise InputError(
-            f"No bound is known for {options.criterion!r}. Use {option_text('strategy', 'auto')} "
+            f"No bound is known for {options.criterion!r}{grouped}. "
+            f"Use {option_text('strategy', 'auto')} "
             f"or {option_text('strategy', 'exhaustive')}."
         )
+    sizes = problem.space.sizes
+    can_reach = problem.criterion.penalty.is_additive or sizes.stop <= LARGEST_RIDGE_SIZE + 1
     if options.strategy in ("exhaustive", "batched") or (
-        options.strategy == "bound" and not plan.can_bound
+        options.strategy == "bound" and not (plan.can_delete or (can_reach and plan.can_ridge))
     ):
-        _refuse_if_hopeless(plan)
+        refuse_if_hopeless(plan)
     return plan
 
 
-def _refuse_if_hopeless(plan: Plan) -> None:
+def refuse_if_hopeless(plan: Plan) -> None:
     space = plan.problem.space
     if (seconds := plan.seconds(space.sizes)) <= SECONDS_IN_A_YEAR:
         return

@@ -102,7 +102,7 @@ def _work(part: Subtree | Tiling) -> int:
 def core_seconds(criterion: Criterion, space: Space, stages: list[Stage]) -> float:
     """The counted work of these stages, as the time that one CPU core would take."""
     parts = [part for stage in stages for part in stage.parts]
-    return sum(
+    return costs.PART_SECONDS * (len(parts) - len(stages)) + sum(
         min(_work(p), 10**300) * 1e-9 * _unit_nanoseconds(criterion, space, p) for p in parts
     )
 

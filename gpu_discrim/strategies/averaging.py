@@ -93,7 +93,7 @@ class _Shell:
         self._criterion, self._best, self._low, self._high = criterion, best, low, high
         self.sums, self._unsettled = Sums.empty(criterion), Sums.empty(criterion)
         floors = Scores(np.full(len(sizes), low), np.zeros(len(sizes)))
-        self._thresholds = criterion.thresholds(floors, np.array(sizes))
+        self._thresholds = criterion.thresholds(floors, np.array(sizes), sizes[-1])
 
     def thresholds(self) -> Reals:
         return self._thresholds

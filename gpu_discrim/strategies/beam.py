@@ -115,7 +115,7 @@ class Beam:
 def find_quick_answer(run: Run) -> None:
     """For a search that was stopped before it had one: the forward pass alone."""
     run.uses("beam")
-    run.grant(math.inf)
+    run.lift_time_limit()
     beam = Beam(run, width=1, largest=run.space.sizes[-1])
     # With blocks alone there is no forward pass, and the smallest size may be some steps away.
     while not run.state.board.lists and beam.step(at_once=1):
@@ -130,7 +130,11 @@ def seed_thresholds(run: Run) -> None:
         beam = Beam(run, width=1 + top // 16, largest=run.space.sizes[-1])
         core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
         if core_seconds > 0.001:
-            beam.improve(at_once=64, budget_seconds=min(1.0, 0.01 + core_seconds / 60) + top / 1000)
+            beam.improve(
+                at_once=64,
+                budget_seconds=min(1.0, 0.01 + core_seconds / 60)
+                + min(1.0, run.plan.options.effort) * top / 1000,
+            )
         run.finish_heuristic("seeded", 1e-9 * beam.nanoseconds)
 
 

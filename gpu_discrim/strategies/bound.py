@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..scheduling import costs
+from ..scheduling.plan import LARGEST_RIDGE_SIZE
 from ..scheduling.worker import Findings, Worker
 from ..utils.arrays import Array, Reals, stacked
 from ..utils.wording import sizes_text
@@ -20,8 +21,6 @@ from .run import Progress, Run
 
 # The tree that is expected to lose starts this late, and then gets this share of the other's work.
 _HEAD_START_SECONDS, _OUTSIDER_SHARE = 0.5, 0.15
-# The ridge tree takes each size on its own, and its pool must hold several times as many columns.
-_LARGEST_RIDGE_SIZE = 256
 
 
 class Tree(NamedTuple):
@@ -47,18 +46,18 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
     """Prove these sizes' lists, or with `overall` only the best subset, within `budget` seconds of
     one core's counted work. A second call with a larger budget carries on."""
     state, progress = run.state, Progress(f"branch and bound on sizes {sizes_text(sizes)}", 0, None)
-    # In each tree's notes, `nodes` are still to be explored, or None once it is given up.
+    # In each tree's notes, `nodes` are still to be explored.
     notes = {}
     for tree in trees_for(run, sizes, overall):
         name = f"{tree.name} {'best' if overall else 'lists'} {sizes_text(sizes)}"
-        if name not in state.steps:
-            state.steps[name] = {"nodes": _roots(run, tree, sizes, overall), "seconds": 0.0}
-        notes[tree] = state.steps[name]
+        notes[tree] = state.steps.setdefault(name, {"nodes": None, "seconds": 0.0})
+        if notes[tree]["nodes"] is None:
+            notes[tree]["nodes"] = _roots(run, tree, sizes, overall)
         notes[tree]["sizes"] = [sizes.start, sizes.stop]
         run.uses("bound")
+    running = list(notes)
     while True:
         seconds = sum(own["seconds"] for own in notes.values())
-        running = [tree for tree, own in notes.items() if own["nodes"] is not None]
         if any(len(notes[tree]["nodes"]) == 0 for tree in running):
             break
         if seconds >= budget or not running:
@@ -82,12 +81,12 @@ def trees_for(run: Run, sizes: range, overall: bool) -> list[Tree]:
     """The one that is expected to win first."""
     trees, blocks = [DELETION] * run.plan.can_delete, run.criterion.dataset.blocks
     # Where one tree of all sizes is this small, even measuring the other would not pay.
-    if (trees and blocks.n_columns <= 36 and not blocks.n_extra) or run.criterion.diagonal is None:
+    if (trees and blocks.n_columns <= 36 and not blocks.n_extra) or not run.plan.can_ridge:
         return trees
     largest = int(_open_sizes(run, sizes, overall).max(initial=0)) - len(run.space.included)
-    if largest > _LARGEST_RIDGE_SIZE:
+    if largest > LARGEST_RIDGE_SIZE:
         return trees
-    strength = np.median(run.criterion.diagonal)
+    strength = run.criterion.ridge_form.strength
     is_ahead = len(run.space.blocks) > 12 or (
         strength > 0.15 and blocks.n_features >= max(72, 3 * largest)
     )
@@ -128,7 +127,7 @@ def _run_round(
     affordable = min(notes["seconds"], left) * 1e9 / tree.task_nanoseconds
     n_tasks = min(tree.most_tasks, -(-len(taken) // tree.nodes_in_a_task[0]), 2 + int(affordable))
     allowance = 1e9 * left / n_tasks + tree.task_nanoseconds
-    shares = (taken[task::n_tasks].copy() for task in range(n_tasks))
+    shares = [taken[task::n_tasks].copy() for task in range(n_tasks)]
     tasks = (
         (Worker.within, (allowance, tree.explore, own, state.board, thresholds, overall))
         for own in shares
@@ -137,13 +136,14 @@ def _run_round(
     done = [
         own for _, own in sorted(run.execute(enumerate(tasks), on_host), key=lambda own: own[0])
     ]
-    findings = [found for found, _ in done if found is not None]
+    # A task that could not afford its confirmations leaves its nodes as they were.
+    findings = [
+        found or Findings([], own, 0.0) for (found, _), own in zip(done, shares, strict=True)
+    ]
     board = state.board.copy()
     board.merge(entry for found in findings for entry in found.entries)
     nanoseconds = sum(found.nanoseconds for found in findings) + sum(own for _, own in done)
-    nodes = (
-        None if len(findings) < n_tasks else stacked([waiting, *(own.nodes for own in findings)])
-    )
+    nodes = stacked([waiting, *(found.nodes for found in findings)])
     state.board = board
     notes.update(nodes=nodes, seconds=notes["seconds"] + 1e-9 * nanoseconds)
 
@@ -153,12 +153,14 @@ def highest_qualities(run: Run) -> Reals:
     criterion, space = run.criterion, run.space
     n_features = criterion.dataset.n_features
     highest = np.full(n_features + 1, np.inf)
-    if criterion.diagonal is not None:
+    # A search that has been stopped must not start on anything long.
+    is_at_hand = any(name.startswith(RIDGE.name) for name in run.state.steps)
+    if (is_at_hand or costs.ridge_form_seconds(criterion.statistic) < 0.3) and run.plan.can_ridge:
         highest = ridge.opening_values(criterion.ridge_form, space) - 1.0
     # Without a compiler the deletion tree's nodes would take too long to judge.
     can_judge = run.plan.can_delete and run.plan.host.backend == "cpu"
     for name, notes in run.state.steps.items():
-        if isinstance(notes, dict) and "sizes" in notes and notes["nodes"] is not None:
+        if isinstance(notes, dict) and "sizes" in notes:
             if len(notes["nodes"]) == 0:
                 own = np.full(n_features + 1, -np.inf)
             elif name.startswith(RIDGE.name):

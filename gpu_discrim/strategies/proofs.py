@@ -6,6 +6,7 @@ They decide by the steps' own records, so that a resumed search decides the same
 import math
 
 from ..scheduling import costs
+from ..scheduling.plan import LARGEST_READ_SIZE, refuse_if_hopeless
 from .beam import search_beam, seed_thresholds, widen_beam
 from .bound import DELETION, search_bounded, trees_for
 from .exhaustive import search_exhaustively
@@ -14,8 +15,7 @@ from .run import Run
 # Shares of the budget: for a bound before the beam has run, for the best subset after it, and for
 # the lists once the best is proven.
 _FIRST_SHARE, _SHARE_FOR_THE_BEST, _SHARE_FOR_LISTS = 0.05, 0.5, 0.1
-# Lists of larger subsets than this are proven only near the best one's size.
-_LARGEST_READ, _NEAR = 64, 3
+_NEAR_SIZES = 3
 _LONG_SECONDS = 1.0
 
 
@@ -38,6 +38,7 @@ def search_by_bound(run: Run) -> None:
             search_beam(run)
         is_done = search_bounded(run, sizes, overall, most).succeeded
     if not is_done:
+        refuse_if_hopeless(plan)
         search_all(run)
     elif overall:
         _prove_lists(run, _SHARE_FOR_LISTS * plan.host_budget_seconds)
@@ -59,9 +60,7 @@ def search_automatically(run: Run) -> None:
             search_exhaustively(run, sizes, max(budget / 2, costs.TRIVIAL_SECONDS))
         return
 
-    # Where the best is merely the largest, the lists are what is read.
-    wants_lists = len(sizes) == 1 or run.criterion.definition.size_chooser is not None
-    wants_lists &= sizes[-1] <= _LARGEST_READ
+    wants_lists = plan.wants_lists
     if plan.can_bound and wants_lists and _try_bound_first(run, False, _FIRST_SHARE * budget):
         return
     left = budget * (1 - _FIRST_SHARE * (plan.can_bound and wants_lists))
@@ -104,7 +103,7 @@ def _prove_lists(run: Run, budget: float) -> float:
     if not plan.can_bound:
         affordable = plan.sizes_costing(budget / scale)
         return scale * plan.core_seconds(affordable) + _visit_unproven(run, affordable, budget / 2)
-    left, too_large = budget, max(_LARGEST_READ, centre + _NEAR) + 1
+    left, too_large = budget, max(LARGEST_READ_SIZE, centre + _NEAR_SIZES) + 1
     if len(sizes) > 1 and sizes[-1] < too_large:
         # The bound is often cheap for all sizes at once.
         attempt = search_bounded(run, sizes, False, budget / 4)

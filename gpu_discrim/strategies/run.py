@@ -65,9 +65,8 @@ class Run(ExitStack):
         self.report(progress or self._progress)
         self._check_in()
 
-    def grant(self, seconds: float) -> None:
-        """A little more time, after the search has been stopped."""
-        self._deadline = time.monotonic() + seconds
+    def lift_time_limit(self) -> None:
+        self._deadline = float("inf")
 
     def _check_in(self) -> None:
         if time.monotonic() > self._deadline:

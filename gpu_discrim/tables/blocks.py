@@ -38,6 +38,10 @@ class Blocks:
     def _table(self) -> Integers:
         return padded([*map(range, self.starts[:-1], self.starts[1:]), []], self.n_columns)
 
+    def most_extra(self, size: int) -> int:
+        """The most columns beyond one a feature that so many features can have."""
+        return int(np.sort(self.widths - 1)[::-1][:size].sum()) if self.n_extra else 0
+
     def owners(self, columns: Array) -> list[int]:
         """The features that these columns belong to, ascending."""
         return sorted(set(np.repeat(np.arange(self.n_features), self.widths)[columns].tolist()))

@@ -129,6 +129,8 @@ class _Pass:
         bounds, newcomers = self._check(checked, base[checked], gains[checked])
         is_alive = np.ones(len(rows), dtype=bool)
         is_alive[checked] = ~(bounds <= needed[checked])
+        # Prices change with the thresholds, so a ceiling that outlives these must not rely on them.
+        bounds += (self._prices * self._n_left)[checked] * (form.blocks.widths.max() - 1)
         self._header[checked, CEILING] = np.minimum(
             self._header[checked, CEILING], nodes.as_ceilings(form.to_value(bounds))
         )
