@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from os import PathLike
@@ -37,6 +37,8 @@ class Options:
     check: Any = None
     groups: Any = None
     missing: str = "fill"
+    missing_values: Any = ()
+    real_values: Any = ()
     log: bool = False
     priors: Any = None
     costs: Any = None
@@ -88,6 +90,9 @@ class Options:
                 features, str
             ):
                 object.__setattr__(self, name, tuple(features))
+        for name in ("missing_values", "real_values"):
+            if isinstance(values := getattr(self, name), Iterator):
+                object.__setattr__(self, name, tuple(values))
         self._check_devices()
         _to_bytes(self.memory_limit)
 

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..models.rule import Rule, decision_scores
 from ..options import Options
 from ..tables.labels import encode_labels
+from ..tables.missing import declare_codes
 from ..utils.arrays import Array, Integers, Mask, Reals
 from ..utils.wording import list_text, option_text, suggestion
 from .dataset import Dataset
@@ -34,7 +35,7 @@ class Classes(Outcome):
 
     @classmethod
     def read(cls, y: Any, n_rows: int, options: Options) -> tuple[Self, list[str]]:
-        codes, classes, notices = encode_labels(y, n_rows, options.classes, options.positive)
+        codes, classes, notices = encode_labels(y, n_rows, options.classes, options.positive, declare_codes(options.missing_values, options.real_values))
         priors = None if options.priors is None else per_class("priors", options.priors, classes)
         costs = per_class("costs", "equal" if options.costs is None else options.costs, classes)
         return cls(codes, classes, priors, costs), notices

@@ -5,15 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..options import Options
 from ..tables.encoding import refuse_cells
+from ..tables.frames import refuse_other_order
 from ..tables.identifiers import sorted_columns
-from ..tables.labels import encode_check, encode_groups
+from ..tables.labels import encode_check, encode_groups, name_of
+from ..tables.missing import declare_codes
 from ..tables.table import Table, as_table
 from ..utils.arrays import Integers, Mask
 from ..utils.wording import list_text, option_text
+from .grouping import find_groups, without_nested_categories
 from .outcome import Outcome
-from .replicates import find_replicates
 
 
 class Sample(NamedTuple):
@@ -29,9 +32,13 @@ class Sample(NamedTuple):
 
 
 def take_sample(X: Any, y: Any, options: Options, kind: type[Outcome]) -> Sample:
-    table = as_table(X, options.include, options.exclude)
+    refuse_other_order(X, y=y, groups=options.groups, check=options.check)
+    codes = declare_codes(options.missing_values, options.real_values)
+    table = as_table(X, options.include, options.exclude, codes)
+    codes.refuse_unknown_columns([*table.names, name_of(y) or "y", name_of(options.groups) or "y"])
     n_rows = len(table.numbers)
     outcome, notices = kind.read(y, n_rows, options)
+    table = without_nested_categories(table, outcome, table.names.find(options.include))
     notices += _column_notices(table)
     unused = sorted({*table.left_out, *table.names.find(options.exclude)})
     if options.missing != "fill":
@@ -45,11 +52,30 @@ def take_sample(X: Any, y: Any, options: Options, kind: type[Outcome]) -> Sample
     used = outcome.strata >= 0
     outcome.check_enough_rows()
     check = None if options.check is None else encode_check(options.check, n_rows, used)
+    groups = None
     if options.groups is None:
-        groups = find_replicates(table, outcome, notices)
-    else:
-        groups = encode_groups(options.groups, n_rows, used)
+        about_groups: list[str] = []
+        groups = find_groups(table, outcome, about_groups)
+        notices += about_groups
+        if check is not None and groups is not None:
+            _refuse_divided(groups[used], check[used], about_groups)
+    elif options.groups is not False:
+        groups = encode_groups(options.groups, n_rows, used, codes)
+    if check is not None:
+        notices.append(
+            f"The split has {np.count_nonzero(~check & used):,} training rows and "
+            f"{np.count_nonzero(check & used):,} check rows."
+        )
     return Sample(table, outcome, unused, check, groups, notices)
+
+
+def _refuse_divided(groups: Integers, check: Mask, about_groups: list[str]) -> None:
+    if np.isin(groups[check], groups[~check]).any():
+        raise InputError(
+            f"Some group has rows in both the training and the check sample. "
+            f"{' '.join(about_groups)} Move its rows to one side, or give "
+            f"{option_text('groups', False)}."
+        )
 
 
 def _column_notices(table: Table) -> list[str]:

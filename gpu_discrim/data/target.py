@@ -9,8 +9,10 @@ import numpy as np
 from ..errors import InputError
 from ..models.equation import Equation
 from ..options import Options
+from ..tables.columns import StrayWordError
 from ..tables.labels import MAX_CLASSES
-from ..tables.table import as_known_table
+from ..tables.missing import declare_codes
+from ..tables.table import as_measurement
 from ..utils.arrays import Array, Integers, Mask, Reals, on_host
 from ..utils.wording import option_text
 from .dataset import Dataset, standardise
@@ -57,12 +59,13 @@ class Target(Outcome):
                 f"{cells.shape}."
             )
         name = str(getattr(y, "name", None) or "y")
+        codes = declare_codes(options.missing_values, options.real_values)
         try:
-            numbers = as_known_table(cells.reshape(-1, 1), [name], [0], ()).numbers[:, 0]
-        except InputError as error:
-            cause = str(error).split(". ")[0]
+            numbers = as_measurement(cells, name, codes)
+        except StrayWordError as error:
             raise InputError(
-                f"{cause}. A target must hold numbers; for classes, use search."
+                f"{str(error).split('. ')[0]}. A target must hold numbers; for classes, use "
+                f"search. Name a word for a missing value in {option_text('missing_values')}."
             ) from None
         n_missing = int(np.isnan(numbers).sum())
         return cls(numbers, name), [f"Dropped {n_missing:,} rows without a target."][:n_missing]

@@ -55,6 +55,8 @@ def search(
     check: Any = None,
     groups: Any = None,
     missing: str = Options.missing,
+    missing_values: Any = (),
+    real_values: Any = (),
     log: bool = False,
     priors: Any = None,
     costs: Any = None,
@@ -87,8 +89,12 @@ def search(
         include: Names or positions of features that every subset holds.
         exclude: Names or positions of features that no subset holds.
         check: For split, a boolean mask of the check rows. By default a seeded half of each class.
-        groups: A label for each row. split keeps the rows of a group on one side.
+        groups: A label for each row; a group's rows stay together in every split. By default an
+            identifier that repeats, and exact copies. False takes every row as independent.
         missing: fill (with the median or commonest level), drop (the row) or error.
+        missing_values: Codes for a missing value, such as [-999, 'n.d.'], or a mapping from
+            columns' names to their codes. The rule applies them to new rows.
+        real_values: Values that only look like such codes, given in the same way.
         log: Use the base-2 logarithm of every numeric feature.
         priors: 'equal', or a number for each class. By default the class shares.
         costs: The cost of misclassifying a row of each class.

@@ -1,7 +1,7 @@
 """What one cell says: nothing, a number or a word."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -16,6 +16,7 @@ Column = NDArray[Any]
 MISSING = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "<NA>", "?"})
 # Stricter than float(), which takes the sample name "1_2" for twelve.
 _NUMBER = re.compile(r"[-+−]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_GENOTYPE = re.compile(r"((\w)/?\2)+")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -42,7 +43,7 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (cell == cell) is not True
 
 
-def text_of(cell: Any) -> str | None:
+def text_of(cell: Any, missing: Collection[str] = MISSING) -> str | None:
     """None if missing. 1.0 is "1", since one gap turns a column of integers into floats."""
     if is_blank(cell):
         return None
@@ -50,13 +51,13 @@ def text_of(cell: Any) -> str | None:
         return str(int(cell))
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     text = normalize("NFC", text).strip("\0").strip()
-    return None if text in MISSING else text
+    return None if not text or text in missing else text
 
 
-def distinct_texts(column: Column) -> tuple[Integers, list[str]]:
+def distinct_texts(column: Column, missing: Collection[str] = MISSING) -> tuple[Integers, list[str]]:
     """Each row's code, or −1 if it is missing; and the texts, sorted."""
     codes, values = distinct(column)
-    texts = list(map(text_of, values))
+    texts = [text_of(value, missing) for value in values]
     found = sorted({text for text in texts if text is not None})
     code_of: dict[str | None, int] = {text: code for code, text in enumerate(found)}
     return np.array([code_of.get(text, -1) for text in texts], dtype=np.int64)[codes], found
@@ -76,6 +77,16 @@ def number_in(text: str) -> float | None:
 def folded(text: str) -> str:
     """Equal for texts that differ only in case or spaces."""
     return "".join(normalize("NFKC", text).split()).casefold()
+
+
+def words_of(name: str) -> str:
+    """'PatientID' and 'patient_id' are both 'patient id'."""
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def is_genotype(text: str) -> bool:
+    """Pairs of one letter, whose case has a meaning: AA, Aa, a/a, AaBb."""
+    return _GENOTYPE.fullmatch(folded(text)) is not None
 
 
 def position_of(name: str, names: Sequence[str]) -> int | None:

@@ -1,7 +1,7 @@
 """What a column holds when its type does not say: numbers, categories, or nothing of use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,16 +9,17 @@ import numpy as np
 
 from ..errors import InputError
 from ..utils.arrays import Mask, Reals
+from ..utils.wording import option_text
 from . import limits
-from .cells import Column, distinct_texts, folded, number_in, quoted
+from .cells import MISSING, Column, distinct_texts, folded, is_genotype, number_in, quoted
 from .dates import days_since_1970, is_date
-from .identifiers import DATE, IDENTIFIER, is_named_identifier
+from .identifiers import DATE, IDENTIFIER, fewest_ids
 
 # Missing among numbers, but possible levels of a category.
-_NO_NUMBER = frozenset({".", "null", "NULL", "na", "NAN", "N.A.", "n.a."})
+_NO_NUMBER = MISSING | {".", "null", "NULL", "na", "NAN", "N.A.", "n.a."}
 _MARKED_NUMBER = re.compile(r"[-+]?\d[\d.,]*,[\d.]*\d")
 _WITH_UNIT = re.compile(r"([<>≤≥~$€£]?) ?[-+]?(\d[\d.,]*) ?(\D{0,12})")
-_GENOTYPE = re.compile(r"((\w)/?\2)+")
+_LIMIT = re.compile(r"[<>≤≥].+|.*\b([LU]?LO[DQ]|B[LD][QL]|BQL|OOR)\b.*", re.IGNORECASE)
 # So few different texts are categories even if most occur once, or if they read "5 mg".
 _FEW_LEVELS = 10
 # Enough different texts to tell dates and prose by.
@@ -27,23 +28,27 @@ _SAMPLE = 200
 _PREVIEW_ROWS = 5000
 
 
+class StrayWordError(InputError):
+    """A word among numbers, other than a detection limit."""
+
+
 class Content(NamedTuple):
     values: Reals | float
     levels: tuple[str, ...] | None = None
     left_out: str | None = None
 
 
-def infer_content(column: Column, name: str, is_included: bool) -> Content:
+def infer_content(column: Column, name: str, is_included: bool, missing: Collection[str] = MISSING) -> Content:
     if column.dtype.kind == "M" and not is_included:
         return Content(0.0, left_out=DATE)
     if (numbers := _typed_numbers(column, name)) is not None:
         return Content(numbers)
     if not is_included and len(column) > 2 * _PREVIEW_ROWS:
-        preview = _Texts(column[:: len(column) // _PREVIEW_ROWS], name)
+        preview = _Texts(column[:: len(column) // _PREVIEW_ROWS], name, missing)
         is_telling = len(preview.texts) > _PREVIEW_ROWS / 2 and preview.is_word.all()
         if is_telling and (kind := preview.kind_to_leave_out()):
             return Content(0.0, left_out=kind)
-    texts = _Texts(column, name)
+    texts = _Texts(column, name, missing)
     if not texts.is_word.any():
         return Content(texts.numbers())
     if not is_included and (kind := texts.kind_to_leave_out()):
@@ -54,18 +59,18 @@ def infer_content(column: Column, name: str, is_included: bool) -> Content:
     return texts.categories(limits.MAX_LEVELS)
 
 
-def as_numbers(column: Column, name: str) -> Content:
+def as_numbers(column: Column, name: str, missing: Collection[str]) -> Content:
     numbers = _typed_numbers(column, name)
-    return Content(_Texts(column, name).numbers() if numbers is None else numbers)
+    return Content(_Texts(column, name, missing).numbers() if numbers is None else numbers)
 
 
-def as_categories(column: Column, name: str, most_levels: int | None = None) -> Content:
-    return _Texts(column, name).categories(most_levels)
+def as_categories(column: Column, name: str, missing: Collection[str]) -> Content:
+    return _Texts(column, name, missing).categories(None)
 
 
-def declared_content(column: Column, name: str, is_included: bool) -> Content:
+def declared_content(column: Column, name: str, is_included: bool, missing: Collection[str] = MISSING) -> Content:
     """For a column whose type says that it is categorical."""
-    texts = _Texts(column, name)
+    texts = _Texts(column, name, missing)
     if not texts.texts:
         return Content(np.nan)
     if not is_included and (texts.are_named_identifiers or texts.hardly_repeat):
@@ -90,9 +95,9 @@ def _typed_numbers(column: Column, name: str) -> Reals | None:
 class _Texts:
     """A column as its different texts, so that each is examined once."""
 
-    def __init__(self, column: Column, name: str) -> None:
+    def __init__(self, column: Column, name: str, missing: Collection[str]) -> None:
         self.name = name
-        self.codes, self.texts = distinct_texts(column)
+        self.codes, self.texts = distinct_texts(column, missing)
         self.counts = np.bincount(self.codes + 1)[1:]
         self.n_present = int(self.counts.sum())
 
@@ -117,7 +122,8 @@ class _Texts:
 
     @property
     def are_named_identifiers(self) -> bool:
-        return is_named_identifier(self.name, len(self.texts), self.n_present)
+        are_numbered = all(any(map(str.isdigit, text)) for text in self.sample)
+        return len(self.texts) >= fewest_ids(self.name, self.n_present, are_numbered)
 
     @property
     def hardly_repeat(self) -> bool:
@@ -164,7 +170,8 @@ class _Texts:
         if most_levels is not None and len(self.texts) > most_levels:
             raise InputError(
                 f"Column {self.name!r} has {len(self.texts):,} different values, and the limit for "
-                f"a categorical column is {most_levels}. Merge the rare ones, or exclude it."
+                f"a categorical column is {most_levels}. Merge the rare ones, or exclude it. If "
+                f"it names subjects or samples, give it as {option_text('groups')}."
             )
         return Content(np.where(self.codes < 0, np.nan, self.codes), tuple(self.texts))
 
@@ -176,7 +183,7 @@ class _Texts:
         commonest: dict[str, int] = {}
         for code in np.argsort(-self.counts, kind="stable").tolist():
             usual = commonest.setdefault(keys[code], code)
-            if usual != code and not _GENOTYPE.fullmatch(keys[code]):
+            if usual != code and not is_genotype(keys[code]):
                 raise InputError(
                     f"Column {self.name!r} holds {quoted(self.texts[code])} in data row "
                     f"{np.argmax(self.codes == code) + 1}, and {quoted(self.texts[usual])} "
@@ -187,17 +194,26 @@ class _Texts:
         return np.append(values, np.nan)[self.codes]
 
     def _stray(self, is_stray: Mask, expected: str) -> InputError:
-        rows = np.flatnonzero(np.append(is_stray, False)[self.codes])
+        # Treating these as missing would remove just the lowest or the highest readings.
+        is_limit = is_stray & [bool(_LIMIT.fullmatch(text)) for text in self.texts]
+        rows = np.flatnonzero(np.append(is_limit if is_limit.any() else is_stray, 0)[self.codes])
         text = self.texts[self.codes[rows[0]]]
-        remedy = "Correct it, empty the cell if the value is missing, or exclude the column."
-        if _MARKED_NUMBER.fullmatch(text):
-            remedy = "Its comma may mark decimals or thousands: write numbers as 1234.5."
-        elif len(rows) > 1:
+        fault = f"not {expected}"
+        cells = "it" if len(rows) == 1 else f"all {len(rows):,} such cells"
+        if is_limit.any():
+            fault = "a detection limit and not a number"
             remedy = (
-                f"Correct or empty all {len(rows):,} such cells, or exclude the column. If it "
-                "holds categories, start each with a letter."
+                f"It is not missing either: replace {cells} with a number, such as half a lower "
+                "limit or an upper limit itself, or exclude the column."
             )
-        return InputError(
-            f"Column {self.name!r} holds {quoted(text)} in data row {rows[0] + 1}, which is not "
-            f"{expected}. {remedy}"
+        elif _MARKED_NUMBER.fullmatch(text):
+            remedy = "Its comma may mark decimals or thousands: write numbers as 1234.5."
+        else:
+            remedy = (
+                f"Correct {cells}, or exclude the column. If it marks a missing value, name it in "
+                f"{option_text('missing_values')}."
+            ) + " If the column holds categories, start each with a letter." * (len(rows) > 1)
+        return (InputError if is_limit.any() else StrayWordError)(
+            f"Column {self.name!r} holds {quoted(text)} in data row {rows[0] + 1}, which is "
+            f"{fault}. {remedy}"
         )

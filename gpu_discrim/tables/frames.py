@@ -25,6 +25,9 @@ class Frame(Protocol):
     def is_categorical(self, position: int) -> bool:
         """By its type."""
 
+    def repeated_row_names(self) -> list[tuple[str | None, Column]]:
+        """The name and the values of each level of the index in which some repeat."""
+
 
 def as_frame(X: Any) -> Frame:
     # Told by their attributes, so that neither library has to be imported.
@@ -33,6 +36,23 @@ def as_frame(X: Any) -> Frame:
     if hasattr(X, "to_series") and hasattr(X, "schema"):
         return _PolarsFrame(X)
     return ArrayFrame(X)
+
+
+def refuse_other_order(X: Any, **beside: Any) -> None:
+    """Rows are paired by position, where pandas would pair them by their index."""
+    indexed = [
+        (name, own.index) for name, own in {"X": X, **beside}.items() if hasattr(own, "iloc")
+    ]
+    for name, other in indexed[1:]:
+        first, index = indexed[0]
+        if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+            continue
+        if index.isin(other).all() and other.isin(index).all() and list(index) != list(other):
+            raise InputError(
+                f"The indexes of {first} and {name} hold the same labels in different orders. Pass "
+                f"{name}.loc[{first}.index] to pair the rows by label, or {name}.to_numpy() to "
+                "pair them by position."
+            )
 
 
 def _check_shape(shape: tuple[int, ...]) -> int:
@@ -72,6 +92,9 @@ class ArrayFrame:
     def is_categorical(self, position: int) -> bool:
         return False
 
+    def repeated_row_names(self) -> list[tuple[str | None, Column]]:
+        return []
+
 
 class _PandasFrame:
     def __init__(self, X: Any) -> None:
@@ -95,6 +118,14 @@ class _PandasFrame:
     def is_categorical(self, position: int) -> bool:
         return bool(self._types[position].name == "category")
 
+    def repeated_row_names(self) -> list[tuple[str | None, Column]]:
+        index = self._frame.index
+        return [
+            (None if level.name is None else str(level.name), np.asarray(level))
+            for level in map(index.get_level_values, range(index.nlevels))
+            if not level.is_unique
+        ]
+
 
 class _PolarsFrame:
     def __init__(self, X: Any) -> None:
@@ -116,3 +147,6 @@ class _PolarsFrame:
 
     def is_categorical(self, position: int) -> bool:
         return self._types[position].base_type().__name__ in ("Categorical", "Enum")
+
+    def repeated_row_names(self) -> list[tuple[str | None, Column]]:
+        return []

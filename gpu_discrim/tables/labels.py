@@ -2,20 +2,29 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
 from ..errors import InputError
 from ..utils.arrays import Integers, Mask, on_host
 from ..utils.wording import list_text, option_text, suggestion
-from .cells import distinct, folded, is_blank
+from .cells import distinct, folded, is_blank, is_genotype, number_in, text_of, words_of
+from .missing import NO_CODES, MissingCodes
+from .sentinels import sentinel_advice, sentinels_in
 
 MAX_CLASSES = 64
-_FIT_WORDS = ("0", "false", "no", "a", "train", "training")
-_CHECK_WORDS = ("1", "true", "yes", "b", "check", "test")
+_FALSE, _TRUE = ("0", "false", "no"), ("1", "true", "yes")
+_FIT_WORDS = (*_FALSE, "a", "train", "training")
+_CHECK_WORDS = (*_TRUE, "b", "check", "test")
+_FIT_NAME = re.compile(r"\b(is)?(train|fit|learn|calib|discovery|derivation)")
+_CHECK_NAME = re.compile(r"\b(is)?(check|test|valid|val\b|h[oe]ld ?out)")
+_NEGATION = re.compile(r"\b(not?|non|exclude[d]?)\b")
+# A spelling this many times rarer than another is a slip, even of a genotype.
+_SLIP_RATIO = 5
 
 
 class Labels(NamedTuple):
@@ -26,11 +35,17 @@ class Labels(NamedTuple):
     notices: list[str]
 
 
-def encode_labels(labels: Any, n_rows: int, classes: Sequence[Any] | None, positive: Any) -> Labels:
+def encode_labels(labels: Any, n_rows: int, classes: Sequence[Any] | None, positive: Any, declared: MissingCodes = NO_CODES) -> Labels:
     codes, found = _factorise(labels, n_rows, "y", "label")
     if not found:
         raise InputError("No row has a label. Is this the column that holds the classes?")
-    codes, found, notices = _merge_spellings(codes, found)
+    named = [] if classes is None else list(map(str, _listed(classes)))
+    verdicts = declared.verdicts(name_of(labels))
+    present = present_labels(found, verdicts | dict.fromkeys(named, False))
+    codes, found = _recode(codes, found, {own: at for at, own in enumerate(present)}), present
+    if classes is None:
+        _refuse_coded_class(codes, found, verdicts)
+    codes, found, notices = _merge_spellings(codes, found, named)
     if len(unlabelled := np.flatnonzero(codes < 0)):
         rows = "row" if len(unlabelled) == 1 else "rows"
         notices.append(
@@ -61,9 +76,41 @@ def encode_labels(labels: Any, n_rows: int, classes: Sequence[Any] | None, posit
     return Labels(_recode(codes, found, new_codes), tuple(kept), notices)
 
 
-def encode_groups(groups: Any, n_rows: int, used: Mask | bool = True) -> Integers:
+def name_of(column: Any) -> str | None:
+    return name if isinstance(name := getattr(column, "name", None), str) else None
+
+
+def present_labels(found: Sequence[Any], verdicts: dict[str, bool]) -> list[Any]:
+    """Without the declared codes. But −1 may be a code in the features and one of two classes."""
+    present = [label for label in found if not _is_declared_missing(label, verdicts)]
+    return present if len(present) > 1 else list(found)
+
+
+def _is_declared_missing(label: Any, verdicts: dict[str, bool]) -> bool:
+    return bool(verdicts) and verdicts.get(_whole(text_of(label, ()) or ""), False)
+
+
+def _refuse_coded_class(codes: Integers, found: list[Any], declared: Collection[str]) -> None:
+    numbers = [number_in(str(label)) for label in found[: MAX_CLASSES + 1]]
+    if len(found) < 3 or len(found) > MAX_CLASSES or None in numbers:
+        return
+    coded = sentinels_in(np.array([*numbers, np.nan])[codes], declared, 1)
+    # Classes are often numbered with these two.
+    if coded := [text for text in coded if text not in ("-1", "9")]:
+        raise InputError(
+            f"The label {coded[0]} lies apart from the others. {sentinel_advice(coded)}"
+        )
+
+
+def encode_groups(
+    groups: Any, n_rows: int, used: Mask | bool = True, declared: MissingCodes = NO_CODES
+) -> Integers:
     """Spellings are merged: a group split in two could lie on both sides of a split."""
     codes, found = _factorise(groups, n_rows, "groups", "group")
+    if verdicts := declared.verdicts(name_of(groups)):
+        # A subject may well have the number 99, so only words count.
+        is_gap = [number_in(str(own)) is None and verdicts.get(str(own)) for own in found]
+        codes = np.where(np.array([*is_gap, True], dtype=bool)[codes], -1, codes)
     codes = _merge_spellings(codes, found)[0]
     if (missing := (codes < 0) & used).any():
         raise InputError(
@@ -76,6 +123,11 @@ def encode_check(check: Any, n_rows: int, used: Mask | bool = True) -> Mask:
     """True for the check rows."""
     codes, found = _factorise(check, n_rows, "check", "value")
     words = list(map(_spelling_key, found))
+    if set(words) <= {*_FALSE, *_TRUE} and _side_named(name := name_of(check) or "") == "train":
+        raise InputError(
+            f"check is true for the check rows, but this series is named {name!r}, and ~ keeps a "
+            "name. Pass the mask of the check rows as an array, with to_numpy()."
+        )
     is_known = np.array([*(word in _FIT_WORDS + _CHECK_WORDS for word in words), False])[codes]
     is_known |= np.logical_not(used)
     if not is_known.all():
@@ -86,6 +138,34 @@ def encode_check(check: Any, n_rows: int, used: Mask | bool = True) -> Mask:
             "rows with False and True, 0 and 1, no and yes, A and B, or train and test."
         )
     return np.array([*(word in _CHECK_WORDS for word in words), False])[codes]
+
+
+def sides_in_file(cells: Any, name: str) -> Any:
+    """In a file, only a true/false column's name can say which side true is."""
+    codes, values = distinct(cells)
+    words = [None if value is None else _spelling_key(value) for value in values]
+    if not {*words} & {*_FALSE, *_TRUE}:
+        return cells
+    if (side := _side_named(name)) is None:
+        raise InputError(
+            f"The name {name!r} does not say whether {_true_word(values)} marks the training or "
+            "the check rows. Name the column 'train' or 'check', or write those words in its cells."
+        )
+    other = "check" if side == "train" else "train"
+    sides: dict[str | None, str] = dict.fromkeys(_TRUE, side) | dict.fromkeys(_FALSE, other)
+    return np.array(list(map(sides.get, words, values)), dtype=object)[codes]
+
+
+def _true_word(values: list[Any]) -> str:
+    return repr(next((value for value in values if _spelling_key(value) in _TRUE), "true"))
+
+
+def _side_named(name: str) -> str | None:
+    words = words_of(name)
+    is_fit, is_check = bool(_FIT_NAME.search(words)), bool(_CHECK_NAME.search(words))
+    if is_fit == is_check:
+        return None
+    return "train" if is_fit != bool(_NEGATION.search(words)) else "check"
 
 
 def _listed(classes: Sequence[Any]) -> list[Any]:
@@ -130,21 +210,48 @@ def _recode(codes: Integers, values: list[Any], new_codes: dict[Any, int]) -> In
     return np.array([*(new_codes.get(value, -1) for value in values), -1], dtype=np.int64)[codes]
 
 
+def _whole(text: str) -> str:
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+
+
 def _spelling_key(label: Any) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", folded(str(label)))
+    return _whole(folded(str(label)))
 
 
-def _merge_spellings(codes: Integers, found: list[Any]) -> tuple[Integers, list[Any], list[str]]:
+def _by_case(labels: list[Any]) -> dict[str, list[Any]]:
+    cased: dict[str, list[Any]] = {}
+    for label in labels:
+        cased.setdefault(_whole("".join(normalize("NFKC", str(label)).split())), []).append(label)
+    return cased
+
+
+def _case_has_meaning(labels: list[Any], counts: dict[Any, int], named: Collection[str]) -> bool:
+    """Of labels that differ only in case or spaces."""
+    cased = _by_case(labels)
+    if sum(any(str(label) in named for label in own) for own in cased.values()) > 1:
+        return True
+    sizes = [sum(counts[label] for label in own) for own in cased.values()]
+    return is_genotype(str(labels[0])) and (len(sizes) > 2 or _SLIP_RATIO * min(sizes) > max(sizes))
+
+
+def _merge_spellings(
+    codes: Integers, found: list[Any], named: Collection[str] = ()
+) -> tuple[Integers, list[Any], list[str]]:
     """A slip of case or spacing would pass as a class. The commonest spelling names the class."""
     if not any(isinstance(label, str) for label in found):
         return codes, found, []
+    counts = dict(zip(found, np.bincount(codes + 1)[1:].tolist(), strict=True))
     spellings: dict[str, list[Any]] = {}
-    for code in np.argsort(-np.bincount(codes + 1)[1:], kind="stable").tolist():
-        spellings.setdefault(_spelling_key(found[code]), []).append(found[code])
-    # If one class would be left, case is what tells the classes apart, as in AA, Aa and aa.
-    if len(spellings) in (1, len(found)):
+    for label in sorted(found, key=counts.__getitem__, reverse=True):
+        spellings.setdefault(_spelling_key(label), []).append(label)
+    if len(spellings) == len(found):
         return codes, found, []
-    alike = {labels[0]: labels for labels in spellings.values()}
+    classes = []
+    for labels in spellings.values():
+        # If one class would be left, case is what tells the classes apart.
+        is_cased = len(spellings) == 1 or _case_has_meaning(labels, counts, named)
+        classes += _by_case(labels).values() if is_cased else [labels]
+    alike = {labels[0]: labels for labels in classes}
     merged = _sorted(list(alike))
     new_codes = {label: code for code, name in enumerate(merged) for label in alike[name]}
     notices = [

@@ -1,14 +1,34 @@
 """The features' names, and features that users give by name or by position."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
+from itertools import combinations
 from numbers import Integral
 
 from ..errors import InputError
-from ..utils.wording import list_text, suggestion
+from ..utils.wording import list_text, option_text, suggestion
 
 Features = Iterable[int | str] | int | str
+# Trying every run of parts takes cubic time.
+_MOST_PARTS = 200
+
+
+def split_names(values: Iterable[str] | None, known: Container[str], option: str) -> list[str]:
+    """As a command line gives them. Commas separate names, unless the whole text is one."""
+    names = []
+    for value in values or ():
+        parts = [value] if value in known else value.split(",")
+        if any(part.strip() not in known for part in parts[:_MOST_PARTS]):
+            for start, last in combinations(range(len(parts[:_MOST_PARTS])), 2):
+                if (name := ",".join(parts[start : last + 1]).strip()) in known:
+                    flag = option_text(option)
+                    raise InputError(
+                        f"The name {name!r} has a comma, and commas also separate names. Repeat "
+                        f'the option, so that it stands alone: {flag} "{name}" {flag} ...'
+                    )
+        names += [part.strip() for part in parts]
+    return names
 
 
 class Names(tuple[str, ...]):

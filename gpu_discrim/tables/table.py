@@ -1,5 +1,6 @@
 """Any table as a matrix of numbers, with its categories and the columns that are left out."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +14,11 @@ from ..utils.wording import list_text
 from .cells import Column, position_of
 from .columns import Content, as_categories, as_numbers, declared_content, infer_content
 from .frames import ArrayFrame, Frame, as_frame
-from .identifiers import numeric_identifiers
+from .identifiers import IDENTIFIER, RUNNING_NUMBER, fewest_ids, numeric_identifiers
+from .missing import NO_CODES, MissingCodes
 from .names import Features, Names
+from .repeats import Repeat, named_repeat, repeat_in, repeats_in_index
+from .sentinels import refuse_sentinels
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +33,19 @@ class Table:
     """Of each categorical column, sorted."""
     left_out: dict[int, str]
     """What each such column is: "an identifier", "a date"."""
+    codes: MissingCodes = NO_CODES
+    """What was declared missing or real when it was read."""
+    repeats: tuple[Repeat, ...] = ()
 
     def rows(self, chosen: Any) -> "Table":
         """By an index array or a mask. The levels stay, even those that no longer occur."""
-        return replace(self, numbers=self.numbers[chosen])
+        repeats = tuple(own._replace(codes=own.codes[chosen]) for own in self.repeats)
+        return replace(self, numbers=self.numbers[chosen], repeats=repeats)
 
 
-def as_table(X: Any, include: Features = (), exclude: Features = ()) -> Table:
+def as_table(
+    X: Any, include: Features = (), exclude: Features = (), codes: MissingCodes = NO_CODES
+) -> Table:
     """Decide what each column is. Those in `include` are never left out."""
     if isinstance(X, Table):
         return X
@@ -44,25 +54,50 @@ def as_table(X: Any, include: Features = (), exclude: Features = ()) -> Table:
     names.refuse_repeats()
     included, excluded = set(names.find(include)), set(names.find(exclude))
     contents = dict.fromkeys(excluded, Content(0.0))
-    for position, is_numeric in enumerate(frame.is_numeric):
-        if not is_numeric and position not in excluded:
-            read = declared_content if frame.is_categorical(position) else infer_content
-            contents[position] = read(frame.column(position), names[position], position in included)
-    numbers = _assemble(frame, range(len(names)), contents)
-    empty = _check_values(numbers, names)
-
+    for at, is_numeric in enumerate(frame.is_numeric):
+        if not is_numeric and at not in excluded:
+            read = declared_content if frame.is_categorical(at) else infer_content
+            contents[at] = read(frame.column(at), names[at], at in included, codes.texts(names[at]))
     levels = {at: content.levels for at, content in contents.items() if content.levels is not None}
     left_out = {at: content.left_out for at, content in contents.items() if content.left_out}
-    settled = {*included, *excluded, *levels, *left_out}
-    found = numeric_identifiers(numbers, names) | dict.fromkeys(empty, "empty")
-    if useless := {at: kind for at, kind in found.items() if at not in settled}:
+    settled = {*excluded, *levels, *left_out}
+    numbers = codes.blanked(_assemble(frame, range(len(names)), contents), names, settled)
+    extremes = _finite_extremes(numbers, names)
+
+    empty = set(np.flatnonzero(np.isnan(extremes[0])).tolist())
+    found = numeric_identifiers(numbers, names, settled | empty) | dict.fromkeys(empty, "empty")
+    useless = {at: kind for at, kind in found.items() if at not in included}
+    refuse_sentinels(numbers, extremes, names, codes, {*settled, *useless})
+    if useless:
         numbers = numbers if contents else numbers.copy(order="K")
         numbers[:, list(useless)] = 0.0
-    return Table(numbers, names, levels, dict(sorted((left_out | useless).items())))
+    left_out = dict(sorted((left_out | useless).items()))
+    repeats = _find_repeats(frame, left_out, excluded, codes)
+    return Table(numbers, names, levels, left_out, codes, repeats)
+
+
+def _find_repeats(
+    frame: Frame, left_out: dict[int, str], excluded: set[int], codes: MissingCodes
+) -> tuple[Repeat, ...]:
+    """To exclude an identifier says that it is no feature, not that its rows are independent."""
+    names = frame.names
+    finders = {at: named_repeat for at in sorted(excluded) if fewest_ids(names[at], 2) < math.inf}
+    finders |= {
+        at: repeat_in for at, kind in left_out.items() if kind in (IDENTIFIER, RUNNING_NUMBER)
+    }
+    found = (find(frame.column(at), names[at], codes.texts(names[at])) for at, find in finders.items())
+    return (*filter(None, found), *repeats_in_index(frame, codes.texts(None)))
+
+
+def as_measurement(column: Column, name: str, codes: MissingCodes) -> Reals:
+    """A lone column that must hold numbers, such as a target."""
+    numbers = as_known_table(column.reshape(-1, 1), [name], [0], (), codes).numbers
+    refuse_sentinels(numbers, _finite_extremes(numbers, [name]), [name], codes)
+    return numbers[:, 0]
 
 
 def as_known_table(
-    X: Any, names: Sequence[str], positions: Sequence[int], categorical: Collection[str]
+    X: Any, names: Sequence[str], positions: Sequence[int], categorical: Collection[str], codes: MissingCodes = NO_CODES
 ) -> Table:
     """Exactly these columns: by name from a frame or a Table, and by position from an array."""
     frame = _TableFrame(X) if isinstance(X, Table) else as_frame(X)
@@ -74,13 +109,13 @@ def as_known_table(
                 f"Column {name!r} is needed, but was left out as {X.left_out[source]}. Include it."
             )
         if name in categorical:
-            contents[position] = as_categories(frame.column(source), name)
+            contents[position] = as_categories(frame.column(source), name, codes.texts(name))
         elif not frame.is_numeric[source]:
-            contents[position] = as_numbers(frame.column(source), name)
-    numbers = _assemble(frame, sources, contents)
-    _check_values(numbers, names)
+            contents[position] = as_numbers(frame.column(source), name, codes.texts(name))
     levels = {at: content.levels for at, content in contents.items() if content.levels is not None}
-    return Table(numbers, Names(names), levels, {})
+    numbers = codes.blanked(_assemble(frame, sources, contents), names, levels)
+    _finite_extremes(numbers, names)
+    return Table(numbers, Names(names), levels, {}, codes)
 
 
 def refuse_other_width(X: Any, width: int) -> None:
@@ -130,20 +165,16 @@ def _assemble(frame: Frame, sources: Sequence[int], contents: dict[int, Content]
     return numbers
 
 
-def _check_values(numbers: Reals, names: Sequence[str]) -> list[int]:
-    """Refuse infinite values, and return the columns that have no value at all."""
-    # One pass without a temporary array clears the columns that are wholly finite.
-    with np.errstate(over="ignore", invalid="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(numbers.sum(axis=0)))
-    values = numbers[:, suspects]
-    if (is_infinite := np.isinf(values)).any():
-        row, column = np.argwhere(is_infinite)[0]
+def _finite_extremes(numbers: Reals, names: Sequence[str]) -> Reals:
+    """Each column's least and greatest value, or NaN if it has none. Infinity is refused."""
+    extremes = np.array([np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)])
+    if np.isinf(extremes).any():
+        row, column = np.argwhere(np.isinf(numbers))[0]
         raise InputError(
-            f"Column {names[suspects[column]]!r} has an infinite value in data row {row + 1}. "
+            f"Column {names[column]!r} has an infinite value in data row {row + 1}. "
             "Correct it, empty the cell if the value is missing, or exclude the column."
         )
-    empty: list[int] = suspects[np.isnan(values).all(axis=0)].tolist()
-    return empty
+    return extremes
 
 
 class _TableFrame:
@@ -166,3 +197,6 @@ class _TableFrame:
 
     def is_categorical(self, position: int) -> bool:
         return not self.is_numeric[position]
+
+    def repeated_row_names(self) -> list[tuple[str | None, Column]]:
+        return []

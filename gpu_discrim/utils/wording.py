@@ -28,9 +28,12 @@ def option_text(name: str, value: object = None) -> str:
     """An option as its reader would type it: `max_size=3`, or `--max-size 3`."""
     if not (_spells_flags.get() and name.isidentifier()):
         return name if value is None else f"{name}={value!r}"
+    if value is False:
+        return flag(f"no_{name}")
     if value is None or value is True:
         return flag(name)
-    return f"{flag(name)} {','.join(map(str, value)) if isinstance(value, list) else value}"
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    return f"{flag(name)}{'=' if text.startswith('-') else ' '}{text}"
 
 
 def count_text(count: int) -> str:
