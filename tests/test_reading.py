@@ -171,7 +171,7 @@ def test_wavelengths_are_names(title, save):
 
 @pytest.mark.parametrize("n_repeats", [1, 300])
 def test_labels_and_known_categories_stay_text(n_repeats, save):
-    path = save("a,kind,y\n" + "1,01,007\n2,1.50,NA\n3,,TRUE \n" * n_repeats)
+    path = save("a,kind,y\n" + "1,01,007\n2,1.50,N/A\n3,,TRUE \n" * n_repeats)
     frame, taken, _ = read_table(path, ["y"], as_text=["kind", "absent"])
     assert taken["y"].tolist() == ["007", None, "TRUE"] * n_repeats
     assert as_known_table(frame, ["kind"], [1], ["kind"]).levels == {0: ("01", "1.50")}

@@ -52,7 +52,11 @@ def given_folds(cv: Any, codes: Integers, groups: Integers | None) -> list[Fold]
     for number, fold in enumerate(folds, start=1):
         if np.isin(owners[fold.test], owners[fold.training]).any():
             what = "a row" if groups is None else "a group"
-            raise InputError(f"Fold {number} of cv has {what} in both its training and test rows.")
+            raise InputError(
+                f"Fold {number} of cv has {what} in both its training and test rows."
+                + " Unless given, groups come from identifiers and copies; groups=False takes none."
+                * (groups is not None)
+            )
     folds = [Fold(*(own[codes[own] >= 0] for own in fold)) for fold in folds]
     return [fold for fold in folds if len(fold.test)]
 

@@ -4,12 +4,13 @@ from contextlib import ExitStack
 from typing import Annotated
 
 from .output import console, tell
-from .request import AnyRequest, option, taking_request
+from .request import AnyRequest
+from .source import option, spelled_out
 
 _PANEL = "Cross-validation"
 
 
-@taking_request
+@spelled_out
 def assess(
     request: AnyRequest,
     cv: Annotated[int, option(_PANEL, "The number of folds.", "N")] = 10,

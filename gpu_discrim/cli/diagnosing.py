@@ -1,14 +1,13 @@
 """What the commands gap, usefulness and sample-size share."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..utils.markup import Block
 from .output import console, print_json, tell
-from .request import Texts, split_names
+from .source import GroupedSource, Text, Texts
 
 LABEL = typer.Option(help="The column of classes.", metavar="COLUMN")
 OnlyFeatures = Annotated[Texts, typer.Option(help="Use only these columns.", metavar="A,B")]
@@ -20,19 +19,22 @@ RandomState = Annotated[int, typer.Option(help="Seeds all random choices.", meta
 
 
 def read_arguments(
-    table: Path, roles: dict[str, str], features: Texts, exclude: Texts, classes: Texts
+    source: GroupedSource,
+    roles: dict[str, Text],
+    features: Texts,
+    exclude: Texts,
+    classes: Texts,
+    positive: Text,
 ) -> dict[str, Any]:
     """The arguments of a diagnostic. `roles` maps some, such as y, to the columns holding them."""
-    from ..reading import read_table
+    from ..tables.names import split_names
 
-    frame, columns, notices = read_table(table, list(dict.fromkeys(roles.values())))
-    for notice in notices:
-        tell(notice)
-    return {role: columns[name] for role, name in roles.items()} | {
-        "X": frame,
-        "features": split_names(features, frame.columns) or None,
-        "exclude": split_names(exclude, frame.columns),
-        "classes": split_names(classes, set(columns[roles["y"]])) or None,
+    sample = source.read_sample(roles, classes=[*(classes or ()), positive or ""])
+    return sample | {
+        "features": split_names(features, sample["X"].columns, "features") or None,
+        "exclude": split_names(exclude, sample["X"].columns, "exclude"),
+        "classes": split_names(classes, set(sample["y"]), "classes") or None,
+        "positive": positive,
     }
 
 

@@ -16,8 +16,8 @@ from .diagnosing import (
     present,
     read_arguments,
 )
-from .output import AsJson, plain_errors
-from .request import TablePath, Text, option
+from .output import AsJson
+from .source import GroupedSource, Text, option, spelled_out
 
 if TYPE_CHECKING:
     from ..diagnostics import Gap
@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 _BOUNDED = "For bounded classes"
 
 
+@spelled_out
 def gap(
-    table: TablePath,
+    source: GroupedSource,
     label: Annotated[str, LABEL],
     confidence: Annotated[float, typer.Option(help="Of each statement.", metavar="X")] = 0.95,
     standardise: Annotated[
@@ -64,20 +65,18 @@ def gap(
     """Bound the smallest distance between two classes."""
     from .. import diagnostics
 
-    with plain_errors():
-        result = diagnostics.gap(
-            **read_arguments(table, {"y": label}, features, exclude, classes),
-            bounded=bounded,
-            interval=interval,
-            confidence=confidence,
-            standardise=standardise,
-            n_groups=n_groups,
-            probability=probability,
-            tail=tail,
-            positive=positive,
-            missing=missing,
-            random_state=random_state,
-        )
+    result = diagnostics.gap(
+        **read_arguments(source, {"y": label}, features, exclude, classes, positive),
+        bounded=bounded,
+        interval=interval,
+        confidence=confidence,
+        standardise=standardise,
+        n_groups=n_groups,
+        probability=probability,
+        tail=tail,
+        missing=missing,
+        random_state=random_state,
+    )
     present(result, _summary(result), as_json)
 
 

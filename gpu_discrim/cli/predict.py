@@ -7,23 +7,23 @@ import typer
 
 from ..utils.files import check_outputs, write_output
 from ..utils.wording import list_text, option_text
-from .output import AsJson, console, plain_errors, print_json, tell
-from .request import TablePath, Transpose
+from .output import AsJson, console, print_json, tell
+from .source import Source, spelled_out
 
 if TYPE_CHECKING:
     from ..models.linear import Doubts, LinearModel
     from ..utils.arrays import Mask
 
 
+@spelled_out
 def predict(
     model: Annotated[
         Path, typer.Argument(help="A rule or equation written by --save.", readable=False)
     ],
-    table: TablePath,
+    source: Source,
     keep: Annotated[
         list[str] | None, typer.Option(help="Copy this column to the output.", metavar="COLUMN")
     ] = None,
-    transpose: Transpose = False,
     extrapolate: Annotated[
         bool, typer.Option("--extrapolate", help="Answer for rows far outside the training range.")
     ] = False,
@@ -35,58 +35,66 @@ def predict(
     """Apply a saved rule or equation to a table: one row out for each row in."""
     import json
     import sys
+    from dataclasses import replace
 
     import pandas as pd
 
     from ..models.loading import load
-    from ..reading import find_column, read_table
+    from ..reading import find_column
     from ..report.spreadsheet import for_file, to_csv
-    from ..tables.cells import position_of
+    from ..tables.cells import MISSING, position_of
+    from ..tables.missing import declare_codes
     from ..utils.markup import printable
 
-    with plain_errors():
-        check_outputs([output], [model, table])
-        fitted = load(model)
-        as_text = [
-            *fitted.categorical,
-            *(n for n in keep or () if position_of(n, fitted.features) is None),
-        ]
-        features, _, notices = read_table(table, as_text=as_text, transpose=transpose)
-        names = list(features.columns)
-        kept = {name: features[names[find_column(name, names)]].to_numpy() for name in keep or ()}
-        outputs, doubts = fitted.evaluate(features, extrapolate)
-        notices += _doubt_notices(fitted, doubts, extrapolate)
-        for notice in notices:
-            tell(notice)
-        first: dict[str, Any] = {"row": range(1, len(outputs) + 1)}
-        if not isinstance(features.index, pd.RangeIndex):
-            first["sample"] = features.index
-        own = fitted.answers(outputs)
-        if doubts.outside.any():
-            own["far outside"] = _names_by_row(doubts.outside, fitted.features)
-        frame = pd.DataFrame(
-            first
-            | {f"{n} (input)" if n in own or n in first else n: c for n, c in kept.items()}
-            | own
+    check_outputs([output], [model, *source.files])
+    fitted = load(model)
+    fitted = replace(fitted, codes=fitted.codes + source.codes())
+    others = [name for name in keep or () if position_of(name, fitted.features) is None]
+    features, taken = source.read(
+        others if source.labels else (),
+        needed=fitted.features,
+        levels={fitted.features[at]: levels for at, levels in fitted.encoding.levels.items()},
+        as_text=() if source.labels else others,
+        # What is copied keeps its words.
+        codes=fitted.codes
+        + declare_codes((), dict.fromkeys(others if source.labels else (), MISSING)),
+    )
+    names = list(features.columns)
+    source.codes().refuse_unknown_columns([*names, *taken])
+    kept = {
+        name: (
+            taken[name] if name in taken else features.iloc[:, find_column(name, names)]
+        ).to_numpy()
+        for name in keep or ()
+    }
+    outputs, doubts = fitted.evaluate(features, extrapolate)
+    for notice in _doubt_notices(fitted, doubts, extrapolate):
+        tell(notice)
+    first: dict[str, Any] = {"row": range(1, len(outputs) + 1)}
+    if not isinstance(features.index, pd.RangeIndex):
+        first["sample"] = features.index
+    own = fitted.answers(outputs)
+    if doubts.outside.any():
+        own["far outside"] = _names_by_row(doubts.outside, fitted.features)
+    frame = pd.DataFrame(
+        first | {f"{n} (input)" if n in own or n in first else n: c for n, c in kept.items()} | own
+    )
+    wants_json = as_json or (output is not None and output.suffix.lower() == ".json")
+    document = frame.astype(object).where(frame.notna(), None).to_dict("list") if wants_json else {}
+    if output is not None:
+        text = (
+            json.dumps(document) + "\n"
+            if output.suffix.lower() == ".json"
+            else for_file(to_csv(frame))
         )
-        wants_json = as_json or (output is not None and output.suffix.lower() == ".json")
-        document = (
-            frame.astype(object).where(frame.notna(), None).to_dict("list") if wants_json else {}
+        write_output(output, text)
+    if as_json:
+        print_json(document)
+    elif output is None:
+        text = to_csv(frame)
+        console().file.write(
+            "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
         )
-        if output is not None:
-            text = (
-                json.dumps(document) + "\n"
-                if output.suffix.lower() == ".json"
-                else for_file(to_csv(frame))
-            )
-            write_output(output, text)
-        if as_json:
-            print_json(document)
-        elif output is None:
-            text = to_csv(frame)
-            console().file.write(
-                "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
-            )
 
 
 def _names_by_row(marked: "Mask", names: tuple[str, ...]) -> list[str | None]:

@@ -1,8 +1,6 @@
 """The options that search, assess and regress share, and the data that they point to."""
 
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -13,48 +11,26 @@ import typer
 from ..errors import InputError
 from ..options import BACKENDS, CRITERIA, STRATEGIES, Options
 from ..utils.files import check_outputs
-from .output import AsJson, plain_errors, tell
+from .output import AsJson
+from .source import TABLE, File, GroupedSource, Text, Texts, option, switch
 
 if TYPE_CHECKING:
     from ..data.outcome import Outcome
 
-TABLE, WHAT, _HOW = "The table", "What to search", "How to search"
+WHAT, _HOW = "What to search", "How to search"
 WHERE, _OUTPUT = "Where and how long", "Output"
 _LABEL, _TARGET = "The column of classes.", "The column of numbers to predict."
-
-
-def option(panel: str, text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel=panel)
-
-
-def _flag(panel: str, name: str, text: str) -> Any:
-    return typer.Option(name, help=text, rich_help_panel=panel)
-
-
-TablePath = Annotated[
-    Path, typer.Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False)
-]
-Transpose = Annotated[bool, _flag(TABLE, "--transpose", "Features are rows, and samples columns.")]
-Text = str | None
-Texts = list[str] | None
-File = Path | None
 Checkpoint = Annotated[File, option(WHERE, "Save to it and resume from it.", "FILE")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request(ABC):
+class Request(GroupedSource, ABC):
     """What every subset search takes."""
 
-    table: TablePath
-    transpose: Transpose = False
-    labels: Annotated[
-        File, option(TABLE, "A second table with the outcome, by sample.", "FILE")
-    ] = None
-    group: Annotated[Text, option(TABLE, "Rows that must stay together.", "COLUMN")] = None
     check_column: Annotated[Text, option(TABLE, "Marks the check rows of split.", "COLUMN")] = None
     missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = Options.missing
-    log: Annotated[bool, _flag(TABLE, "--log", "Take base-2 logarithms of the numbers.")] = False
+    log: Annotated[bool, switch(TABLE, "--log", "Take base-2 logarithms of the numbers.")] = False
     criterion: Annotated[str, option(WHAT, ", ".join(CRITERIA) + ".", "NAME")] = Options.criterion
     min_size: Annotated[int, option(WHAT, "The fewest features.", "N")] = Options.min_size
     max_size: Annotated[int | None, option(WHAT, "The most features.", "N")] = None
@@ -99,6 +75,7 @@ class Request(ABC):
         """X, y and the options of `search`. A cluster stays connected until `stack` closes."""
         from ..scheduling.cluster import connect
         from ..selection.checking import check_options
+        from ..tables.names import split_names
 
         options: dict[str, Any] = self._options() | {"checkpoint": checkpoint}
         # What can be refused without the table should not wait for it.
@@ -107,18 +84,13 @@ class Request(ABC):
         )
         if self.output is not None and self.output.suffix.lower() not in (".csv", ".json"):
             raise InputError(f"--output must end in .csv or .json, unlike {str(self.output)!r}.")
-        check_outputs([checkpoint, self.output, self.report, self.save], [self.table, self.labels])
-        roles = {"y": self.outcome_column()[0], "groups": self.group, "check": self.check_column}
-        wanted = list(dict.fromkeys(name for name in roles.values() if name is not None))
-        features, columns, notices = self._read(wanted)
-        for notice in notices:
-            tell(notice)
-        options |= {role: columns[name] for role, name in roles.items() if name is not None}
-        labels = options.pop("y")
-        options["include"] = split_names(self.include, features.columns)
-        options["exclude"] = split_names(self.exclude, features.columns)
+        check_outputs([checkpoint, self.output, self.report, self.save], self.files)
+        options |= self._read(options.get("classes"), options.get("positive"))
+        features, labels = options.pop("X"), options.pop("y")
+        for name in ("include", "exclude"):
+            options[name] = split_names(options[name], features.columns, name)
         if options.get("classes"):
-            options["classes"] = split_names(options["classes"], set(labels))
+            options["classes"] = split_names(options["classes"], set(labels), "classes")
         if self.scheduler is not None:
             options["client"] = stack.enter_context(connect(self.scheduler))
         return features, labels, options
@@ -126,32 +98,26 @@ class Request(ABC):
     def _options(self) -> dict[str, Any]:
         options = {f.name: getattr(self, f.name) for f in fields(self) if hasattr(Options, f.name)}
         return options | {
+            **self.code_options(),
             "devices": self.devices and _numbers("--devices", self.devices.split(","), int),
             "shrinkage": _number_or_word(self.shrinkage),
             "gamma": self.gamma and _number_or_word(self.gamma),
         }
 
-    def _read(self, wanted: list[str]) -> tuple[Any, dict[str, Any], list[str]]:
-        """The features, the `wanted` columns, of which the first is y, and notices."""
-        import pandas as pd
-
-        from ..reading import find_column, read_table
+    def _read(self, classes: Texts, positive: Text) -> dict[str, Any]:
+        """X, y, and the options that name a column."""
+        from ..reading import find_column
+        from ..tables.labels import sides_in_file
 
         name, is_target = self.outcome_column()
-        # Left in the table, a target is read in the file's own notation for numbers.
-        stays = is_target and self.labels is None
-        features, columns, notices = read_table(
-            self.table, wanted[stays:], transpose=self.transpose, labels_from=self.labels
-        )
-        if stays:
-            names = list(features.columns)
-            columns[name] = features.pop(names[find_column(name, names)]).to_numpy()
-        y = (
-            pd.Series(columns[name], index=features.index, name=name)
-            if is_target
-            else columns[name]
-        )
-        return features, {**columns, name: y}, notices
+        roles = {"y": None if is_target else name, "check": self.check_column}
+        sample = self.read_sample(roles, [name] * is_target, [*(classes or ()), positive or ""])
+        if is_target:
+            names = sample["X"].columns.tolist()
+            sample["y"] = sample["X"].pop(names[find_column(name, names)]).rename(name)
+        if self.check_column is not None:
+            sample["check"] = sides_in_file(sample["check"].to_numpy(), self.check_column)
+        return sample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,7 +138,7 @@ class _WithClasses(Request):
     positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
     priors: Annotated[Text, option(WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
     costs: Annotated[Text, option(WHAT, "Of misclassifying a class's row.", "A=5")] = None
-    average: Annotated[bool, _flag(WHAT, "--average", "Average the rule over subsets.")] = False
+    average: Annotated[bool, switch(WHAT, "--average", "Average the rule over subsets.")] = False
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {
@@ -199,31 +165,6 @@ class AnyRequest(_WithClasses):
         if len(given) != 1:
             raise InputError("Give either --label, for classes, or --target, for a number.")
         return given[0], self.target is not None
-
-
-def taking_request(command: Callable[..., None]) -> Callable[..., None]:
-    """Give Typer a command whose first parameter, a request, is spelled out as options."""
-    first, *own = inspect.signature(command).parameters.values()
-    shared = inspect.signature(first.annotation).parameters
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared.values(), *own)]
-    # The help lists the outcome's column first.
-    parameters.sort(key=lambda parameter: parameter.name not in ("label", "target"))
-
-    def spelled_out(**values: Any) -> None:
-        request = first.annotation(**{name: values.pop(name) for name in shared})
-        with plain_errors():
-            command(request, **values)
-
-    spelled_out.__name__, spelled_out.__doc__ = command.__name__, command.__doc__
-    spelled_out.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    spelled_out.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return spelled_out
-
-
-def split_names(values: list[str] | None, known: Container[str]) -> list[str]:
-    """Commas separate names, unless the whole text is one."""
-    parts = ([value] if value in known else value.split(",") for value in values or ())
-    return [name.strip() for names in parts for name in names]
 
 
 def _numbers(name: str, texts: list[str], kind: type) -> list[Any]:

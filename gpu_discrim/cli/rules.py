@@ -7,17 +7,18 @@ import typer
 
 from ..errors import InputError
 from .idle import refuse_idle
-from .output import AsJson, console, plain_errors, print_json, tell
-from .request import TABLE, TablePath, Text, Texts, option, split_names
+from .output import AsJson, console, print_json, tell
+from .source import TABLE, GroupedSource, Text, Texts, option, spelled_out
 
 _RULES, _STEPS = "The rules", "Step regression instead"
-_OF_CHOOSING = ("max_rules", "cv")
+_OF_CHOOSING = ("max_rules", "cv", "group", "no_groups")
 _OF_RULES = ("nominal", "include", "exclude", *_OF_CHOOSING, "min_leaf", "permutations", "grid")
 
 
+@spelled_out
 def rules(
     context: typer.Context,
-    table: TablePath,
+    source: GroupedSource,
     target: Annotated[list[str], option(TABLE, "The columns to predict.", "A,B")],
     nominal: Annotated[Texts, option(TABLE, "Columns whose numbers are categories.", "A,B")] = None,
     include: Annotated[Texts, option(TABLE, "Inputs never to leave out.", "A,B")] = None,
@@ -36,57 +37,65 @@ def rules(
     as_json: AsJson = False,
 ) -> None:
     """Predict several targets of any type at once, by readable if-then rules."""
-    from ..reading import read_table
+    import numpy as np
+
+    from ..reading import find_column
     from ..report.terminal import show
     from ..rules import LogicalRules, fit_steps
     from ..rules.summary import rules_summary, steps_summary
-    from ..tables.names import Names
+    from ..tables.names import Names, split_names
+    from ..tables.table import as_measurement
 
-    with plain_errors():
-        if (steps is None) != (h0 is None):
-            raise InputError("--steps and --h0 go together. Give both, or neither.")
-        if steps is not None:
-            refuse_idle(context, _OF_RULES, "steps")
-        elif n_rules is not None:
-            refuse_idle(context, _OF_CHOOSING, "n_rules")
-        model = LogicalRules(
-            n_rules,
-            max_rules=max_rules,
-            cv=cv,
-            min_leaf=min_leaf,
-            permutations=permutations,
-            grid=grid,
-            random_state=random_state,
+    if (steps is None) != (h0 is None):
+        raise InputError("--steps and --h0 go together. Give both, or neither.")
+    if steps is not None:
+        refuse_idle(context, _OF_RULES, "steps")
+    elif n_rules is not None:
+        refuse_idle(context, _OF_CHOOSING, "n_rules")
+    model = LogicalRules(
+        n_rules,
+        max_rules=max_rules,
+        cv=cv,
+        min_leaf=min_leaf,
+        permutations=permutations,
+        grid=grid,
+        random_state=random_state,
+        **source.code_options(),
+    )
+    model.check_options()
+    sample = source.read_sample({}, targets=target)
+    frame = sample["X"]
+    names = Names(frame.columns)
+
+    def columns(given: Texts, option: str) -> list[str]:
+        found = {find_column(name, list(names)) for name in split_names(given, names, option)}
+        return [names[position] for position in sorted(found)]
+
+    targets = columns(target, "target")
+    if steps is not None and h0 is not None:
+        if len(targets) != 1:
+            raise InputError(f"--steps fits one target, not {len(targets)}. Choose one.")
+        source.codes().refuse_unknown_columns(names)
+        x, y = (
+            as_measurement(frame[name].to_numpy(), name, source.codes())
+            for name in (names[names.position(steps)], targets[0])
         )
-        model.check_options()
-        frame, _, notices = read_table(table)
-        for notice in notices:
+        function = fit_steps(x, y, h0, n_rules)
+        if n_dropped := int(np.isnan(x + y).sum()):
+            tell(f"Rows dropped for a missing value: {n_dropped:,}.")
+        document, blocks = asdict(function), steps_summary(function, steps, targets[0])
+    else:
+        if len(targets) == len(names):
+            raise InputError("Every column is a target. Leave at least one as an input.")
+        model.nominal = columns(nominal, "nominal")
+        model.include, model.exclude = columns(include, "include"), columns(exclude, "exclude")
+        if both := [name for name in model.include + model.exclude if name in targets]:
+            raise InputError(f"{both[0]!r} is a target. Include or exclude only inputs.")
+        result = model.fit(frame.drop(columns=targets), frame[targets], sample["groups"]).result_
+        for notice in result.notices:
             tell(notice)
-        names = Names(frame.columns)
-
-        def columns(given: Texts) -> list[str]:
-            return [names[position] for position in names.find(split_names(given, names))]
-
-        targets = columns(target)
-        if steps is not None and h0 is not None:
-            if len(targets) != 1:
-                raise InputError(f"--steps fits one target, not {len(targets)}. Choose one.")
-            x, y = frame.iloc[:, names.position(steps)], frame[targets[0]]
-            function = fit_steps(x, y, h0, n_rules)
-            if n_dropped := int((x.isna() | y.isna()).sum()):
-                tell(f"Rows dropped for a missing value: {n_dropped:,}.")
-            document, blocks = asdict(function), steps_summary(function, steps, targets[0])
-        else:
-            if len(targets) == len(names):
-                raise InputError("Every column is a target. Leave at least one as an input.")
-            if both := [name for name in columns(include) + columns(exclude) if name in targets]:
-                raise InputError(f"{both[0]!r} is a target. Include or exclude only inputs.")
-            model.nominal, model.include, model.exclude = map(columns, (nominal, include, exclude))
-            result = model.fit(frame.drop(columns=targets), frame[targets]).result_
-            for notice in result.notices:
-                tell(notice)
-            document, blocks = result.to_dict(), rules_summary(result)
-        if as_json:
-            print_json(document)
-        else:
-            show(console(), blocks)
+        document, blocks = result.to_dict(), rules_summary(result)
+    if as_json:
+        print_json(document)
+    else:
+        show(console(), blocks)

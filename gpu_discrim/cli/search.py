@@ -5,16 +5,17 @@ from contextlib import ExitStack
 import typer
 
 from .output import INTERRUPTED, console, print_json, tell
-from .request import Checkpoint, ClassRequest, DryRun, File, Request, TargetRequest, taking_request
+from .request import Checkpoint, ClassRequest, DryRun, Request, TargetRequest
+from .source import File, spelled_out
 
 
-@taking_request
+@spelled_out
 def search(request: ClassRequest, checkpoint: Checkpoint = None, dry_run: DryRun = False) -> None:
     """Find the subsets of a table's columns that best discriminate its classes."""
     _carry_out("search", request, checkpoint, dry_run)
 
 
-@taking_request
+@spelled_out
 def regress(request: TargetRequest, checkpoint: Checkpoint = None, dry_run: DryRun = False) -> None:
     """Find the subsets of a table's columns that best predict a number, by least squares."""
     _carry_out("regress", request, checkpoint, dry_run)

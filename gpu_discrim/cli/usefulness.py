@@ -1,5 +1,6 @@
 """gpu-discrim usefulness"""
 
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -18,8 +19,8 @@ from .diagnosing import (
     read_arguments,
 )
 from .idle import refuse_idle
-from .output import AsJson, plain_errors
-from .request import File, Text
+from .output import AsJson
+from .source import TABLE_ARGUMENT, File, GroupedSource, Text, spelled_out
 
 if TYPE_CHECKING:
     from ..diagnostics import DeclaredUsefulness, DiscreteUsefulness, Usefulness
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 # A longer table would bury the findings.
 _MOST_ROWS = 50
 _OF_A_TABLE = (
+    *(field.name for field in fields(GroupedSource)),
     "label",
     "discrete",
     "weight",
@@ -39,12 +41,15 @@ _OF_A_TABLE = (
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class _OptionalSource(GroupedSource):
+    table: Annotated[File, TABLE_ARGUMENT] = None  # type: ignore[assignment]
+
+
+@spelled_out
 def usefulness(
     context: typer.Context,
-    table: Annotated[
-        File,
-        typer.Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False),
-    ] = None,
+    source: _OptionalSource,
     label: Annotated[Text, LABEL] = None,
     facts: Annotated[
         File,
@@ -68,33 +73,33 @@ def usefulness(
     as_json: AsJson = False,
 ) -> None:
     """Say which features lower the error between two classes, alone or only with others."""
-    with plain_errors():
-        if facts is not None:
-            if table is not None:
-                raise InputError("--facts takes no table. Give only one of the two.")
-            refuse_idle(context, _OF_A_TABLE, "facts")
-        elif table is None or label is None:
-            raise InputError("Give a table and its --label, or declared facts with --facts FILE.")
-        elif discrete:
-            refuse_idle(context, ["alpha"], "discrete")
-        elif weight is not None:
-            raise InputError("--weight is for an exact table. Add --discrete.")
+    if facts is not None:
+        if source.table is not None:
+            raise InputError("--facts takes no table. Give only one of the two.")
+        refuse_idle(context, _OF_A_TABLE, "facts")
+    elif source.table is None or label is None:
+        raise InputError("Give a table and its --label, or declared facts with --facts FILE.")
+    elif discrete:
+        refuse_idle(context, ["alpha", "group", "no_groups"], "discrete")
+    elif weight is not None:
+        raise InputError("--weight is for an exact table. Add --discrete.")
 
-        from .. import diagnostics
+    from .. import diagnostics
 
-        if facts is not None:
-            declared = diagnostics.declared_usefulness(facts)
-            present(declared, _declared_summary(declared), as_json)
-        elif table is not None and label is not None:
-            roles = {"y": label} | ({} if weight is None else {"weights": weight})
-            arguments = read_arguments(table, roles, features, exclude, classes)
-            arguments |= {"positive": positive, "missing": missing}
-            if discrete:
-                exact = diagnostics.discrete_usefulness(**arguments)
-                present(exact, _discrete_summary(exact), as_json)
-            else:
-                tested = diagnostics.usefulness(**arguments, alpha=alpha, random_state=random_state)
-                present(tested, _tested_summary(tested), as_json)
+    if facts is not None:
+        declared = diagnostics.declared_usefulness(facts)
+        present(declared, _declared_summary(declared), as_json)
+    else:
+        roles = {"y": label, "weights": weight}
+        arguments = read_arguments(source, roles, features, exclude, classes, positive)
+        arguments["missing"] = missing
+        if discrete:
+            del arguments["groups"]
+            exact = diagnostics.discrete_usefulness(**arguments)
+            present(exact, _discrete_summary(exact), as_json)
+        else:
+            tested = diagnostics.usefulness(**arguments, alpha=alpha, random_state=random_state)
+            present(tested, _tested_summary(tested), as_json)
 
 
 def _declared_summary(result: "DeclaredUsefulness") -> list[Block]:

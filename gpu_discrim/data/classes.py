@@ -35,7 +35,13 @@ class Classes(Outcome):
 
     @classmethod
     def read(cls, y: Any, n_rows: int, options: Options) -> tuple[Self, list[str]]:
-        codes, classes, notices = encode_labels(y, n_rows, options.classes, options.positive, declare_codes(options.missing_values, options.real_values))
+        codes, classes, notices = encode_labels(
+            y,
+            n_rows,
+            options.classes,
+            options.positive,
+            declare_codes(options.missing_values, options.real_values),
+        )
         priors = None if options.priors is None else per_class("priors", options.priors, classes)
         costs = per_class("costs", "equal" if options.costs is None else options.costs, classes)
         return cls(codes, classes, priors, costs), notices

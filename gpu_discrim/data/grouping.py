@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..tables.identifiers import FEWEST_IDS, IDENTIFIER, names_a_unit
-from ..tables.repeats import Repeat
+from ..tables.repeats import Repeat, count_values
 from ..tables.table import Table
 from ..utils.arrays import Array, Integers
 from ..utils.wording import list_text, option_text
@@ -23,7 +23,7 @@ def without_nested_categories(table: Table, outcome: Outcome, included: Collecti
     for at, levels in table.levels.items():
         if len(levels) > fewest and at not in included:
             codes = np.nan_to_num(table.numbers[:, at], nan=-1).astype(np.int64)
-            if _n_groups(codes[used]) > fewest and _have_one(codes[used], outcome.values[used]):
+            if count_values(codes[used]) > fewest and _have_one(codes[used], outcome.values[used]):
                 found[at] = Repeat(table.names[at], codes, True)
     if not found:
         return table
@@ -73,7 +73,7 @@ def _by_identifiers(table: Table, outcome: Outcome, notices: list[str]) -> Integ
 
     def merit(own: Repeat) -> tuple[bool, bool, bool, int]:
         is_unit = own.name is None or names_a_unit(own.name)
-        return _have_one(own.codes, values), is_unit, own.codes.min() >= 0, _n_groups(own.codes)
+        return _have_one(own.codes, values), is_unit, own.codes.min() >= 0, count_values(own.codes)
 
     first, *others = sorted(usable, key=merit, reverse=True)
     _refuse_gaps(first, used)
@@ -81,14 +81,14 @@ def _by_identifiers(table: Table, outcome: Outcome, notices: list[str]) -> Integ
     for other in others:
         joined = _joined(groups, theirs := _first_rows(other.codes))
         # One that cuts across the groups, as visits do across patients, would fuse them all.
-        is_nested = 2 * _n_groups(joined) > min(_n_groups(groups), _n_groups(theirs))
+        is_nested = 2 * count_values(joined) > min(count_values(groups), count_values(theirs))
         if is_nested and not _have_one(strata, joined):
             groups, taken = joined, [*taken, other]
         else:
             notices.append(f"No groups come from {_title(other)}, which cuts across the others.")
     notices.append(
         f"Took {list_text(map(_title, taken), show=str)} for the groups: {len(used):,} rows in "
-        f"{_n_groups(groups):,} groups, each of which stays together in every split. Choose "
+        f"{count_values(groups):,} groups, each of which stays together in every split. Choose "
         f"others with {option_text('groups')}, or none with {option_text('groups', False)}."
     )
     everyone = np.arange(len(table.numbers))
@@ -109,10 +109,6 @@ def _refuse_gaps(repeat: Repeat, rows: Integers) -> None:
 
 def _title(repeat: Repeat) -> str:
     return "the row names" if repeat.name is None else repr(repeat.name)
-
-
-def _n_groups(codes: Integers) -> int:
-    return int(np.count_nonzero(np.bincount(codes + 1)[1:]))
 
 
 def _shared(codes: Integers) -> Array:

@@ -62,7 +62,10 @@ def gap(
     exclude: Features = (),
     classes: Sequence[Any] | None = None,
     positive: Any = None,
+    groups: Any = None,
     missing: str = "drop",
+    missing_values: Any = (),
+    real_values: Any = (),
     random_state: int = 0,
 ) -> Gap:
     """Bound the Euclidean distance between the supports of two classes.
@@ -91,7 +94,19 @@ def gap(
     if bounded:
         check_choice("interval", interval, INTERVALS)
     n_groups, size = _draws(**given)
-    taken = take_two_classes(X, y, features, exclude, classes, positive, missing, random_state)
+    taken = take_two_classes(
+        X,
+        y,
+        features,
+        exclude,
+        classes=classes,
+        positive=positive,
+        missing=missing,
+        missing_values=missing_values,
+        real_values=real_values,
+        groups=groups,
+        random_state=random_state,
+    )
     notices = list(taken.notices)
     numeric = _numeric_features(taken, notices)
     points, unit = _points(taken, numeric, standardise)
@@ -192,15 +207,18 @@ def _points(taken: TwoClasses, features: list[int], standardise: bool) -> tuple[
 
 def _distinct_rows(points: Reals, taken: TwoClasses, notices: list[str]) -> list[Integers]:
     """Of each class. Copies would tie the closest pairs and make the interval falsely narrow."""
-    distinct = []
-    for code, label in enumerate(taken.outcome.classes):
-        rows = np.flatnonzero(taken.outcome.codes == code)
-        distinct.append(rows[np.sort(np.unique(points[rows], axis=0, return_index=True)[1])])
-        if len(distinct[-1]) < N_PAIRS:
-            raise InputError(
-                f"The gap needs {N_PAIRS} distinct rows a class, and {label!r} has "
-                f"{len(distinct[-1])}. Add rows, or use continuous features."
-            )
-    if n_copies := len(points) - sum(map(len, distinct)):
+    codes, firsts = taken.outcome.codes, []
+    for code in (0, 1):
+        rows = np.flatnonzero(codes == code)
+        firsts.append(rows[np.unique(points[rows], axis=0, return_index=True)[1]])
+    if n_copies := len(points) - sum(map(len, firsts)):
         notices.append(f"Rows left out as copies of another in their class: {n_copies:,}.")
+    rows = taken.independent(np.sort(np.concatenate(firsts)), notices)
+    distinct = [rows[codes[rows] == code] for code in (0, 1)]
+    for label, own in zip(taken.outcome.classes, distinct, strict=True):
+        if len(own) < N_PAIRS:
+            raise InputError(
+                f"The gap needs {N_PAIRS} distinct rows a class, of different groups, and "
+                f"{label!r} has {len(own)}. Add rows, or use continuous features."
+            )
     return distinct

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ..tables.frames import refuse_other_order
 from ..tables.names import Features
 from ..utils.arrays import Integers, Mask, Reals
 from .inputs import take_two_classes
@@ -49,14 +50,26 @@ def discrete_usefulness(
     classes: Sequence[Any] | None = None,
     positive: Any = None,
     missing: str = "drop",
+    missing_values: Any = (),
+    real_values: Any = (),
 ) -> DiscreteUsefulness:
     """Bayes errors with each feature alone and without it. Every distinct value is a level.
 
     `weights` gives each row's count or joint probability with its class; by default all are 1.
     `features` names the only columns to use. The other options are those of `search`.
     """
+    refuse_other_order(X, y=y, weights=weights)
     prepared, used, notices = taken = take_two_classes(
-        X, y, features, exclude, classes, positive, missing
+        X,
+        y,
+        features,
+        exclude,
+        classes=classes,
+        positive=positive,
+        missing=missing,
+        missing_values=missing_values,
+        real_values=real_values,
+        groups=False,
     )
     labels = taken.outcome.codes
     if len(labels) * len(used) > MAX_CELLS:

@@ -53,7 +53,10 @@ def usefulness(
     exclude: Features = (),
     classes: Sequence[Any] | None = None,
     positive: Any = None,
+    groups: Any = None,
     missing: str = "drop",
+    missing_values: Any = (),
+    real_values: Any = (),
     random_state: int = 0,
 ) -> Usefulness:
     """Test whether each feature lowers the Bayes error of two classes, alone or with the rest.
@@ -64,14 +67,22 @@ def usefulness(
     """
     check_probability("alpha", alpha)
     prepared, used, notices = taken = take_two_classes(
-        X, y, features, exclude, classes, positive, missing, random_state
+        X,
+        y,
+        features,
+        exclude,
+        classes=classes,
+        positive=positive,
+        missing=missing,
+        missing_values=missing_values,
+        real_values=real_values,
+        groups=groups,
+        random_state=random_state,
     )
     dataset, encoded = prepared.dataset, prepared.encoding.encode(prepared.table)
     codes = taken.outcome.codes
-    if (groups := prepared.settings.groups) is not None:
-        # The tests need independent rows.
-        firsts = np.sort(np.unique(2 * groups + codes, return_index=True)[1])
-        encoded, codes = encoded[firsts], codes[firsts]
+    if len(independent := taken.independent(np.arange(len(codes)), notices)) < len(codes):
+        encoded, codes = encoded[independent], codes[independent]
     is_second, class_sizes = codes == 1, tuple(np.bincount(codes).tolist())
     blocks = [dataset.blocks.columns([feature]) for feature in used]
     values = [_one_column(encoded[:, block]) for block in blocks]

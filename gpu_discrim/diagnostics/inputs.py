@@ -1,6 +1,5 @@
 """What every diagnostic asks of its input: two classes, and some features that vary."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..errors import InputError
 from ..options import Options
 from ..tables.frames import as_frame
 from ..tables.names import Features
+from ..utils.arrays import Integers
 from ..utils.wording import list_text, option_text
 
 
@@ -32,30 +32,33 @@ class TwoClasses(NamedTuple):
     def outcome(self) -> Classes:
         return cast(Classes, self.prepared.outcome)
 
+    def independent(self, rows: Integers, notices: list[str]) -> Integers:
+        """Of these rows, the first of each group in each class."""
+        if (groups := self.prepared.settings.groups) is None:
+            return rows
+        firsts = np.unique(2 * groups[rows] + self.outcome.codes[rows], return_index=True)[1]
+        if len(firsts) < len(rows):
+            notices.append(
+                f"The method needs independent rows, and so uses {len(firsts):,} of {len(rows):,}: "
+                "the first of each group in each class."
+            )
+        return rows[np.sort(firsts)]
+
 
 def take_two_classes(
     X: Any,
     y: Any,
     features: Features | None,
     exclude: Features,
-    classes: Sequence[Any] | None,
-    positive: Any,
-    missing: str,
-    random_state: int = 0,
+    **others: Any,
 ) -> TwoClasses:
+    """The `others` are options of `search`."""
     wanted: list[int] = []
     if features is not None:
         names = as_frame(X).names
         wanted = names.find(features)
         exclude = sorted(set(range(len(names))).difference(wanted).union(names.find(exclude)))
-    options = Options(
-        include=wanted,
-        exclude=exclude,
-        classes=classes,
-        positive=positive,
-        missing=missing,
-        random_state=random_state,
-    )
+    options = Options(include=wanted, exclude=exclude, **others)
     sample = take_sample(X, y, options, _AnySize)
     if len(found := cast(Classes, sample.outcome).classes) != 2:
         raise InputError(

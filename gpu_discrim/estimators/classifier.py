@@ -16,6 +16,9 @@ from ..options import Options
 from ..selection.checking import check_options
 from ..selection.result import SearchResult
 from ..selection.searching import plan_sample, run
+from ..tables.frames import refuse_other_order
+from ..tables.labels import present_labels
+from ..tables.missing import declare_codes
 from ..tables.names import Features
 from ..utils.arrays import Reals
 from .selector import Seed, SubsetSelector
@@ -54,6 +57,8 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         priors: Any = None,
         costs: Any = None,
         missing: str = Options.missing,
+        missing_values: Any = (),
+        real_values: Any = (),
         log: bool = False,
         backend: str = Options.backend,
         threads: int | None = None,
@@ -75,6 +80,8 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         self.priors = priors
         self.costs = costs
         self.missing = missing
+        self.missing_values = missing_values
+        self.real_values = real_values
         self.log = log
         self.backend = backend
         self.threads = threads
@@ -84,10 +91,14 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` keeps rows together when the criterion `split` divides them."""
+        """`groups` are those of `search`."""
+        refuse_other_order(X, y=y, groups=groups)
         X, y = self._validated(X, y)
         check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        found, codes = np.unique(y, return_inverse=True)
+        verdicts = declare_codes(self.missing_values, self.real_values).verdicts(None)
+        is_class = np.isin(found, present_labels(found.tolist(), verdicts))
+        self.classes_, codes = found[is_class], np.where(is_class, is_class.cumsum() - 1, -1)[codes]
         classes = tuple(self.classes_.tolist())
         if len(classes) < 2:
             raise InputError(f"There is only one class, {classes[0]!r}. Fitting needs two or more.")

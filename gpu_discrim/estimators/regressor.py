@@ -6,6 +6,8 @@ from sklearn.base import RegressorMixin
 
 from ..options import Options
 from ..selection.searching import regress
+from ..tables.frames import refuse_other_order
+from ..tables.labels import name_of
 from ..tables.names import Features
 from ..utils.arrays import Reals
 from .selector import Seed, SubsetSelector
@@ -35,6 +37,8 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         shrinkage: float | str = Options.shrinkage,
         gamma: float | str | None = None,
         missing: str = Options.missing,
+        missing_values: Any = (),
+        real_values: Any = (),
         log: bool = False,
         backend: str = Options.backend,
         threads: int | None = None,
@@ -53,6 +57,8 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         self.shrinkage = shrinkage
         self.gamma = gamma
         self.missing = missing
+        self.missing_values = missing_values
+        self.real_values = real_values
         self.log = log
         self.backend = backend
         self.threads = threads
@@ -62,9 +68,11 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` keeps rows together when the criterion `split` divides them."""
-        X, y = self._validated(X, y)
-        result = regress(X, y, **self._options(groups))
+        """`groups` are those of `search`."""
+        refuse_other_order(X, y=y, groups=groups)
+        X, cells = self._validated(X, y)
+        # A name lets codes be declared for the target alone.
+        result = regress(X, y if name_of(y) else cells, **self._options(groups))
         self.equation_ = result.equation
         self.coef_ = self._remember(result)[0]
         self.intercept_ = float(result.equation.intercepts[0])

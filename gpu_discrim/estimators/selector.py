@@ -62,7 +62,9 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         assert result.plan is not None
         problem, model = result.plan.problem, result.model
         prepared = problem.prepared
-        if prepared.table.left_out or problem.separators or model.encoding.informative.any():
+        is_grouped = prepared.table.repeats and prepared.settings.groups is not None
+        is_notable = problem.separators or model.encoding.informative.any() or is_grouped
+        if prepared.table.left_out or is_notable:
             warnings.warn(" ".join(problem.notices), stacklevel=3)
         # Without its plan, a fitted estimator holds no training rows.
         self.result_ = replace(result, plan=None)

@@ -63,6 +63,7 @@ _SECOND = _LINEAR | {
             _CATEGORY | _ABSENCE | {"fill": (TEXT, NULL)},
         )
     ],
+    "codes": [{"column": (TEXT, NULL), "value": TEXT, "is_missing": TRUTH}],
     "terms": [TEXT],
     "training": (_TRAINING, NULL),
     "checksum": TEXT,

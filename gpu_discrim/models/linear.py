@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..tables.encoding import Encoding, refuse_cells
+from ..tables.missing import MissingCodes
 from ..tables.table import Table, as_known_table, refuse_other_width
 from ..utils.arrays import Array, Mask, Reals
 from ..utils.files import write_output
@@ -67,6 +68,8 @@ class LinearModel(ABC):
     encoding: Encoding
     missing: str
     """'fill', 'drop' or 'error'. Under 'drop', an incomplete row gets no answer."""
+    codes: MissingCodes
+    """The values that were declared missing or real in training."""
     coefficients: Reals
     """(outputs, terms)."""
     intercepts: Reals
@@ -93,7 +96,7 @@ class LinearModel(ABC):
     def evaluate(self, X: Any, extrapolate: bool = False) -> tuple[Reals, Doubts]:
         """The (rows, outputs) sums, NaN for a row without an answer. It raises no warning."""
         refuse_other_width(X, self.n_inputs)
-        table = as_known_table(X, self.features, self.indices, self.categorical)
+        table = as_known_table(X, self.features, self.indices, self.categorical, self.codes)
         missing = np.isnan(table.numbers)
         if self.missing == "error":
             refuse_cells(
@@ -205,6 +208,7 @@ class LinearModel(ABC):
             "features": describe_features(self.encoding, self.indices),
             "n_inputs": self.n_inputs,
             "missing": self.missing,
+            "codes": [own._asdict() for own in self.codes.declarations],
             "terms": list(self.terms),
             "coefficients": self.coefficients.tolist(),
             "intercepts": self.intercepts.tolist(),

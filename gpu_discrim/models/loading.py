@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..options import MISSING
 from ..tables.encoding import Encoding, Logarithm
+from ..tables.missing import Declaration, MissingCodes
 from ..tables.names import Names
 from ..utils.arrays import Reals
 from .document import FORMAT, VERSION, check_document, require
@@ -68,6 +69,7 @@ def _from_document(document: dict[str, Any]) -> Rule | Equation:
         "encoding": encoding,
         "n_inputs": n_inputs,
         "missing": document["missing"],
+        "codes": MissingCodes(tuple(Declaration(**own) for own in document.get("codes", ()))),
         "coefficients": _array(document, "coefficients", shape),
         "intercepts": _array(document, "intercepts", shape[:1]),
         "training": training and _training(training, encoding, shape, len(classes) or 1),

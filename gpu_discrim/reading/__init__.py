@@ -10,7 +10,8 @@ import pandas as pd
 
 from ..errors import InputError
 from ..tables.cells import Column, folded, position_of, quoted
-from ..tables.names import Names
+from ..tables.missing import NO_CODES, MissingCodes
+from ..tables.names import Names, split_names
 from ..utils.wording import option_text, suggestion
 from .arff import read_arff
 from .delimited import as_categorical, read_delimited
@@ -19,6 +20,7 @@ from .layout import Hints
 from .parquet import read_parquet
 from .samples import keyed_alike, match_samples, row_names, transposed, without_descriptions
 from .sources import plain_file
+from .taken import without_codes
 from .text import open_text
 
 
@@ -26,29 +28,38 @@ def read_table(
     source: Path,
     columns: Sequence[str] = (),
     *,
+    targets: Sequence[str] = (),
     needed: Collection[str] = (),
     levels: Mapping[str, Collection[str]] | None = None,
     as_text: Collection[str] = (),
     transpose: bool = False,
     labels_from: Path | None = None,
     no_header: bool = False,
+    codes: MissingCodes = NO_CODES,
 ) -> tuple[pd.DataFrame, dict[str, Column], list[str]]:
     """The features; the `columns` taken out of them, as text with None where missing; and notices.
 
     `Path("-")` is standard input. The `needed` columns, such as a rule's features, stay in the
     frame; like `columns`, they point to the sheet and the header. Columns with known `levels`, and
     the `as_text` ones, are not parsed as numbers.
+    The `targets`, which commas may separate, are needed too, but come from where `columns` do.
     With `transpose`, the file has a row for each feature, named in its first column. With
     `labels_from`, the `columns` come from that table, whose first column names the samples.
     With `no_header`, the columns of `source` are named 1, 2, 3 and so on.
-    Row names become the frame's index.
+    Row names become the frame's index. The frame may still hold `codes`, for `as_table` to apply.
     """
     if source == labels_from == Path("-"):
         raise InputError("Only one table can come from standard input. Give a file for the other.")
     notices: list[str] = []
     texts = [*as_text, *(levels or ()), *(columns if labels_from is None else ())]
     is_keyed = transpose or labels_from is not None
-    hints = Hints([*texts, *needed], [] if transpose else texts, is_keyed, transpose, no_header)
+    outcomes = [*targets, *split_names(targets, (), "target")]
+    needed = [*needed, *(outcomes if labels_from is None else ())]
+    # A row of labels runs through every column, and keeps its words.
+    missing = [""] if transpose and columns and labels_from is None else codes.words_everywhere()
+    hints = Hints(
+        [*texts, *needed], [] if transpose else texts, is_keyed, transpose, no_header, missing
+    )
     frame = _read(source, hints, notices)
     if labels_from is None:
         _refuse_wrong_way(frame, [*columns, *needed], transpose)
@@ -56,7 +67,8 @@ def read_table(
         taken = _take(frame, columns)
     else:
         label_notices: list[str] = []
-        labels = _read(labels_from, Hints(columns, columns, is_keyed=True), label_notices)
+        label_hints = Hints([*columns, *outcomes], columns, is_keyed=True, missing=missing)
+        labels = _read(labels_from, label_hints, label_notices)
         notices += [f"{_title(labels_from)}: {notice}" for notice in label_notices]
         frame, labels = keyed_alike(frame, labels, transpose)
         rows = match_samples(
@@ -72,6 +84,14 @@ def read_table(
             name: np.append(cells, np.array([None]))[rows]
             for name, cells in _take(labels, columns).items()
         }
+        listed = labels.columns.tolist()
+        for name in split_names(targets, listed, "target"):
+            cells = labels.iloc[:, find_column(name, listed)].reset_index(drop=True)
+            frame = frame.drop(columns=name, errors="ignore")
+            frame = pd.concat(
+                [frame, cells.reindex(rows).set_axis(frame.index).rename(name)], axis=1
+            )
+    taken = {name: without_codes(cells, name, codes, notices) for name, cells in taken.items()}
     if frame.shape[1] == 0:
         raise InputError(
             f"{_title(source)} has no column of features. Separate its cells with commas, "

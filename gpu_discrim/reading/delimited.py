@@ -1,7 +1,7 @@
 """A delimited text file as a data frame."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, dropwhile, islice
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..tables.cells import MISSING, Column, distinct_texts, position_of, quoted
+from ..tables.cells import Column, distinct_texts, position_of, quoted
 from ..tables.columns import infer_content
 from ..tables.limits import refuse_oversize
 from ..utils.wording import list_text
@@ -35,11 +35,11 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
     if file.separator == ";" and not any("." in "".join(row) for row in layout.sample):
         mark = mark or ","
     try:
-        frame = _parse(file, layout, texts, mark)
+        frame = _parse(file, layout, texts, mark, hints.missing)
     except pd.errors.ParserError:
         # Either a row is wrong, or one far down has more trailing separators.
         width = max(len(row.cells) for row in _checked_rows(file, layout))
-        frame = _parse(file, layout._replace(width=width), texts, mark)
+        frame = _parse(file, layout._replace(width=width), texts, mark, hints.missing)
     # pandas pads comments and empty or short rows, which then look like samples with gaps.
     last, beyond = frame.iloc[:, len(names) - 1], frame.iloc[:, len(names) :]
     if last.isna().any() or beyond.notna().to_numpy().any():
@@ -53,20 +53,26 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
 
 
 def as_categorical(column: "pd.Series[Any]") -> Any:
-    """Its cells as tidied text. pandas finds the distinct ones without calling Python."""
+    """Its cells as tidied text, with NA as a word. pandas finds the distinct ones quickly."""
     codes, values = pd.factorize(column)
-    text_codes, texts = distinct_texts(values.to_numpy(object))
+    text_codes, texts = distinct_texts(values.to_numpy(object), ())
     return pd.Categorical.from_codes(
         np.append(text_codes, -1)[codes], pd.Index(texts, dtype=object)
     )
 
 
-def _parse(file: TextFile, layout: Layout, texts: set[int], mark: str | None) -> pd.DataFrame:
+def _parse(
+    file: TextFile, layout: Layout, texts: set[int], mark: str | None, missing: Collection[str]
+) -> pd.DataFrame:
     refuse_oversize(file.n_lines - layout.n_skipped, layout.width)
     # With `dtype` pandas builds a Series for every column, and with `converters` it calls Python
     # for every row.
     way = "converters" if layout.width > file.n_lines / 100 else "dtype"
-    as_text: dict[str, Any] = {way: dict.fromkeys(texts, str)}
+    gaps: Any = list(missing)
+    # Text keeps a word such as NA. A space hides it from pandas, and is tidied away below.
+    as_text: dict[str, Any] = {way: dict.fromkeys(texts, str if way == "dtype" else " ".__add__)}
+    if way == "dtype" and texts:
+        gaps = {at: [""] if at in texts else gaps for at in range(layout.width)}
     # A column that mixes numbers and text gets our own message later.
     quiet = warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
     with file.path.open(encoding=file.encoding) as stream, quiet:
@@ -83,7 +89,7 @@ def _parse(file: TextFile, layout: Layout, texts: set[int], mark: str | None) ->
             skipinitialspace=file.is_spaced,
             names=range(layout.width),
             keep_default_na=False,
-            na_values=list(MISSING),
+            na_values=gaps,
             **as_text,
             **_ROUNDING,
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from ..errors import InputError
-from ..tables.cells import folded, quoted
+from ..tables.cells import MISSING, folded, quoted
 from ..utils.wording import option_text
 from .header import SEEN_CELLS, header_index, refuse_false_header
 from .text import Record
@@ -30,6 +30,8 @@ class Hints(NamedTuple):
     """Whether the first column holds row names, whatever it is called."""
     is_transposed: bool = False
     no_header: bool = False
+    missing: Collection[str] = MISSING
+    """The words to blank while parsing, outside the `as_text` columns."""
 
 
 class Layout(NamedTuple):

@@ -10,13 +10,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..assessment.folds import dealt_folds
-from ..data.classes import Classes
-from ..data.replicates import find_replicates
+from ..data.grouping import find_groups
+from ..data.target import Target
 from ..errors import InputError
-from ..tables.frames import as_frame
+from ..tables.frames import as_frame, refuse_other_order
+from ..tables.labels import encode_groups
+from ..tables.missing import declare_codes
 from ..tables.names import Features, Names
 from ..tables.table import Table
-from ..utils.arrays import Integers
+from ..utils.arrays import Integers, Mask
 from ..utils.checks import check_whole
 from ..utils.wording import option_text
 from .box_search import Sweep, box_search
@@ -85,6 +87,8 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         domains: By target, (least, greatest) or all categories. By default, those in the data.
         include: Inputs to keep although they look like identifiers or dates.
         exclude: Inputs to ignore.
+        missing_values: Codes for a missing value, as in `search`.
+        real_values: Values that only look like such codes.
         random_state: Seeds the folds and the permutations.
 
     Attributes:
@@ -105,6 +109,8 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         domains: Domains | None = None,
         include: Features = (),
         exclude: Features = (),
+        missing_values: Any = (),
+        real_values: Any = (),
         random_state: int | None = 0,
     ) -> None:
         self.n_rules = n_rules
@@ -117,12 +123,18 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         self.domains = domains
         self.include = include
         self.exclude = exclude
+        self.missing_values = missing_values
+        self.real_values = real_values
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """`y` is one target or a table of them. Rows that lack a target are dropped."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`y` is one target or a table of them. Rows that lack a target are dropped.
+
+        `groups`, as in `search`, are held out together.
+        """
         self.check_options()
-        inputs, targets, notices = self._read_sample(X, as_target_frame(y))
+        refuse_other_order(X, y=y, groups=groups)
+        inputs, targets, is_used, notices = self._read_sample(X, as_target_frame(y))
         if self.grid != DEFAULT_GRID and len(targets.levels) == len(targets.names):
             raise InputError(
                 f"{option_text('grid')} has no effect if all targets are categories. Leave it out."
@@ -138,14 +150,13 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         size = self.n_rules
         by_size: list[float] = []
         if size is None:
-            groups = _copies(inputs, targets)
+            groups = _groups(groups, is_used, inputs, targets, notices)
             folds = dealt_folds(np.zeros(len(cells), dtype=np.int64), groups, self.cv, seed)
             scores = held_out_scores(training, splitter(), self.max_rules, folds)
             if groups is not None:
-                scores = scores[:, np.unique(groups)]
-                notices.append(
-                    f"Rows that repeat another exactly: {len(groups) - scores.shape[1]:,}. They "
-                    "are held out together, and count once."
+                # A group counts once.
+                scores = np.array([np.bincount(groups, own) for own in scores]) / np.bincount(
+                    groups
                 )
             size, by_size = choose_size(scores), scores.mean(axis=1).tolist()
         stages = grow(training, splitter(), size)
@@ -186,6 +197,7 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any) -> float:
         """F on the rows that have every target."""
         check_is_fitted(self, "rules_")
+        refuse_other_order(X, y=y)
         given = y if hasattr(y, "columns") else as_columns(y, "y")
         inputs, targets = complete_rows(self._inputs.read(X), self._targets.read(given))
         return float(row_scores(self.rules_, filled(inputs, self._fills), targets).mean())
@@ -209,14 +221,18 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         if not isinstance(self.domains, Mapping | None):
             raise InputError(f"domains must map targets to their values, unlike {self.domains!r}.")
 
-    def _read_sample(self, X: Any, y: Any) -> tuple[Table, Table, list[str]]:
+    def _read_sample(self, X: Any, y: Any) -> tuple[Table, Table, Mask, list[str]]:
         input_names, target_names = as_frame(X).names, as_frame(y).names
         names = Names([*input_names, *target_names])
         nominal = {names[position] for position in names.find(self.nominal)}
-        self._inputs, inputs, left_out = learn_columns(X, self.include, self.exclude, nominal)
+        codes = declare_codes(self.missing_values, self.real_values)
+        codes.refuse_unknown_columns(names)
+        self._inputs, inputs, left_out = learn_columns(
+            X, self.include, self.exclude, nominal, codes
+        )
         _refuse_oversize(len(inputs.numbers), len(inputs.names), len(target_names))
-        self._targets, targets, _ = learn_columns(y, target_names, (), nominal)
-        n_given = len(inputs.numbers)
+        self._targets, targets, _ = learn_columns(y, target_names, (), nominal, codes)
+        n_given, is_used = len(inputs.numbers), ~np.isnan(targets.numbers).any(axis=1)
         inputs, targets = complete_rows(inputs, targets)
         if (n_rows := len(inputs.numbers)) < max(2, self.min_leaf):
             raise InputError(
@@ -229,15 +245,23 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
             notices.append(f"Rows dropped for lack of a target: {n_given - n_rows:,}.")
         if n_gaps := int(np.isnan(inputs.numbers).sum()):
             notices.append(f"Missing inputs given the median or commonest level: {n_gaps:,}.")
-        return filled(inputs, self._fills), targets, notices
+        return filled(inputs, self._fills), targets, np.asarray(is_used), notices
 
 
-def _copies(inputs: Table, targets: Table) -> Integers | None:
-    """Each row's original, if some are copies: a rule would recall them as if it predicted."""
-    numbers = np.hstack([inputs.numbers, targets.numbers])
-    whole = Table(numbers, Names([*inputs.names, *targets.names]), {}, {})
-    one_class = Classes(np.zeros(len(numbers), dtype=np.int64), (0,), None, np.ones(1))
-    return find_replicates(whole, one_class, [])
+def _groups(
+    given: Any, is_used: Mask, inputs: Table, targets: Table, notices: list[str]
+) -> Integers | None:
+    """Numbered from 0. A rule would recall a row's replicates as if it predicted them."""
+    if given is None:
+        numbers = np.hstack([inputs.numbers, targets.numbers])
+        whole = Table(
+            numbers, Names([*inputs.names, *targets.names]), {}, {}, repeats=inputs.repeats
+        )
+        patterns = np.unique(targets.numbers, axis=0, return_inverse=True)[1]
+        groups = find_groups(whole, Target(patterns.ravel().astype(np.float64), ""), notices)
+    else:
+        groups = None if given is False else encode_groups(given, len(is_used), is_used)[is_used]
+    return None if groups is None else np.unique(groups, return_inverse=True)[1]
 
 
 def _refuse_oversize(n_rows: int, n_inputs: int, n_targets: int) -> None:

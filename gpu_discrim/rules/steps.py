@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..tables.frames import refuse_other_order
 from ..tables.limits import MAX_ROWS
 from ..tables.table import as_known_table
 from ..utils.arrays import Reals
@@ -107,6 +108,7 @@ def fit_steps(x: Any, y: Any, h0: float, max_steps: int | None = None) -> StepFu
     check_not_negative("h0", h0)
     if max_steps is not None:
         check_whole("max_steps", max_steps, 1)
+    refuse_other_order(x, y=y)
     inputs, targets = _column(x, "x"), _column(y, "y")
     if len(inputs) != len(targets):
         raise InputError(f"x has {len(inputs):,} values and y has {len(targets):,}. Pair them.")

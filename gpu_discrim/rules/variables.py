@@ -12,6 +12,7 @@ from ..tables.cells import Column
 from ..tables.encoding import Encoding, learn_encoding
 from ..tables.frames import as_frame
 from ..tables.limits import MAX_LEVELS
+from ..tables.missing import MissingCodes
 from ..tables.names import Features, Names
 from ..tables.table import Table, as_known_table, as_table, refuse_other_width
 
@@ -24,10 +25,11 @@ class Columns:
     positions: tuple[int, ...]
     categorical: frozenset[str]
     width: int
+    codes: MissingCodes
 
     def read(self, X: Any) -> Table:
         refuse_other_width(X, self.width)
-        return as_known_table(X, self.names, self.positions, self.categorical)
+        return as_known_table(X, self.names, self.positions, self.categorical, self.codes)
 
 
 def as_columns(values: Any, role: str) -> Column:
@@ -51,19 +53,21 @@ def as_target_frame(y: Any) -> Any:
 
 
 def learn_columns(
-    X: Any, include: Features, exclude: Features, nominal: Collection[str]
+    X: Any, include: Features, exclude: Features, nominal: Collection[str], codes: MissingCodes
 ) -> tuple[Columns, Table, dict[str, str]]:
     """The usable columns, their table, and what each of the others was taken for."""
     names = as_frame(X).names
     declared = [name for name in names if name in nominal]
-    table = as_table(X, [*names.find(include), *declared], exclude)
+    table = as_table(X, [*names.find(include), *declared], exclude, codes)
     unused = {*table.left_out, *names.find(exclude)}
     used = tuple(position for position in range(len(names)) if position not in unused)
     if not used:
         raise InputError("Every input is excluded or left out. Add or include a column.")
     categorical = frozenset([*declared, *(names[position] for position in table.levels)])
-    columns = Columns(Names(names[position] for position in used), used, categorical, len(names))
-    known = columns.read(table)
+    columns = Columns(
+        Names(names[position] for position in used), used, categorical, len(names), codes
+    )
+    known = replace(columns.read(table), repeats=table.repeats)
     for position, levels in known.levels.items():
         if len(levels) > MAX_LEVELS:
             raise InputError(

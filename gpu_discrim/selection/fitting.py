@@ -58,6 +58,7 @@ def make_model(
         n_inputs=len(prepared.table.names),
         encoding=replace(encoding, fills=np.fmax(encoding.fills, medians)),
         missing=missing,
+        codes=prepared.table.codes,
         coefficients=weights.coefficients,
         intercepts=weights.intercepts,
         training=Training(

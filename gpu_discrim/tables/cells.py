@@ -54,7 +54,9 @@ def text_of(cell: Any, missing: Collection[str] = MISSING) -> str | None:
     return None if not text or text in missing else text
 
 
-def distinct_texts(column: Column, missing: Collection[str] = MISSING) -> tuple[Integers, list[str]]:
+def distinct_texts(
+    column: Column, missing: Collection[str] = MISSING
+) -> tuple[Integers, list[str]]:
     """Each row's code, or −1 if it is missing; and the texts, sorted."""
     codes, values = distinct(column)
     texts = [text_of(value, missing) for value in values]

@@ -38,7 +38,9 @@ class Content(NamedTuple):
     left_out: str | None = None
 
 
-def infer_content(column: Column, name: str, is_included: bool, missing: Collection[str] = MISSING) -> Content:
+def infer_content(
+    column: Column, name: str, is_included: bool, missing: Collection[str] = MISSING
+) -> Content:
     if column.dtype.kind == "M" and not is_included:
         return Content(0.0, left_out=DATE)
     if (numbers := _typed_numbers(column, name)) is not None:
@@ -68,7 +70,9 @@ def as_categories(column: Column, name: str, missing: Collection[str]) -> Conten
     return _Texts(column, name, missing).categories(None)
 
 
-def declared_content(column: Column, name: str, is_included: bool, missing: Collection[str] = MISSING) -> Content:
+def declared_content(
+    column: Column, name: str, is_included: bool, missing: Collection[str] = MISSING
+) -> Content:
     """For a column whose type says that it is categorical."""
     texts = _Texts(column, name, missing)
     if not texts.texts:

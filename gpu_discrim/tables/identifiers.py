@@ -74,7 +74,7 @@ def numeric_identifiers(
 ) -> dict[int, str]:
     """The columns that are no measurements, and what each of them is."""
     start = numbers[:_FIRST_ROWS]
-    is_whole = ~(np.floor(start) < start).any(axis=0)
+    is_whole = np.asarray(~(np.floor(start) < start).any(axis=0))
     is_whole[list(skipped)] = False
     whole = np.flatnonzero(is_whole)
     ordered = np.sort(start[:, whole], axis=0)

@@ -35,7 +35,13 @@ class Labels(NamedTuple):
     notices: list[str]
 
 
-def encode_labels(labels: Any, n_rows: int, classes: Sequence[Any] | None, positive: Any, declared: MissingCodes = NO_CODES) -> Labels:
+def encode_labels(
+    labels: Any,
+    n_rows: int,
+    classes: Sequence[Any] | None,
+    positive: Any,
+    declared: MissingCodes = NO_CODES,
+) -> Labels:
     codes, found = _factorise(labels, n_rows, "y", "label")
     if not found:
         raise InputError("No row has a label. Is this the column that holds the classes?")
@@ -152,7 +158,7 @@ def sides_in_file(cells: Any, name: str) -> Any:
             "the check rows. Name the column 'train' or 'check', or write those words in its cells."
         )
     other = "check" if side == "train" else "train"
-    sides: dict[str | None, str] = dict.fromkeys(_TRUE, side) | dict.fromkeys(_FALSE, other)
+    sides: dict[Any, str] = {word: side if word in _TRUE else other for word in _TRUE + _FALSE}
     return np.array(list(map(sides.get, words, values)), dtype=object)[codes]
 
 
@@ -246,7 +252,7 @@ def _merge_spellings(
         spellings.setdefault(_spelling_key(label), []).append(label)
     if len(spellings) == len(found):
         return codes, found, []
-    classes = []
+    classes: list[list[Any]] = []
     for labels in spellings.values():
         # If one class would be left, case is what tells the classes apart.
         is_cased = len(spellings) == 1 or _case_has_meaning(labels, counts, named)

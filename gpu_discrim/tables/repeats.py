@@ -47,7 +47,9 @@ def _all_differ(column: Column) -> bool:
 def named_repeat(column: Column, name: str, missing: Collection[str]) -> Repeat | None:
     """For a column of which only the name tells anything."""
     repeat = repeat_in(column, name, missing)
-    is_varied = repeat and _n_values(repeat) >= fewest_ids(name, len(column), _is_numbered(column))
+    is_varied = repeat and count_values(repeat.codes) >= fewest_ids(
+        name, len(column), _is_numbered(column)
+    )
     return repeat if is_varied else None
 
 
@@ -62,11 +64,11 @@ def repeats_in_index(frame: Frame, missing: Collection[str]) -> Iterator[Repeat]
             fewest = np.inf
         else:
             fewest = np.inf if is_date(str(column[0])) else FEWEST_IDS
-        yield repeat._replace(is_identifier=_n_values(repeat) >= fewest)
+        yield repeat._replace(is_identifier=count_values(repeat.codes) >= fewest)
 
 
-def _n_values(repeat: Repeat) -> int:
-    return np.count_nonzero(np.bincount(repeat.codes + 1)[1:])
+def count_values(codes: Integers) -> int:
+    return int(np.count_nonzero(np.bincount(codes + 1)[1:]))
 
 
 def _is_numbered(column: Column) -> bool:

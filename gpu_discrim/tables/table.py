@@ -85,7 +85,9 @@ def _find_repeats(
     finders |= {
         at: repeat_in for at, kind in left_out.items() if kind in (IDENTIFIER, RUNNING_NUMBER)
     }
-    found = (find(frame.column(at), names[at], codes.texts(names[at])) for at, find in finders.items())
+    found = (
+        find(frame.column(at), names[at], codes.texts(names[at])) for at, find in finders.items()
+    )
     return (*filter(None, found), *repeats_in_index(frame, codes.texts(None)))
 
 
@@ -97,7 +99,11 @@ def as_measurement(column: Column, name: str, codes: MissingCodes) -> Reals:
 
 
 def as_known_table(
-    X: Any, names: Sequence[str], positions: Sequence[int], categorical: Collection[str], codes: MissingCodes = NO_CODES
+    X: Any,
+    names: Sequence[str],
+    positions: Sequence[int],
+    categorical: Collection[str],
+    codes: MissingCodes = NO_CODES,
 ) -> Table:
     """Exactly these columns: by name from a frame or a Table, and by position from an array."""
     frame = _TableFrame(X) if isinstance(X, Table) else as_frame(X)
