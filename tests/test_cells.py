@@ -183,7 +183,8 @@ def test_a_code_is_refused_until_it_is_declared(values, code):
         as_table(X)
     blanked = as_table(X, codes=declare_codes(code, ())).numbers[:, 3]
     assert_array_equal(blanked, np.where(np.isclose(values, code), np.nan, values))
-    assert_array_equal(as_table(X, codes=declare_codes((), code)).numbers[:, 3], values)
+    for real in (code, "all"):
+        assert_array_equal(as_table(X, codes=declare_codes((), real)).numbers[:, 3], values)
     assert_array_equal(X.m, values)
 
 

@@ -222,7 +222,7 @@ def test_zeros_get_an_offset_that_the_rule_shows():
     assert result.rule.log_odds(X) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("value", [0.0, -1.0])
+@pytest.mark.parametrize("value", [0.0, -1.5])
 def test_a_held_out_value_without_a_logarithm_is_half_the_least_in_training(value):
     X, y = correlated(16, 60, 2)
     X = 2**X

@@ -218,7 +218,7 @@ def _distinct_rows(points: Reals, taken: TwoClasses, notices: list[str]) -> list
     for label, own in zip(taken.outcome.classes, distinct, strict=True):
         if len(own) < N_PAIRS:
             raise InputError(
-                f"The gap needs {N_PAIRS} distinct rows a class, of different groups, and "
-                f"{label!r} has {len(own)}. Add rows, or use continuous features."
+                f"The gap needs {N_PAIRS} distinct rows a class, and {label!r} has {len(own)}, "
+                "counting a group once. Add rows, or use continuous features."
             )
     return distinct

@@ -17,6 +17,7 @@ from ..tables.frames import as_frame, refuse_other_order
 from ..tables.labels import encode_groups
 from ..tables.missing import declare_codes
 from ..tables.names import Features, Names
+from ..tables.sentinels import ALL
 from ..tables.table import Table
 from ..utils.arrays import Integers, Mask
 from ..utils.checks import check_whole
@@ -227,6 +228,8 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         nominal = {names[position] for position in names.find(self.nominal)}
         codes = declare_codes(self.missing_values, self.real_values)
         codes.refuse_unknown_columns(names)
+        # Any number may name a category, and a domain says which numbers are real.
+        codes += declare_codes((), dict.fromkeys([*nominal, *(self.domains or ())], ALL))
         self._inputs, inputs, left_out = learn_columns(
             X, self.include, self.exclude, nominal, codes
         )

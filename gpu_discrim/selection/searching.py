@@ -94,7 +94,7 @@ def search(
         missing: fill (with the median or commonest level), drop (the row) or error.
         missing_values: Codes for a missing value, such as [-999, 'n.d.'], or a mapping from
             columns' names to their codes. The rule applies them to new rows.
-        real_values: Values that only look like such codes, given in the same way.
+        real_values: Values that only look like such codes, given in the same way; or 'all'.
         log: Use the base-2 logarithm of every numeric feature.
         priors: 'equal', or a number for each class. By default the class shares.
         costs: The cost of misclassifying a row of each class.

@@ -96,7 +96,7 @@ def _is_declared_missing(label: Any, verdicts: dict[str, bool]) -> bool:
     return bool(verdicts) and verdicts.get(_whole(text_of(label, ()) or ""), False)
 
 
-def _refuse_coded_class(codes: Integers, found: list[Any], declared: Collection[str]) -> None:
+def _refuse_coded_class(codes: Integers, found: list[Any], declared: dict[str, bool]) -> None:
     numbers = [number_in(str(label)) for label in found[: MAX_CLASSES + 1]]
     if len(found) < 3 or len(found) > MAX_CLASSES or None in numbers:
         return

@@ -1,7 +1,7 @@
 """Numbers such as −999 that look like codes for a missing value, and that nobody has declared."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from ..utils.arrays import Mask, Reals
 from ..utils.wording import list_text, option_text
 from .missing import MissingCodes, stored_forms
 
+# Among the real values, it stands for every number that is not declared missing.
+ALL = "all"
 _NINES = ["9" * digits + end for digits in range(1, 10) for end in ("", ".9", ".99", ".999")]
 # Surveys count down from the nines for "refused" and "does not know".
 _BESIDE_NINES = [
@@ -64,9 +66,11 @@ def sentinel_advice(texts: list[str]) -> str:
     )
 
 
-def sentinels_in(column: Reals, declared: Collection[str], n_columns: int) -> list[str]:
+def sentinels_in(column: Reals, declared: Mapping[str, bool], n_columns: int) -> list[str]:
     """The values that are spelt like codes and lie apart from the rest, where chance would not
     have put them on that very number."""
+    if declared.get(ALL) is False:
+        return []
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     is_code = np.isin(values, _CODES)
     for at in np.flatnonzero(is_code):
