@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..tables.sentinels import ALL
 from ..utils.checks import check_whole
 from .estimator import LogicalRules
 from .generator import GenMLRP
@@ -65,9 +66,9 @@ def decompose_rules(
     truth: GenMLRP, n_rows: int, *, repeats: int = 100, random_state: int = 0, **options: Any
 ) -> Decomposition:
     """The criterion F of `LogicalRules(**options)` on samples of `n_rows`."""
-    # A short column of ordered values can look like a running number.
+    # A short column of ordered values can look like a running number, or like one with a code.
     known: dict[str, Any] = {"domains": truth.domains, "include": truth.inputs.names}
-    method = LogicalRules(**known | options)
+    method = LogicalRules(**known | {"real_values": ALL} | options)
     method.check_options()
     seeds = _seeds(repeats, random_state)
     best = best_criterion(truth, method.n_rules or method.max_rules)
