@@ -219,7 +219,10 @@ def test_several_codes_are_named_at_once_and_may_hold_for_one_column():
     X = pd.DataFrame({"m": np.where(ROW == 0, -99, coded(LEVEL, 9999)), "n": ROW * 3.0 - 99})
     with pytest.raises(gd.InputError, match=r"missing_values=\[-99, 9999\]"):
         as_table(X)
-    for codes in (declare_codes({"m": [-99, 9999]}, ()), declare_codes([-99, 9999], {"n": -99})):
+    for codes in (
+        declare_codes({"m": [-99, 9999]}, ()),
+        declare_codes(np.array([-99.0, 9999]), {"n": -99}),
+    ):
         assert np.isnan(as_table(X, codes=codes).numbers).sum(axis=0).tolist() == [4, 0]
 
 

@@ -68,7 +68,8 @@ def decompose_rules(
     """The criterion F of `LogicalRules(**options)` on samples of `n_rows`."""
     # A short column of ordered values can look like a running number, or like one with a code.
     known: dict[str, Any] = {"domains": truth.domains, "include": truth.inputs.names}
-    method = LogicalRules(**known | {"real_values": ALL} | options)
+    known["real_values"] = ALL
+    method = LogicalRules(**known | options)
     method.check_options()
     seeds = _seeds(repeats, random_state)
     best = best_criterion(truth, method.n_rules or method.max_rules)

@@ -97,7 +97,8 @@ def _declared(option: str, given: Any) -> Iterator[tuple[str | None, str]]:
     by_column = given if isinstance(given, Mapping) else {None: given}
     for column, values in by_column.items():
         is_one = isinstance(values, str) or not isinstance(values, Iterable)
-        for value in [values] if is_one else values:
+        for own in [values] if is_one else values:
+            value = own.item() if isinstance(own, np.generic) else own
             if not (value is None or isinstance(value, str | Real)) or isinstance(value, bool):
                 raise InputError(
                     f"{option_text(option)} takes numbers and words, such as [-999, 'n.d.'], and "
