@@ -247,7 +247,7 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         if n_rows < n_given:
             notices.append(f"Rows dropped for lack of a target: {n_given - n_rows:,}.")
         if n_gaps := int(np.isnan(inputs.numbers).sum()):
-            notices.append(f"Missing inputs given the median or commonest level: {n_gaps:,}.")
+            notices.append(f"Missing inputs, given the median or a level: {n_gaps:,}.")
         return filled(inputs, self._fills), targets, np.asarray(is_used), notices
 
 

@@ -91,11 +91,11 @@ def search(
         check: For split, a boolean mask of the check rows. By default a seeded half of each class.
         groups: A label for each row; a group's rows stay together in every split. By default an
             identifier that repeats, and exact copies. False takes every row as independent.
-        missing: fill (with the median or commonest level), drop (the row) or error.
+        missing: fill (with the median, or a level of its own), drop (the row) or error.
         missing_values: Codes for a missing value, such as [-999, 'n.d.'], or a mapping from
             columns' names to their codes. The rule applies them to new rows.
         real_values: Values that only look like such codes, given in the same way; or 'all'.
-        log: Use the base-2 logarithm of every numeric feature.
+        log: Use the base-2 logarithm of every non-negative numeric feature.
         priors: 'equal', or a number for each class. By default the class shares.
         costs: The cost of misclassifying a row of each class.
         gamma: bic's γ, from 0 to 1, or 'mild'. By default it follows the table's shape.
