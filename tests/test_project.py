@@ -86,13 +86,13 @@ PAGES = [
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_the_python_examples_print_what_the_page_shows(page, monkeypatch, tmp_path, capsys):
-    """In an example, the lines that start with `#>` are its output, with long numbers rounded."""
+    """In an example, the lines that start with `# >` are its output, with long numbers rounded."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(block, names)
-        shown = " ".join(re.findall(r"^#>(.*)", block, re.MULTILINE))
+        shown = " ".join(re.findall(r"^# >(.*)", block, re.MULTILINE))
         (words, numbers), expected = parted(capsys.readouterr().out), parted(shown)
         assert (words, numbers) == (expected[0], pytest.approx(expected[1], rel=2e-3, abs=1e-9))
