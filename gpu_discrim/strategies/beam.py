@@ -21,6 +21,7 @@ _OVERSHOOT = 2
 _MOST_KEPT = 2000
 _STEP_NANOSECONDS = 1e8
 _WIDENING = 3
+_QUICK_SIZES = 32
 
 
 class Beam:
@@ -34,7 +35,7 @@ class Beam:
         self._scored: set[Subset] = set()
         self._expanded: set[Subset] = set()
         start = greedy_subsets(
-            run.criterion, run.space, self.pool.top, run.plan.local.worker_memory
+            run.job.worker(), largest, self.pool.top, run.plan.local.worker_memory
         )
         padding = run.criterion.dataset.n_features
         subsets = [tuple(f for f in subset if f < padding) for subset in start.tolist()]
@@ -113,10 +114,10 @@ class Beam:
 
 
 def find_quick_answer(run: Run) -> None:
-    """For a search that was stopped before it had one: the forward pass alone."""
+    """For a search that was stopped before it had one: a short forward pass alone."""
     run.uses("beam")
     run.lift_time_limit()
-    beam = Beam(run, width=1, largest=run.space.sizes[-1])
+    beam = Beam(run, width=1, largest=run.space.sizes[:_QUICK_SIZES][-1])
     # With blocks alone there is no forward pass, and the smallest size may be some steps away.
     while not run.state.board.lists and beam.step(at_once=1):
         pass

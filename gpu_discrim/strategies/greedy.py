@@ -7,6 +7,7 @@ import numpy as np
 from ..criteria.criterion import Criterion
 from ..criteria.elimination import Elimination
 from ..scheduling.space import Space
+from ..scheduling.worker import Worker
 from ..utils.arrays import Integers, padded
 
 # Confirming a subset costs the cube of its size, so larger ones are offered more sparingly.
@@ -14,18 +15,16 @@ _LARGEST_WITH_ALTERNATIVES, _LARGEST_ALWAYS_OFFERED, _LARGEST_SAMPLED = 40, 100,
 _FEWEST_STEPS, _MOST_WORK = 16, 2 * 10**10
 
 
-def greedy_subsets(
-    criterion: Criterion, space: Space, n_alternatives: int, memory: int
-) -> Integers:
+def greedy_subsets(worker: Worker, largest: int, n_alternatives: int, memory: int) -> Integers:
     """At each step, the best few ways to extend the subset; the pass follows the best one."""
-    dataset = criterion.dataset
+    criterion, space, dataset = worker.criterion, worker.space, worker.criterion.dataset
     features = space.singles
     columns = dataset.blocks.first_columns(features)
     members, included = list(space.included), dataset.blocks.columns(space.included)
     # Each step keeps a row for every column, and reads all the rows before it.
     step_bytes = 8 * criterion.statistic.recurrence.link_width * dataset.n_columns
     affordable = max(_FEWEST_STEPS, min(memory // step_bytes, math.isqrt(_MOST_WORK // step_bytes)))
-    largest = min(space.sizes[-1], max(space.sizes[0], len(members) + affordable))
+    largest = min(largest, space.sizes[-1], max(space.sizes[0], len(members) + affordable))
     n_steps = min(largest - len(members), len(features))
     is_open = np.ones(len(features), dtype=bool)
     subsets = [space.included] if members else []
@@ -34,6 +33,7 @@ def greedy_subsets(
         state = Elimination(criterion.statistic, 1, len(included) + n_steps)
         state.take(included[None, :])
         for _ in range(n_steps):
+            worker.check_in()
             qualities = np.where(is_open, state.additions()[0, columns], np.nan)
             n_valid = np.count_nonzero(~np.isnan(qualities))
             leaders = np.argsort(-qualities, kind="stable")[: min(n_alternatives, n_valid)]
