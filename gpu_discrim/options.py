@@ -12,7 +12,8 @@ from .errors import InputError
 from .utils.checks import check_choice, check_positive, check_whole
 from .utils.wording import option_text
 
-CRITERIA = ("bic", "split", "sliding", "loo", "loo-error", "mahalanobis", "wilks")
+CRITERIA = ("bic", "split", "sliding", "loo", "loo-error", "mahalanobis", "wilks", "pairwise")
+BOUNDARIES = ("linear", "quadratic")
 BACKENDS = ("auto", "cuda", "cpu", "numpy")
 STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
 MISSING = ("fill", "drop", "error")
@@ -52,6 +53,8 @@ class Options:
     client: Any = None
     effort: float = 1.0
     shrinkage: float | str = 0.0
+    boundary: str = "linear"
+    pooling: float = 0.0
     memory_limit: int | str | None = None
     time_limit: float | None = None
     checkpoint: str | PathLike[str] | None = None
@@ -75,6 +78,9 @@ class Options:
             self._whole("threads", 1, MAX_THREADS)
         check_choice("value of missing", self.missing, MISSING)
         _check_share("shrinkage", self.shrinkage, "auto")
+        check_choice("boundary", self.boundary, BOUNDARIES)
+        if not (isinstance(self.pooling, Real) and 0 <= self.pooling <= 1):
+            raise InputError(f"{option_text('pooling')} must be from 0 to 1, not {self.pooling!r}.")
         if self.gamma is not None:
             _check_share("gamma", self.gamma, "mild")
         check_positive("effort", self.effort)

@@ -19,6 +19,9 @@ class ArrayArithmetic:
     def sqrt(self, value: Value) -> Value:
         return self.xp.sqrt(value)
 
+    def log(self, value: Value) -> Value:
+        return self.xp.log(value)
+
 
 class SurvivorOverflowError(Exception):
     """Ends a walk that has found more survivors than it has room for."""

@@ -72,10 +72,10 @@ def screen(
 ) -> list[Value]:
     """For each chain, whether it might beat its threshold. All share one pass over the rows."""
     recurrence = chains[0].recurrence
-    if rows := recurrence.over_rows:
-        qualities = _row_qualities(rows, chains, read_row, gather_total)
-    else:
-        qualities = [recurrence.quality(chain.node) for chain in chains]
+    if not (rows := recurrence.over_rows):
+        judged = zip(chains, thresholds, strict=True)
+        return [recurrence.beats(chain.machine, chain.node, own) for chain, own in judged]
+    qualities = _row_qualities(rows, chains, read_row, gather_total)
     return [
         numerator > threshold * denominator
         for (numerator, denominator), threshold in zip(qualities, thresholds, strict=True)

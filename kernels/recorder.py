@@ -113,6 +113,9 @@ class Recorder:
     def sqrt(self, value: Value) -> Value:
         return self.emit("sqrt", "real", value)
 
+    def log(self, value: Value) -> Value:
+        return self.emit("log", "real", value)
+
     def integer(self, name: str) -> Value:
         return self.scalars.setdefault(name, Symbol(self, name, "integer", varying=False))
 

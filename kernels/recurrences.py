@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
-from .machine import Arithmetic, Value, Values, maximum
+from .machine import Arithmetic, Machine, Value, Values, maximum
 
 # Half of what confirmation accepts, so that rounding never masks a valid subset.
 MIN_PIVOT = 0.5e-8
@@ -44,6 +44,11 @@ class Recurrence(ABC):
     @cached_property
     def pair_width(self) -> int:
         return len(self.pair_terms)
+
+    @property
+    def n_matrices(self) -> int:
+        """That it factorises. Their values come first in a feature and in a pair."""
+        return 1
 
     @property
     def feature_width(self) -> int:
@@ -84,6 +89,10 @@ class Recurrence(ABC):
 
     def quality(self, node: Values) -> tuple[Value, Value]:
         return node[0], 1.0
+
+    def beats(self, machine: Machine, node: Values, threshold: Value) -> Value:
+        numerator, denominator = self.quality(node)
+        return numerator > threshold * denominator
 
 
 @dataclass(frozen=True)

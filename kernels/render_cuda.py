@@ -18,6 +18,7 @@ _SPELLINGS = {
     "where": "{} ? {} : {}",
     "abs": "fabs({})",
     "sqrt": "sqrt({})",
+    "log": "log({})",
     "across": "{}[{} + slot]",
     "first_team": "first_team()",
     "team_stride": "team_stride()",

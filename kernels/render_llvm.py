@@ -98,6 +98,8 @@ class _Renderer:
         is_real = kind_of(operands[0]) == "real"
         if operation == "where":
             return builder.select(*values)
+        if operation == "log":
+            return self.intrinsic("log", result, values[0])
         if operation in ("abs", "sqrt"):
             return self.intrinsic({"abs": "fabs", "sqrt": "sqrt"}[operation], result, values[0])
         if operation in COMPARISONS:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.outcome import Weights
 from ..data.sample import Sample
-from ..models.linear import blank_empty_rows, weighted_sums
+from ..models.linear import blank_empty_rows, quadratic_sums, weighted_sums
 from ..selection.fitting import fit_weights, neutral_values
 from ..selection.result import Selection
 from ..tables.encoding import features_with_gaps
@@ -52,7 +52,10 @@ def try_result(result: Selection, sample: Sample, test: Integers, compare: bool)
         terms = encoded[:, weights.columns]
         blank_empty_rows(terms, missing[:, features], encoding.select(features))
         neutral = neutral_values(problem, weights.columns)
-        return weighted_sums(terms, weights.coefficients, weights.intercepts, neutral)
+        parts = terms, weights.coefficients, weights.intercepts, neutral
+        if weights.centres is None:
+            return weighted_sums(*parts)
+        return quadratic_sums(*parts, weights.centres, problem.outcome.baseline)
 
     def losses(features: list[int], shrinkage: float | None = None) -> Reals:
         outputs = apply(features, fit_weights(problem, features, shrinkage))
@@ -65,7 +68,8 @@ def try_result(result: Selection, sample: Sample, test: Integers, compare: bool)
         shrinkage = problem.outcome.shrinkage_for_all(problem.pooled)
         full = losses(sorted(problem.kept + problem.separators), shrinkage)
     columns = problem.dataset.blocks.columns(model.indices)
-    outputs = apply(list(model.indices), Weights(columns, model.coefficients, model.intercepts))
+    weights = Weights(columns, model.coefficients, model.intercepts, model.centres)
+    outputs = apply(list(model.indices), weights)
     guessing = truth.losses(problem.outcome.guess())
     return Trial(test, result.best.indices, outputs, guessing, full, by_size, bool(result.stopped))
 

@@ -54,6 +54,7 @@ class SubtreeScreen:
             "n_columns": columns.shape[0],
             "features": flat(xp, xp.stack(statistic.features(columns))),
             "pairs": flat(xp, xp.stack(statistic.pairs(columns))),
+            **statistic.kernel_arguments(),
         }
         if rows := statistic.row_arguments(columns):
             self._constant |= {

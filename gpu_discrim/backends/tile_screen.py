@@ -72,6 +72,7 @@ def screen_tile(
         "stems": xp.asarray(stems.ravel().astype(np.int32)),
         "outer_limit": xp.asarray(tile.outer_limit.astype(np.int32)),
         "threshold": xp.asarray([threshold], dtype=xp.float64),
+        **statistic.kernel_arguments(),
     }
     if len(stem_features):
         stem_pairs = state.pairs(slice(n_inner + n_outer, n_local), slice(0, n_local))

@@ -10,6 +10,7 @@ from ..utils.wording import list_text, option_text
 from .criterion import Criterion, Definition
 from .in_sample import Mahalanobis, Wilks
 from .left_out import Loo, LooError, Sliding
+from .pairwise import Pairwise
 from .penalties import ErrorFactor, ExtendedBic
 from .regression import Explained, HoldOut, Press
 from .split import Split
@@ -23,6 +24,7 @@ DEFINITIONS: dict[type[Outcome], list[Definition]] = {
         Definition("loo-error", LooError),
         Definition("mahalanobis", Mahalanobis, size_chooser="bic"),
         Definition("wilks", Wilks, size_chooser="bic"),
+        Definition("pairwise", Pairwise, size_chooser="bic"),
     ],
     Target: [
         Definition("bic", Explained, ExtendedBic),

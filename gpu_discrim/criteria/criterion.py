@@ -44,7 +44,9 @@ class Criterion(Portable):
         self, definition: Definition, dataset: Dataset, outcome: Outcome, settings: Settings
     ) -> None:
         self.definition, self.dataset = definition, dataset
-        self.statistic = definition.statistic(dataset, outcome, settings)
+        self.statistic = definition.statistic.form_for(outcome, settings)(
+            dataset, outcome, settings
+        )
         self.penalty = definition.penalty(self.statistic, settings)
 
     @cached_property
@@ -92,8 +94,9 @@ class Criterion(Portable):
     def batch_length(self, n_columns: int, n_bytes: int) -> int:
         statistic = self.statistic
         rows = (2 * n_columns + 12) * statistic.moments.n_rows if statistic.reads_rows else 0
-        n_sides = statistic.recurrence.feature_width
-        return max(1, n_bytes // (8 * (6 * n_columns * (n_columns + n_sides) + rows + 8)))
+        recurrence = statistic.recurrence
+        solving = 6 * n_columns * (recurrence.n_matrices * n_columns + recurrence.feature_width)
+        return max(1, n_bytes // (8 * (solving + rows + 8 * recurrence.node_width)))
 
     def score(self, subsets: Array, n_bytes: int = HOST_BATCH_BYTES) -> Scores:
         """Score padded, ascending lists of features, one a row.

@@ -71,7 +71,8 @@ class Elimination:
         if n_multipliers := self._multipliers.shape[0]:
             steps = xp.arange(len(self.pivots), len(self.pivots) + count)
             own = xp.zeros((len(rows), batch, count, n_multipliers))
-            own[0, ...] = xp.astype(steps[:, None] == self._multipliers, xp.float64)
+            is_own = xp.astype(steps[:, None] == self._multipliers, xp.float64)
+            own[: self.recurrence.n_matrices, ...] = is_own
             pairs = xp.concat([pairs, own], axis=3)
         for index in range(count):
             self._step(places[:, index], xp.unstack(pairs[:, :, index : index + 1, :]))
@@ -106,8 +107,7 @@ class Elimination:
 
     def _quality_with(self, node: Values, feature: Values) -> Array:
         child, _ = self.recurrence.pivot(self._ops, node, feature, invert(self._ops, feature[0]))
-        numerator, denominator = self.recurrence.quality(child)
-        return numerator / denominator
+        return self.statistic.node_quality(child)
 
     def additions(self) -> Array:
         """The quality of each subset with each column added; NaN where that is singular."""
@@ -123,5 +123,4 @@ class Elimination:
         pair = self._eliminated((0.0,) * recurrence.pair_width, multipliers, columns)
         others = tuple(value[:, columns][:, None, :] for value in self.features)
         swapped = self._quality_with(node, recurrence.feature(pivot, others, pair)[0])
-        numerator, denominator = recurrence.quality(node)
-        return Neighbours(self.additions(), (numerator / denominator)[:, :, 0], swapped)
+        return Neighbours(self.additions(), self.statistic.node_quality(node)[:, :, 0], swapped)

@@ -9,6 +9,7 @@ from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..data.outcome import Outcome
 from ..data.prepared import Settings
+from ..kernels.machine import Values
 from ..kernels.recurrences import Distance, Recurrence, Wilks
 from ..utils.arrays import Array, Mask, Portable, Reals
 
@@ -40,6 +41,8 @@ class Statistic(Portable, ABC):
     many_classes: ClassVar[bool] = False
     options: ClassVar[tuple[str, ...]] = ()
     """Those that only some criteria read."""
+    is_monotone: ClassVar[bool] = False
+    """Whether, without a `bounding`, it never falls as a subset grows."""
     perfect_value: ClassVar[float] = np.inf
 
     null_value = 0.0
@@ -60,6 +63,11 @@ class Statistic(Portable, ABC):
         """Of the rows that the direction is fitted on."""
         if len(self.moments.contrasts) > 1:
             self.recurrence = Wilks(len(self.moments.contrasts))
+
+    @classmethod
+    def form_for(cls, outcome: Outcome, settings: Settings) -> type["Statistic"]:
+        """The class that computes it in this case."""
+        return cls
 
     @abstractmethod
     def solve(self, columns: Array) -> Scores:
@@ -100,6 +108,14 @@ class Statistic(Portable, ABC):
     def row_arguments(self, columns: Array) -> dict[str, Array]:
         """For a recurrence over rows: the kernels' `deviations`, `constants` and `counts`."""
         return {}
+
+    def kernel_arguments(self) -> dict[str, Array]:
+        """Further arrays that the recurrence reads."""
+        return {}
+
+    def node_quality(self, node: Values) -> Array:
+        numerator, denominator = self.recurrence.quality(node)
+        return numerator / denominator
 
     def quality(self, scores: Scores) -> Array:
         return scores.values

@@ -13,6 +13,7 @@ from ..tables.labels import encode_labels
 from ..tables.missing import declare_codes
 from ..utils.arrays import Array, Integers, Mask, Reals
 from ..utils.wording import list_text, option_text, suggestion
+from .class_covariances import ClassCovariances
 from .dataset import Dataset
 from .moments import Moments, centred
 from .outcome import Outcome, Weights
@@ -20,6 +21,8 @@ from .shrinkage import analytic_shrinkage, likeliest_shrinkage
 
 # Keeps a fit on all features solvable when the analytic shrinkage is nil.
 _LEAST_SHRINKAGE = 1e-6
+# Of a column's deviation, in powers of ten: its square must stay a number.
+_WIDEST_EXPONENT = 140
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +138,31 @@ class Classes(Outcome):
         offsets = np.sum(coefficients * (means[1:] + means[0]) / 2, axis=1)
         return Weights(columns, coefficients, np.log(priors[1:] / priors[0]) - offsets)
 
+    def fit_quadratic(
+        self, dataset: Dataset, moments: Moments, columns: Integers, pooling: float
+    ) -> Weights:
+        """Bayes' rule for normal classes, each with its covariance, shrunk as `moments` are."""
+        covariances = ClassCovariances(moments, pooling, keeps_all=False)
+        matrices = covariances.submatrices(columns[:, None])[..., 0]
+        precisions, units = np.linalg.inv(matrices), (dataset.scales * moments.scales[:-1])[columns]
+        # Round numbers, within a twentieth of a deviation of the mean.
+        digits = 1 - np.floor(np.log10(dataset.scales[columns])).astype(int)
+        centres = np.array(list(map(round, dataset.centres[columns].tolist(), digits.tolist())))
+        means = moments.means[:, columns] + (dataset.centres[columns] - centres) / units
+        slopes = np.linalg.solve(matrices, means[:, :, None])[:, :, 0]
+        levels = (
+            np.log(self.priors) - ((slopes * means).sum(1) + np.linalg.slogdet(matrices)[1]) / 2
+        )
+        first, second = np.triu_indices(len(columns))
+        curvatures = -precisions[:, first, second] / np.where(first == second, 2, 1)
+        if np.abs(np.log10(units)).max() > _WIDEST_EXPONENT:
+            name = dataset.names[dataset.blocks.owners(columns[[abs(np.log(units)).argmax()]])[0]]
+            raise InputError(f"The values of {name!r} are too extreme to square. Rescale them.")
+        by_class = np.hstack([slopes / units, curvatures / (units[first] * units[second])])
+        coefficients = by_class[1:] - by_class[0]
+        intercepts = levels[1:] - levels[0] - coefficients[:, : len(columns)] @ centres
+        return Weights(columns, coefficients, intercepts, centres)
+
     def shrinkage_for_all(self, moments: Moments) -> float:
         return max(analytic_shrinkage(moments), _LEAST_SHRINKAGE)
 
@@ -146,6 +174,10 @@ class Classes(Outcome):
 
     def guess(self) -> int:
         return int(np.argmax(self.class_sizes))
+
+    @property
+    def baseline(self) -> Reals:
+        return np.log(self.priors[1:] / self.priors[:1])
 
     def decide(self, outputs: Reals) -> Integers:
         return np.asarray(decision_scores(outputs, self.costs).argmax(axis=1))

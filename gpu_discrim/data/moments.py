@@ -65,8 +65,8 @@ class Moments(Portable):
         self.variances: Array = np.where(varies, (spreads / self.scales) ** 2, 0.0)
         self.variances[-1] = 1.0
         self.resolutions: Array = resolutions / self.scales
-        self._jitter: Array = jitter / self.scales**2
-        self.ridge: Array = (1 - shrinkage) * self._jitter + shrinkage * self.variances
+        self.jitter: Array = jitter / self.scales**2
+        self.ridge: Array = (1 - shrinkage) * self.jitter + shrinkage * self.variances
         """The part of `variances` that is shared with no other column, and owed to no row."""
         self.ridge[-1] = 1.0
         self.dense: Array | None = None
@@ -86,7 +86,7 @@ class Moments(Portable):
     def directions(self, columns: Integers, sides: Reals, shrinkage: float) -> Reals:
         """The (outputs, columns) `sides` times the inverse of those columns' shrunk covariance."""
         own = self.deviations[columns] * np.sqrt((1 - shrinkage) / self.freedom)
-        ridge = (1 - shrinkage) * self._jitter[columns] + shrinkage
+        ridge = (1 - shrinkage) * self.jitter[columns] + shrinkage
         if len(columns) <= self.n_rows or shrinkage == 0:
             return np.asarray(np.linalg.solve(own @ own.T + np.diag(ridge), sides.T).T)
         # Woodbury's identity needs a matrix of rows by rows only.

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from ..models.linear import LinearModel
 from ..options import Options
 from ..utils.arrays import Array, Integers, Mask, Reals
@@ -11,12 +13,13 @@ from .moments import Moments
 
 
 class Weights(NamedTuple):
-    """A linear function of some encoded columns, in their own units."""
+    """A linear or quadratic function of some encoded columns, in their own units."""
 
     columns: Integers
     coefficients: Reals
-    """(outputs, columns)."""
+    """(outputs, terms): the columns, and with `centres` then their squares and products."""
     intercepts: Reals
+    centres: Reals | None = None
 
 
 class Outcome(ABC):
@@ -104,6 +107,11 @@ class Outcome(ABC):
     @abstractmethod
     def guess(self) -> Any:
         """The prediction that uses no feature."""
+
+    @property
+    def baseline(self) -> Reals:
+        """The outputs that use no feature."""
+        return np.array([self.guess()])
 
     @abstractmethod
     def decide(self, outputs: Reals) -> Array:

@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     groups: Integers | None = None
     random_state: int = 0
     gamma: float | str | None = None
+    boundary: str = "linear"
+    pooling: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,8 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         groups=groups,
         random_state=options.random_state,
         gamma=options.gamma,
+        boundary=options.boundary,
+        pooling=float(options.pooling),
     )
     return Prepared(table, used, unused, encoding, dataset, outcome, settings, notices)
 

@@ -40,7 +40,7 @@ class Target(Outcome):
     """
 
     noun = "a numeric target"
-    unused_options = ("classes", "positive", "priors", "costs", "average")
+    unused_options = ("classes", "positive", "priors", "costs", "average", "boundary", "pooling")
 
     numbers: Reals
     """NaN for a row not to be used."""

@@ -69,9 +69,10 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         # Without its plan, a fitted estimator holds no training rows.
         self.result_ = replace(result, plan=None)
         self.support_: Mask = np.isin(np.arange(self.n_features_in_), result.best.indices)
-        self.terms_ = prepared.encoding.terms
+        plain, columns = prepared.encoding.terms, problem.dataset.blocks.columns(model.indices)
+        self.terms_ = plain + model.terms[len(columns) :]
         coefficients = np.zeros((len(model.intercepts), len(self.terms_)))
-        coefficients[:, problem.dataset.blocks.columns(model.indices)] = model.coefficients
+        coefficients[:, [*columns, *range(len(plain), len(self.terms_))]] = model.coefficients
         return coefficients
 
     def _validated(self, X: Any, *y: Any) -> Any:

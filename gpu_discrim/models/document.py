@@ -68,9 +68,10 @@ _SECOND = _LINEAR | {
     "training": (_TRAINING, NULL),
     "checksum": TEXT,
 }
+_QUADRATIC = {"centres": [NUMBER], "training": _TRAINING}
 _SHAPES = {
     1: (_FIRST | {"terms": [TEXT]}, _FIRST),
-    2: (_SECOND | _CLASSES, _SECOND | {"target": TEXT}),
+    2: (_SECOND | _CLASSES, _SECOND | _CLASSES | _QUADRATIC, _SECOND | {"target": TEXT}),
 }
 
 

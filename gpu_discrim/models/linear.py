@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from ..utils.files import write_output
 from ..utils.markup import Block
 from ..utils.wording import list_text
 from .document import as_text, describe_features
+from .products import product_names, product_sums, with_products
 from .training import Numbers, Training
 
 # Far values count if, beside ordinary ones, they move an output by this many of its training SDs.
@@ -53,6 +54,25 @@ def weighted_sums(terms: Reals, coefficients: Reals, intercepts: Reals, neutral:
     return sums
 
 
+def quadratic_sums(
+    terms: Reals,
+    coefficients: Reals,
+    intercepts: Reals,
+    neutral: Reals,
+    centres: Reals,
+    baseline: Reals,
+) -> Reals:
+    """`weighted_sums` of the plain `terms` and their products.
+
+    No values are neutral on a curved boundary, so a row without any is given the `baseline`.
+    """
+    plain, products = np.split(coefficients, [len(centres)], axis=1)
+    sums = weighted_sums(terms, plain, intercepts, neutral)
+    sums += product_sums(terms, centres, products, neutral)
+    sums[np.isnan(terms).all(axis=1)] = baseline
+    return sums
+
+
 @dataclass(frozen=True, eq=False)
 class LinearModel(ABC):
     """`intercepts + coefficients @ terms`.
@@ -75,6 +95,8 @@ class LinearModel(ABC):
     intercepts: Reals
     training: Training | None
     """None for a model from format 1, which did not record it."""
+    centres: Reals | None = field(default=None, kw_only=True)
+    """For a quadratic boundary: what each plain term's squares and products are taken around."""
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -82,8 +104,12 @@ class LinearModel(ABC):
 
     @property
     def terms(self) -> tuple[str, ...]:
-        """What the coefficients multiply: a feature, its logarithm, or 1 where a test holds."""
-        return self.encoding.terms
+        """What the coefficients multiply: a feature, its logarithm, or 1 where a test holds.
+
+        On a quadratic boundary, the squares and products of those follow.
+        """
+        plain = self.encoding.terms
+        return plain if self.centres is None else plain + product_names(plain, self.centres)
 
     @property
     def categorical(self) -> list[str]:
@@ -150,7 +176,10 @@ class LinearModel(ABC):
         else:
             neutral = self.training.neutral
             blank_empty_rows(terms, missing, self.encoding)
-        return weighted_sums(terms, self.coefficients, self.intercepts, neutral)
+        weights = self.coefficients, self.intercepts, neutral
+        if self.centres is None:
+            return weighted_sums(terms, *weights)
+        return quadratic_sums(terms, *weights, self.centres, self.baseline)
 
     def _outside(self, table: Table, logged: Mask) -> Mask:
         if self.training is None:
@@ -163,11 +192,11 @@ class LinearModel(ABC):
             # No change of units gives a zero, which is often just the next count down.
             ordinary = np.where(numbers == 0, np.clip(0.0, least, greatest), self.encoding.fills)
             given, tamed = (
-                self.encoding.encode(replace(table, numbers=own))
+                with_products(self.encoding.encode(replace(table, numbers=own)), self.centres)
                 for own in (numbers, np.where(outside[rows], ordinary, numbers))
             )
             # Term by term, as two wrong values do not make a right sum.
-            with np.errstate(over="ignore"):
+            with np.errstate(over="ignore", invalid="ignore"):
                 shifts = np.nan_to_num(np.abs(given - tamed)) @ np.abs(self.coefficients.T)
             is_slight = shifts <= _MATERIAL_SHIFT * self.training.output_sds
             # A negative value has no logarithm, so its shift is unknown.
@@ -213,7 +242,7 @@ class LinearModel(ABC):
             "coefficients": self.coefficients.tolist(),
             "intercepts": self.intercepts.tolist(),
             "training": None if self.training is None else self.training.to_dict(),
-        }
+        } | ({} if self.centres is None else {"centres": self.centres.tolist()})
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write plain JSON that `gpu_discrim.load` and `gpu-discrim predict` read."""

@@ -15,6 +15,7 @@ from ..tables.names import Names
 from ..utils.arrays import Reals
 from .document import FORMAT, VERSION, check_document, require
 from .equation import Equation
+from .products import product_names
 from .rule import Rule
 from .training import Levels, Numbers, Training
 
@@ -56,7 +57,12 @@ def _from_document(document: dict[str, Any]) -> Rule | Equation:
         indices == sorted(set(indices)) and indices[-1] < n_inputs,
         "its features are not in the order of the training table",
     )
-    terms = list(encoding.terms)
+    terms, centres = list(encoding.terms), None
+    if "centres" in document:
+        centres = _array(document, "centres", (len(terms),))
+        n_terms = len(terms) * (len(terms) + 3) // 2
+        require(len(document["terms"]) == n_terms, "its terms do not match its features")
+        terms += product_names(terms, centres)
     require(document.get("terms", terms) == terms, "its terms do not match its features")
     require(document["missing"] in MISSING, "'missing' is no known treatment")
     classes = tuple(document.get("classes", ()))
@@ -72,7 +78,8 @@ def _from_document(document: dict[str, Any]) -> Rule | Equation:
         "codes": MissingCodes(tuple(Declaration(**own) for own in document.get("codes", ()))),
         "coefficients": _array(document, "coefficients", shape),
         "intercepts": _array(document, "intercepts", shape[:1]),
-        "training": training and _training(training, encoding, shape, len(classes) or 1),
+        "centres": centres,
+        "training": training and _training(training, encoding, shape[0], len(classes) or 1),
     }
     if is_equation:
         return Equation(**linear, target=document["target"])
@@ -105,7 +112,7 @@ def _encoding(features: list[dict[str, Any]]) -> Encoding:
 
 
 def _training(
-    part: dict[str, Any], encoding: Encoding, shape: tuple[int, int], n_baselines: int
+    part: dict[str, Any], encoding: Encoding, n_outputs: int, n_baselines: int
 ) -> Training:
     profiles = [Levels(**own) if "shares" in own else Numbers(**own) for own in part["profiles"]]
     found = [
@@ -121,6 +128,6 @@ def _training(
         n_rows=part["n_rows"],
         profiles=profiles,
         baseline=_array(part, "baseline", (n_baselines,)),
-        neutral=_array(part, "neutral", shape),
-        output_sds=_array(part, "output_sds", shape[:1]),
+        neutral=_array(part, "neutral", (n_outputs, len(encoding.terms))),
+        output_sds=_array(part, "output_sds", (n_outputs,)),
     )

@@ -46,6 +46,7 @@ def identify(problem: Problem, options: dict[str, Any]) -> Identity:
         "groups": None if groups is None else _digest(groups.astype("<i8")),
         "sizes": [space.sizes.start, space.sizes.stop - 1],
         "shrinkage": settings.shrinkage,
+        "boundary or pooling": settings.pooling if settings.boundary == "quadratic" else None,
         "priors or costs": np.round(prepared.outcome.stakes, 12),
         **options,
     }
@@ -147,7 +148,8 @@ class Checkpoint:
             problem, bool(document["search"]["groups"])
         ):
             self._start_again(document)
-        if others := [key for key, own in self.identity.items() if document["search"][key] != own]:
+        search = document["search"]
+        if others := [key for key, own in self.identity.items() if search.get(key) != own]:
             raise self._refusal(f"belongs to another search, which differs in: {', '.join(others)}")
         return document["state"]
 

@@ -2,6 +2,7 @@
 
 from ..criteria import DEFINITIONS, find_definition
 from ..data.outcome import Outcome
+from ..errors import InputError
 from ..options import Options
 from ..utils.wording import option_text
 
@@ -16,6 +17,13 @@ NOT_FOR_SCORES = (
 def check_options(options: Options, kind: type[Outcome], only_scores: bool = False) -> None:
     options.refuse(kind.unused_options, f"on {kind.noun}")
     own = find_definition(options.criterion, kind).options
+    if options.boundary == "quadratic" and "boundary" not in own:
+        raise InputError(
+            f"{options.criterion!r} judges a linear boundary only. For a quadratic one, use "
+            f"{option_text('criterion', 'pairwise')}."
+        )
+    if options.boundary == "linear":
+        options.refuse(["pooling"], f"without {option_text('boundary', 'quadratic')}")
     special = {name for definition in DEFINITIONS[kind] for name in definition.options}
     unused = special.difference(own, () if only_scores else _FOR_THE_RULE)
     options.refuse(sorted(unused), f"with {option_text('criterion', options.criterion)}")

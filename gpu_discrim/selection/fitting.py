@@ -7,6 +7,7 @@ import numpy as np
 from ..data.classes import Classes
 from ..data.outcome import Weights
 from ..models.linear import LinearModel
+from ..models.products import product_sums
 from ..models.training import Numbers, Training, learn_profiles
 from ..scheduling.problem import Problem
 from ..tables.encoding import features_of
@@ -14,8 +15,16 @@ from ..utils.arrays import Integers, Reals
 
 
 def fit_weights(problem: Problem, features: list[int], shrinkage: float | None = None) -> Weights:
-    """By default shrunk as in the search. Beside a perfect separator, nothing else has weight."""
+    """With the search's boundary and shrinkage; given a `shrinkage`, linear.
+
+    Beside a perfect separator, nothing else has weight.
+    """
     separators = [feature for feature in features if feature in problem.separators]
+    outcome, dataset, settings = problem.outcome, problem.dataset, problem.prepared.settings
+    if settings.boundary == "quadratic" and shrinkage is None and not separators:
+        assert isinstance(outcome, Classes)
+        columns = dataset.blocks.columns(features)
+        return outcome.fit_quadratic(dataset, problem.pooled, columns, settings.pooling)
     return fit_some(problem, features, separators[:1] or features, shrinkage)
 
 
@@ -26,7 +35,7 @@ def fit_some(
     dataset = problem.dataset
     shrinkage = problem.prepared.settings.shrinkage if shrinkage is None else shrinkage
     columns, own = dataset.blocks.columns(features), dataset.blocks.columns(weighted)
-    _, fitted, intercepts = problem.outcome.fit(dataset, problem.pooled, own, shrinkage)
+    _, fitted, intercepts, _ = problem.outcome.fit(dataset, problem.pooled, own, shrinkage)
     coefficients = np.zeros((len(fitted), len(columns)))
     coefficients[:, np.searchsorted(columns, own)] = fitted
     return Weights(columns, coefficients, intercepts)
@@ -51,7 +60,12 @@ def make_model(
     table, encoding = features_of(prepared.table, features), prepared.encoding.select(features)
     profiles = learn_profiles(table, encoding)
     medians = [own.quantiles[2] if isinstance(own, Numbers) else np.nan for own in profiles]
-    deviations = (weights.coefficients * dataset.scales[columns]) @ dataset.values[columns]
+    neutral = neutral_values(problem, columns)
+    plain, products = np.split(weights.coefficients, [len(columns)], axis=1)
+    deviations = (plain * dataset.scales[columns]) @ dataset.values[columns]
+    if weights.centres is not None:
+        terms = dataset.centres[columns] + dataset.scales[columns] * dataset.values[columns].T
+        deviations += product_sums(terms, weights.centres, products, neutral).T
     outcome = problem.outcome
     return outcome.model(
         indices=tuple(features),
@@ -61,13 +75,12 @@ def make_model(
         codes=prepared.table.codes,
         coefficients=weights.coefficients,
         intercepts=weights.intercepts,
+        centres=weights.centres,
         training=Training(
             n_rows=dataset.n_rows,
             profiles=profiles,
-            baseline=outcome.priors
-            if isinstance(outcome, Classes)
-            else np.array([outcome.guess()]),
-            neutral=neutral_values(problem, columns),
+            baseline=outcome.priors if isinstance(outcome, Classes) else outcome.baseline,
+            neutral=neutral,
             output_sds=deviations.std(axis=1),
         ),
     )

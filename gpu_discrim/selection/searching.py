@@ -70,6 +70,8 @@ def search(
     client: Any = None,
     effort: float = Options.effort,
     shrinkage: float | str = Options.shrinkage,
+    boundary: str = Options.boundary,
+    pooling: float = Options.pooling,
     memory_limit: int | str | None = None,
     time_limit: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -81,7 +83,7 @@ def search(
     Args:
         X: An array or data frame, one row for each sample.
         y: One label of any type for each row.
-        criterion: bic, split, sliding, loo, loo-error, mahalanobis or wilks.
+        criterion: bic, split, sliding, loo, loo-error, mahalanobis, wilks or pairwise.
         strategy: auto, exhaustive, batched, bound, beam or adaptive.
         min_size: The smallest subset. Sizes count the included features.
         max_size: The largest subset. By default all features, except for bic on wide tables.
@@ -108,6 +110,8 @@ def search(
         client: A Dask client whose workers do the search.
         effort: Scales the budget of counted work that auto and the heuristics spend.
         shrinkage: λ in (1 − λ)S + λ·diag(S), or 'auto'.
+        boundary: linear, or under pairwise quadratic: a covariance for each class.
+        pooling: For a quadratic boundary, the share of the pooled covariance in each class's.
         memory_limit: For the working buffers, in bytes or as '2GB'. On a GPU, for each device.
         time_limit: Seconds after which the best so far is returned, as it is after Ctrl-C.
         checkpoint: A file that the search saves to and resumes from.

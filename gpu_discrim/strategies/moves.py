@@ -34,7 +34,8 @@ def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: 
     Covers the features of one column. `parents` are in ascending order of size.
     """
     dataset = worker.criterion.dataset
-    cell_bytes = 32 * worker.criterion.statistic.recurrence.feature_width
+    recurrence = worker.criterion.statistic.recurrence
+    cell_bytes = 32 * (recurrence.feature_width + 2 * (recurrence.node_width - 1))
     parent_bytes = cell_bytes * len(parents[-1]) * (dataset.n_columns + len(parents[-1]))
     step = max(1, min(4 * worker.backend.batch_bytes, worker.backend.memory) // parent_bytes)
     with worker.backend.active(), np.errstate(all="ignore"):

@@ -1,0 +1,203 @@
+"""The errors that the pairs of classes would have if they were normal, as −ln of their sum."""
+
+import math
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from ..data.class_covariances import ClassCovariances, taken
+from ..data.classes import Classes
+from ..data.dataset import Dataset
+from ..data.outcome import Outcome
+from ..data.prepared import Settings
+from ..errors import InputError
+from ..kernels.array_machine import ArrayArithmetic
+from ..kernels.class_pairs import Bhattacharyya, ClassPairs, PairDistances
+from ..kernels.machine import Values
+from ..kernels.normal_tail import FINE, ROUGH, ROUGH_ERROR, scaled_tail
+from ..utils.arrays import Array, ordered_sum
+from ..utils.wording import option_text
+from .in_sample import Mahalanobis
+from .solves import solve
+from .statistic import Scores, Statistic
+
+# With more classes, a node no longer fits in a GPU's registers.
+MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC = 7, 3
+# Each class's eigenvalues would cost more than a tighter slack saves.
+_MOST_DECOMPOSED = 256
+
+
+class Pairwise(Statistic):
+    """What its three forms share."""
+
+    many_classes = True
+    options = ("priors", "costs", "boundary", "pooling")
+
+    @classmethod
+    def form_for(cls, outcome: Outcome, settings: Settings) -> type[Statistic]:
+        assert isinstance(outcome, Classes)
+        if settings.boundary == "quadratic":
+            return Quadratic
+        return OnePair if len(outcome.classes) == 2 else Linear
+
+
+class OnePair(Mahalanobis):
+    """A function of D², so its kernels and bounds are those of D²."""
+
+    null_value = math.log(2)
+
+    def from_quality(self, quality: Array) -> Array:
+        return quality / 8 - self.xp.log(scaled_tail(ArrayArithmetic(self.xp), quality))
+
+    def quality(self, scores: Scores) -> Array:
+        """Newton's method, in D/2."""
+        xp, slope = self.xp, math.sqrt(2 / math.pi)
+        values = xp.clip(scores.values, min=self.null_value, max=1e100)
+        half = xp.sqrt(2 * (values - self.null_value) + slope**2) - slope
+        for degree in (4, 4, ROUGH, FINE):
+            tail = scaled_tail(ArrayArithmetic(xp), 4 * half * half, degree)
+            excess = half * half / 2 - xp.log(tail) - values
+            half = xp.abs(half - excess * tail * math.sqrt(2 * math.pi))
+        return 4 * half * half
+
+
+class SeveralDistances(Pairwise):
+    """The quality is the score less that of no feature."""
+
+    recurrence: ClassPairs
+    is_monotone = True
+
+    def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
+        assert isinstance(outcome, Classes)
+        super().__init__(dataset, outcome, settings)
+        self.n_classes = len(outcome.classes)
+        self.firsts, self.seconds = np.triu_indices(self.n_classes, 1)
+        stakes = np.array(outcome.stakes)
+        weights = stakes[self.firsts] + stakes[self.seconds]
+        self.log_weights: Array = np.log(2 * weights / weights.sum())
+        self.null_value = -math.log((self.n_classes - 1) / 2)
+
+    @abstractmethod
+    def distances(self, columns: Array) -> Array:
+        """(places, batch) columns -> (pairs, batch) squared distances."""
+
+    def solve(self, columns: Array) -> Scores:
+        values = self.from_quality(self.combined(self.distances(columns)))
+        return Scores(values, self.xp.zeros_like(values))
+
+    def combined(self, squares: Array, degree: int = FINE) -> Array:
+        """The quality of (pairs, ...) squared distances."""
+        xp, squares = self.xp, self.xp.abs(squares)
+        exponents = xp.reshape(self.log_weights, (-1, *[1] * (squares.ndim - 1))) - squares / 8
+        largest = xp.max(exponents, axis=0)
+        # Far smaller terms add nothing, and subnormal numbers are slow.
+        shares = xp.exp(xp.maximum(exponents - largest, xp.asarray(-100.0)))
+        tails = scaled_tail(ArrayArithmetic(xp), squares, degree)
+        return -largest - xp.log(ordered_sum(shares * tails))
+
+    def node_quality(self, node: Values) -> Array:
+        return self.combined(self.xp.stack(node), ROUGH) + ROUGH_ERROR
+
+    def kernel_arguments(self) -> dict[str, Array]:
+        return {"log_weights": self.log_weights}
+
+    @property
+    def has_exact_moves(self) -> bool:
+        return True
+
+    def quality(self, scores: Scores) -> Array:
+        return scores.values - self.null_value
+
+    def from_quality(self, quality: Array) -> Array:
+        return quality + self.null_value
+
+    def _gaps(self, means: Array) -> Array:
+        """(classes, ...) -> (pairs, ...)."""
+        return self.xp.take(means, self.seconds, axis=0) - self.xp.take(means, self.firsts, axis=0)
+
+
+class Linear(SeveralDistances):
+    def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
+        super().__init__(dataset, outcome, settings)
+        self.recurrence = PairDistances(self.n_classes)
+        self.can_walk = self.n_classes <= MOST_WALKED_LINEAR
+        self.offsets: Array = self.moments.means - self.moments.means[0]
+
+    @property
+    def condition(self) -> float:
+        # The gap of two near classes is a difference of their offsets from the first.
+        return self.moments.condition + float(np.abs(self.offsets).max())
+
+    def features(self, columns: Array) -> tuple[Array, ...]:
+        offsets = self.xp.unstack(taken(self.xp, self.offsets, columns))
+        return self.moments.variances[columns], *offsets[1:]
+
+    def distances(self, columns: Array) -> Array:
+        xp = self.xp
+        sides = xp.permute_dims(taken(xp, self.offsets, columns), (1, 0, 2))
+        whitened = solve(xp, self.moments.submatrices(columns), sides).sides
+        return sum(self._gaps(means) ** 2 for means in xp.unstack(whitened))
+
+
+class Quadratic(SeveralDistances):
+    def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
+        assert isinstance(outcome, Classes)
+        super().__init__(dataset, outcome, settings)
+        self.pooling, sizes = settings.pooling, outcome.class_sizes
+        if min(sizes) < 2 and not self.pooling:
+            raise InputError(
+                f"Class {outcome.classes[sizes.index(1)]!r} has one row, and so no covariance of "
+                f"its own. Borrow the pooled one with {option_text('pooling', 0.5)}, or use "
+                f"{option_text('boundary', 'linear')}."
+            )
+        self.recurrence = Bhattacharyya(self.n_classes)
+        self.can_walk = self.n_classes <= MOST_WALKED_QUADRATIC
+        self.covariances = ClassCovariances(self.moments, self.pooling)
+        self.gaps: Array = self._gaps(self.moments.means)
+
+    @property
+    def rank(self) -> int:
+        if self.pooling or self.moments.shrinkage:
+            return super().rank
+        return min(self.moments.stratum_sizes) - 1
+
+    @cached_property
+    def condition(self) -> float:  # type: ignore[override]
+        own, pooled = self.covariances, self.moments
+        smallest = max(self.pooling / pooled.condition, pooled.shrinkage * own.variances.min())
+        if own.dense is not None and own.dense.shape[1] <= _MOST_DECOMPOSED:
+            matrices = own.submatrices(np.arange(self.dataset.n_columns)[:, None])[..., 0]
+            smallest = np.linalg.eigvalsh(matrices).min()
+        return float(own.variances.max() / smallest) if smallest > 0 else np.inf
+
+    def _with_means(self, by_class: Array) -> Array:
+        """(classes, ...) -> the same, and then each pair's mean."""
+        first, second = (self.xp.take(by_class, own, axis=0) for own in (self.firsts, self.seconds))
+        return self.xp.concat([by_class, (first + second) / 2])
+
+    def features(self, columns: Array) -> tuple[Array, ...]:
+        xp = self.xp
+        variances = self._with_means(taken(xp, self.covariances.variances, columns))
+        return *xp.unstack(variances), *xp.unstack(taken(xp, self.gaps, columns))
+
+    def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
+        return tuple(self.xp.unstack(self._with_means(self.covariances.block(rows, columns))))
+
+    def distances(self, columns: Array) -> Array:
+        xp, (size, batch), n_classes = self.xp, columns.shape, self.n_classes
+        matrices = self._with_means(self.covariances.submatrices(columns))
+        sides = xp.concat([xp.zeros((n_classes, size, batch)), taken(xp, self.gaps, columns)])
+        solution = solve(
+            xp,
+            xp.reshape(xp.permute_dims(matrices, (1, 2, 0, 3)), (size, size, -1)),
+            xp.reshape(xp.permute_dims(sides, (1, 0, 2)), (size, 1, -1)),
+        )
+        diagonal = xp.take(
+            xp.reshape(solution.whitening, (size * size, -1)), xp.arange(size) * (size + 1), axis=0
+        )
+        # A class's own shift is zero, or NaN where its covariance is singular.
+        shifts = xp.reshape(solution.distance(), (-1, batch))
+        logs = xp.reshape(-2 * ordered_sum(xp.log(diagonal)), (-1, batch))
+        own = self._with_means(logs[:n_classes, :] + shifts[:n_classes, :])
+        return (shifts + 4 * (logs - own))[n_classes:, :]

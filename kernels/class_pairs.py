@@ -1,0 +1,122 @@
+"""The recurrences whose node holds a squared distance for each pair of classes.
+
+A kernel also takes `log_weights[pair]`: the logarithms of the pairs' weights, which add up to 2.
+The quality is then −ln Σ weight·Φ(−D/2), which is 0 without any feature.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+from .machine import Arithmetic, Machine, Value, Values, maximum
+from .normal_tail import ROUGH, ROUGH_ERROR, polynomial, scaled_tail
+from .recurrences import MIN_PIVOT, Recurrence
+
+# Of an odd degree, the series of exp lies below it.
+_SERIES = [1 / math.factorial(power) for power in range(7, -1, -1)]
+_N_SQUARINGS = 6
+# Near zero, the square root would magnify a distance's rounding.
+_ROUNDING = 1e-13
+
+
+def _exp_from_below(ops: Arithmetic, value: Value) -> Value:
+    """Tight to 10⁻⁹ from −10 to 10, and never more than 10⁻²⁷ above."""
+    result = polynomial(_SERIES, maximum(ops, -1.0, value * 0.5**_N_SQUARINGS))
+    for _ in range(_N_SQUARINGS):
+        result = result * result
+    return result
+
+
+@dataclass(frozen=True)
+class ClassPairs(Recurrence):
+    n_classes: int
+
+    @cached_property
+    def class_pairs(self) -> list[tuple[int, int]]:
+        return list(combinations(range(self.n_classes), 2))
+
+    @property
+    def node_width(self) -> int:  # type: ignore[override]
+        return len(self.class_pairs)
+
+    def beats(self, machine: Machine, node: Values, threshold: Value) -> Value:
+        """The errors are measured in the threshold's own, so no distance is too large."""
+        total: Value = 0.0
+        for pair, square in enumerate(node):
+            exponent = threshold + machine.reals("log_weights")[pair] - 0.125 * square
+            tail = scaled_tail(machine, abs(square) + _ROUNDING, ROUGH)
+            total = total + tail * _exp_from_below(machine, exponent)
+        return total < 1.0 + ROUGH_ERROR
+
+
+@dataclass(frozen=True)
+class PairDistances(ClassPairs):
+    """Under one covariance. A feature holds each later class's mean less the first's."""
+
+    @property
+    def feature_width(self) -> int:
+        return self.n_classes
+
+    @property
+    def unrolled(self) -> int:
+        return 3 if self.n_classes <= 4 else 2
+
+    def pivot(
+        self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
+    ) -> tuple[Values, Values]:
+        gaps = (feature[j] - feature[i] if i else feature[j] for i, j in self.class_pairs)
+        child = (own + gap * gap * inverse for own, gap in zip(node, gaps, strict=True))
+        return tuple(child), (inverse, *feature[1:])
+
+    def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]:
+        slope = pair[0] * pivot[0]
+        gaps = (own - slope * taken for own, taken in zip(feature[1:], pivot[1:], strict=True))
+        return (feature[0] - slope * pair[0], *gaps), (slope, pair[0])
+
+
+@dataclass(frozen=True)
+class Bhattacharyya(ClassPairs):
+    """Eight times that distance. One elimination runs in each class's covariance, and one in the
+    mean of each pair's. A feature holds its variance in each, then each pair's gap."""
+
+    @property
+    def n_matrices(self) -> int:
+        return self.n_classes + self.node_width
+
+    @property
+    def feature_width(self) -> int:
+        return self.n_matrices + self.node_width
+
+    @property
+    def link_width(self) -> int:  # type: ignore[override]
+        return 2 * self.n_matrices
+
+    @cached_property
+    def pair_terms(self) -> tuple[tuple[tuple[int, int], ...], ...]:  # type: ignore[override]
+        return tuple(((own, self.n_matrices + own),) for own in range(self.n_matrices))
+
+    @property
+    def unrolled(self) -> int:
+        return 3 if self.n_classes == 2 else 2
+
+    def pivot(
+        self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
+    ) -> tuple[Values, Values]:
+        variances, gaps = feature[: self.n_matrices], feature[self.n_matrices :]
+        # The multiplier that drops a column has negative variances.
+        others = (1.0 / ops.where(abs(own) > MIN_PIVOT, own, math.nan) for own in variances[1:])
+        inverses, child = (inverse, *others), []
+        for pair, (i, j) in enumerate(self.class_pairs):
+            mean = self.n_classes + pair
+            ratio = (variances[mean] * inverses[i]) * (variances[mean] * inverses[j])
+            shift = gaps[pair] * gaps[pair] * inverses[mean]
+            child.append(node[pair] + shift + 2.0 * ops.log(ratio))
+        return tuple(child), (*inverses, *gaps)
+
+    def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]:
+        n_matrices = self.n_matrices
+        slopes = [own * inverse for own, inverse in zip(pair, pivot, strict=False)]
+        taken = zip([*slopes, *slopes[self.n_classes :]], [*pair, *pivot[n_matrices:]], strict=True)
+        child = (own - slope * other for own, (slope, other) in zip(feature, taken, strict=True))
+        return tuple(child), (*slopes, *pair)
