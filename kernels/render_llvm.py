@@ -9,6 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
+from .llvm_log import emit_log
 from .machine import RECORD_WIDTH, Value
 from .recorder import COMPARISONS, Buffer, Instruction, Kind, Recorder, Symbol, kind_of, varies
 
@@ -99,7 +100,7 @@ class _Renderer:
         if operation == "where":
             return builder.select(*values)
         if operation == "log":
-            return self.intrinsic("log", result, values[0])
+            return emit_log(builder, values[0])
         if operation in ("abs", "sqrt"):
             return self.intrinsic({"abs": "fabs", "sqrt": "sqrt"}[operation], result, values[0])
         if operation in COMPARISONS:

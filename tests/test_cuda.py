@@ -10,7 +10,8 @@ import pytest
 import gpu_discrim as gd
 from benchmarks import gpu
 from gpu_discrim.backends.cuda import COMPILER_OPTIONS, record_and_source
-from gpu_discrim.kernels import recurrences
+from gpu_discrim.criteria.pairwise import MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC
+from gpu_discrim.kernels import class_pairs, recurrences
 from gpu_discrim.kernels.catalogue import Kernel
 from gpu_discrim.kernels.render_cuda import render_cuda
 from gpu_discrim.scheduling.hardware import choose_hardware
@@ -28,6 +29,8 @@ RECURRENCES = [
     recurrences.Press(),
     recurrences.Wilks(2),
     recurrences.Wilks(9),
+    *map(class_pairs.PairDistances, (3, 4, MOST_WALKED_LINEAR)),
+    *map(class_pairs.Bhattacharyya, (2, MOST_WALKED_QUADRATIC)),
 ]
 KERNELS = [Kernel("subtree", own, own.unrolled) for own in RECURRENCES]
 KERNELS += [Kernel("tile", own, stem_size) for own in RECURRENCES for stem_size in range(5)]

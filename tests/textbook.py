@@ -5,8 +5,9 @@ import itertools
 import math
 
 import numpy as np
+from scipy.special import log_ndtr, logsumexp
 
-CRITERIA = ("split", "sliding", "loo", "loo-error", "mahalanobis", "bic", "wilks")
+CRITERIA = ("split", "sliding", "loo", "loo-error", "mahalanobis", "bic", "wilks", "pairwise")
 
 
 def scatter(X, y):
@@ -53,6 +54,36 @@ def bic(X, y, shrinkage, size, m):
     return n * wilks(X, y, shrinkage) - parameters * math.log(n) - 2 * gamma * choices
 
 
+def class_covariances(X, y, shrinkage, pooling):
+    labels = np.unique(y)
+    pooled = scatter(X, y) / (len(y) - len(labels))
+    own = [np.atleast_2d(np.cov(X[y == k].T)) if sum(y == k) > 1 else pooled for k in labels]
+    return [shrunk((1 - pooling) * matrix + pooling * pooled, shrinkage) for matrix in own]
+
+
+def pairwise(X, y, shrinkage=0.0, boundary="linear", pooling=0.0, priors=None, costs=1.0):
+    labels, counts = np.unique(y, return_counts=True)
+    stakes = np.multiply(counts if priors is None else priors, costs)
+    covariances = class_covariances(X, y, shrinkage, 1.0 if boundary == "linear" else pooling)
+    deviations = np.sqrt(np.diag(scatter(X, y)) / (len(y) - len(labels)))
+    for matrix in covariances:
+        eigenvalues, vectors = np.linalg.eigh(matrix / np.outer(deviations, deviations))
+        if eigenvalues[0] <= 0 or (vectors**2 / eigenvalues).sum(axis=1).max() > 1e8:
+            return -math.inf
+    logs = []
+    for i, j in itertools.combinations(range(len(labels)), 2):
+        gap = X[y == labels[i]].mean(axis=0) - X[y == labels[j]].mean(axis=0)
+        matrices = [(covariances[i] + covariances[j]) / 2, covariances[i], covariances[j]]
+        square = gap @ np.linalg.solve(matrices[0], gap) + np.linalg.slogdet(matrices)[1] @ [
+            4,
+            -2,
+            -2,
+        ]
+        weight = (stakes[i] + stakes[j]) / stakes.sum()
+        logs.append(math.log(weight) + log_ndtr(-math.sqrt(max(square, 0)) / 2))
+    return -logsumexp(logs)
+
+
 def split(X, y, shrinkage, check):
     training = shrunk(scatter(X[~check], y[~check]), shrinkage)
     direction = np.linalg.solve(training, np.subtract(*two_means(X[~check], y[~check])))
@@ -83,13 +114,15 @@ def left_out(X, y, shrinkage, criterion):
     return gap * abs(gap) / (scatter(margins[:, None], y)[0, 0] / (n - 2))
 
 
-def score(X, y, subset, criterion, check=None, shrinkage=0.0, blocks=None):
+def score(X, y, subset, criterion, check=None, shrinkage=0.0, blocks=None, **options):
     """`blocks` lists each feature's columns, if some have several."""
     blocks = blocks or [[column] for column in range(X.shape[1])]
     own = X[:, [column for feature in subset for column in blocks[feature]]]
     fitted = ~check if criterion == "split" else np.ones(len(y), dtype=bool)
     if inflation(shrunk(scatter(own[fitted], y[fitted]), shrinkage)) > 1e8:
         return -math.inf
+    if criterion == "pairwise":
+        return pairwise(own, y, shrinkage, **options)
     if criterion == "split":
         return split(own, y, shrinkage, check)
     if criterion == "bic":
@@ -127,4 +160,16 @@ def log_odds(X, y, rows):
     for label in labels:
         offsets = rows - X[y == label].mean(axis=0)
         logs.append(np.log(np.mean(y == label)) - (offsets @ precision * offsets).sum(axis=1) / 2)
+    return np.transpose(logs[1:] - logs[0])
+
+
+def quadratic_log_odds(X, y, rows, shrinkage=0.0, pooling=0.0):
+    """The same, with a covariance for each class."""
+    logs = []
+    for label, matrix in zip(
+        np.unique(y), class_covariances(X, y, shrinkage, pooling), strict=True
+    ):
+        offsets = rows - X[y == label].mean(axis=0)
+        squares = (offsets @ np.linalg.inv(matrix) * offsets).sum(axis=1)
+        logs.append(np.log(np.mean(y == label)) - (squares + np.linalg.slogdet(matrix)[1]) / 2)
     return np.transpose(logs[1:] - logs[0])

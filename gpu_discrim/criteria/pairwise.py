@@ -16,36 +16,35 @@ from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.class_pairs import Bhattacharyya, ClassPairs, PairDistances
 from ..kernels.machine import Values
 from ..kernels.normal_tail import FINE, ROUGH, ROUGH_ERROR, scaled_tail
-from ..utils.arrays import Array, ordered_sum
+from ..utils.arrays import Array, Integers, Mask, Reals, ordered_sum
 from ..utils.wording import option_text
 from .in_sample import Mahalanobis
-from .solves import solve
-from .statistic import Scores, Statistic
+from .solves import MAX_INFLATION, Solution, solve
+from .statistic import Monotone, Scores, Statistic
 
 # With more classes, a node no longer fits in a GPU's registers.
 MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC = 7, 3
 # Each class's eigenvalues would cost more than a tighter slack saves.
 _MOST_DECOMPOSED = 256
+# Of a distance, for each column and each unit of variance inflation.
+_ROUNDING = 1e-14
+# Makes a singular covariance solvable, and leaves its inflation far above the limit.
+_RIDGE = 1e-11
 
 
-class Pairwise(Statistic):
-    """What its three forms share."""
+class Pairwise(Mahalanobis):
+    """For two classes and a linear boundary: a function of D², with its kernels and bounds."""
 
     many_classes = True
     options = ("priors", "costs", "boundary", "pooling")
+    null_value = math.log(2)
 
     @classmethod
     def form_for(cls, outcome: Outcome, settings: Settings) -> type[Statistic]:
         assert isinstance(outcome, Classes)
         if settings.boundary == "quadratic":
             return Quadratic
-        return OnePair if len(outcome.classes) == 2 else Linear
-
-
-class OnePair(Mahalanobis):
-    """A function of D², so its kernels and bounds are those of D²."""
-
-    null_value = math.log(2)
+        return cls if len(outcome.classes) == 2 else Linear
 
     def from_quality(self, quality: Array) -> Array:
         return quality / 8 - self.xp.log(scaled_tail(ArrayArithmetic(self.xp), quality))
@@ -62,11 +61,10 @@ class OnePair(Mahalanobis):
         return 4 * half * half
 
 
-class SeveralDistances(Pairwise):
+class SeveralDistances(Monotone):
     """The quality is the score less that of no feature."""
 
     recurrence: ClassPairs
-    is_monotone = True
 
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         assert isinstance(outcome, Classes)
@@ -79,11 +77,29 @@ class SeveralDistances(Pairwise):
         self.null_value = -math.log((self.n_classes - 1) / 2)
 
     @abstractmethod
-    def distances(self, columns: Array) -> Array:
+    def _solved(self, columns: Array) -> tuple[Array, Solution]:
         """(places, batch) columns -> (pairs, batch) squared distances."""
 
+    @abstractmethod
+    def _matrices(self, columns: Array) -> Array:
+        """(places, batch) columns -> (any number, places, places, batch) covariances."""
+
+    @abstractmethod
+    def _dropped(self, columns: Integers) -> tuple[Reals, Reals]:
+        """(pairs, places, batch) squared distances without each column, and the largest variance
+        inflation of each set."""
+
+    def drop_bounds(self, columns: Integers) -> Reals:
+        squares, inflation = self._dropped(columns)
+        rounding = _ROUNDING * len(columns) * inflation * (1 + squares.max(axis=(0, 1)))
+        return np.asarray(self.combined(squares + rounding, ROUGH) + ROUGH_ERROR)
+
+    def inflations(self, columns: Integers) -> Reals:
+        matrices = np.moveaxis(self._matrices(columns), 3, 0) + _RIDGE * np.eye(len(columns))
+        return np.asarray(np.linalg.diagonal(np.linalg.inv(matrices)).max(axis=1).T)
+
     def solve(self, columns: Array) -> Scores:
-        values = self.from_quality(self.combined(self.distances(columns)))
+        values = self.from_quality(self.combined(self._solved(columns)[0]))
         return Scores(values, self.xp.zeros_like(values))
 
     def combined(self, squares: Array, degree: int = FINE) -> Array:
@@ -133,11 +149,19 @@ class Linear(SeveralDistances):
         offsets = self.xp.unstack(taken(self.xp, self.offsets, columns))
         return self.moments.variances[columns], *offsets[1:]
 
-    def distances(self, columns: Array) -> Array:
+    def _matrices(self, columns: Array) -> Array:
+        return self.moments.submatrices(columns)[None, ...]
+
+    def _solved(self, columns: Array) -> tuple[Array, Solution]:
         xp = self.xp
         sides = xp.permute_dims(taken(xp, self.offsets, columns), (1, 0, 2))
-        whitened = solve(xp, self.moments.submatrices(columns), sides).sides
-        return sum(self._gaps(means) ** 2 for means in xp.unstack(whitened))
+        solution = solve(xp, self.moments.submatrices(columns), sides)
+        return sum(self._gaps(means) ** 2 for means in xp.unstack(solution.sides)), solution
+
+    def _dropped(self, columns: Integers) -> tuple[Reals, Reals]:
+        squares, solution = self._solved(columns)
+        weights, precisions = _weights(solution)
+        return squares[:, None] - self._gaps(weights) ** 2 / precisions, solution.inflation
 
 
 class Quadratic(SeveralDistances):
@@ -163,7 +187,7 @@ class Quadratic(SeveralDistances):
         return min(self.moments.stratum_sizes) - 1
 
     @cached_property
-    def condition(self) -> float:  # type: ignore[override]
+    def condition(self) -> float:
         own, pooled = self.covariances, self.moments
         smallest = max(self.pooling / pooled.condition, pooled.shrinkage * own.variances.min())
         if own.dense is not None and own.dense.shape[1] <= _MOST_DECOMPOSED:
@@ -184,9 +208,29 @@ class Quadratic(SeveralDistances):
     def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
         return tuple(self.xp.unstack(self._with_means(self.covariances.block(rows, columns))))
 
-    def distances(self, columns: Array) -> Array:
+    def doubtful_columns(self) -> Mask:
+        return np.asarray(self.covariances.variances[:, :-1].min(axis=0) < 2 / MAX_INFLATION)
+
+    def why_rank(self) -> str:
+        if self.rank == super().rank:
+            return super().why_rank()
+        return (
+            f"the smallest class has {self.rank + 1} rows for a covariance of its own. "
+            f"{option_text('pooling', 0.5)} lets it borrow from the others."
+        )
+
+    def why_unscorable(self) -> str:
+        return (
+            "a quadratic boundary needs each value or level to vary within every class. "
+            f"{option_text('pooling', 0.5)} lets a class borrow from the others."
+        )
+
+    def _matrices(self, columns: Array) -> Array:
+        return self.covariances.submatrices(columns)
+
+    def _solved(self, columns: Array) -> tuple[Array, Solution]:
         xp, (size, batch), n_classes = self.xp, columns.shape, self.n_classes
-        matrices = self._with_means(self.covariances.submatrices(columns))
+        matrices = self._with_means(self._matrices(columns))
         sides = xp.concat([xp.zeros((n_classes, size, batch)), taken(xp, self.gaps, columns)])
         solution = solve(
             xp,
@@ -199,5 +243,25 @@ class Quadratic(SeveralDistances):
         # A class's own shift is zero, or NaN where its covariance is singular.
         shifts = xp.reshape(solution.distance(), (-1, batch))
         logs = xp.reshape(-2 * ordered_sum(xp.log(diagonal)), (-1, batch))
-        own = self._with_means(logs[:n_classes, :] + shifts[:n_classes, :])
-        return (shifts + 4 * (logs - own))[n_classes:, :]
+        return self._distances(shifts, logs), solution
+
+    def _distances(self, shifts: Array, logs: Array) -> Array:
+        """From each matrix's δᵀC⁻¹δ and ln det C."""
+        own = self._with_means((logs + shifts)[: self.n_classes, ...])
+        return (shifts + 4 * (logs - own))[self.n_classes :, ...]
+
+    def _dropped(self, columns: Integers) -> tuple[Reals, Reals]:
+        (squares, solution), (size, batch) = self._solved(columns), columns.shape
+        weights, precisions = (
+            own.reshape(size, -1, batch).swapaxes(0, 1) for own in _weights(solution)
+        )
+        changes = self._distances(-(weights**2) / precisions, np.log(precisions))
+        return squares[:, None] + changes, solution.inflation.reshape(-1, batch).max(axis=0)
+
+
+def _weights(solution: Solution) -> tuple[Reals, Reals]:
+    """S⁻¹ times the sides, (sides, places, batch), and the diagonal of S⁻¹."""
+    whitening = solution.whitening
+    return np.einsum("ijb,isb->sjb", whitening, solution.sides), np.einsum(
+        "ijb,ijb->jb", whitening, whitening
+    )

@@ -11,7 +11,7 @@ from ..data.outcome import Outcome
 from ..data.prepared import Settings
 from ..kernels.machine import Values
 from ..kernels.recurrences import Distance, Recurrence, Wilks
-from ..utils.arrays import Array, Mask, Portable, Reals
+from ..utils.arrays import Array, Integers, Mask, Portable, Reals
 
 # Enough for every subset that is not singular.
 _WIDEST_SLACK = 1e-5
@@ -41,8 +41,6 @@ class Statistic(Portable, ABC):
     many_classes: ClassVar[bool] = False
     options: ClassVar[tuple[str, ...]] = ()
     """Those that only some criteria read."""
-    is_monotone: ClassVar[bool] = False
-    """Whether, without a `bounding`, it never falls as a subset grows."""
     perfect_value: ClassVar[float] = np.inf
 
     null_value = 0.0
@@ -93,6 +91,22 @@ class Statistic(Portable, ABC):
         """Whether eliminating columns, without the rows, gives a neighbour's very quality."""
         return self.can_walk and self.recurrence.over_rows is None
 
+    def doubtful_columns(self) -> Mask | bool:
+        """Those that may be invalid even alone, other than through rows that are held out."""
+        return False
+
+    def why_unscorable(self) -> str:
+        return (
+            "without the rows that it holds out, some level or value no longer varies within "
+            "classes. Merge rare levels, or use 'bic'."
+        )
+
+    def why_rank(self) -> str:
+        return (
+            f"the {self.moments.n_rows:,} rows that it fits on vary in too few independent "
+            "directions."
+        )
+
     def bounding(self) -> Bounding | None:
         return None
 
@@ -137,3 +151,18 @@ class Statistic(Portable, ABC):
         root = np.sign(quality) * np.sqrt(np.abs(quality))
         lowered: Reals = root - slack * (1.0 + np.abs(root))
         return lowered * np.abs(lowered)
+
+
+class Monotone(Statistic):
+    """It never falls as a subset grows, and has no `bounding`: the superset tree serves it.
+
+    Both methods run on the host, and give a value for each of (places, batch) padded columns.
+    """
+
+    @abstractmethod
+    def drop_bounds(self, columns: Integers) -> Reals:
+        """At least the quality of each set without that column; NaN for a singular set."""
+
+    @abstractmethod
+    def inflations(self, columns: Integers) -> Reals:
+        """At most each column's variance inflation, but finite and large in a singular set."""

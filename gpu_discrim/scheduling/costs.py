@@ -13,6 +13,7 @@ from ..criteria.ridge_form import RidgeForm
 from ..criteria.solves import FEWEST_FOR_LAPACK
 from ..criteria.statistic import Statistic
 from ..kernels.bound_tree import TreeCosts
+from ..kernels.class_pairs import ClassPairs
 from ..utils.arrays import Array
 
 # Budgets at effort 1. For `auto`: 20 s of two cores, a multiple on a GPU, a fraction on NumPy.
@@ -39,6 +40,7 @@ PART_SECONDS = 6e-4
 
 BOUND_TASK_NANOSECONDS = 2.5e7
 RIDGE_TASK_NANOSECONDS = 6e7
+SUPERSET_TASK_NANOSECONDS = 6e7
 BOUND_OVERHEAD_NANOSECONDS = 7e5
 """What a task costs before it does anything."""
 UNCOMPILED_FACTOR = 10
@@ -63,6 +65,12 @@ def walk_nanoseconds(statistic: Statistic) -> float:
     recurrence = statistic.recurrence
     if recurrence.over_rows:
         return 10 + 0.35 * statistic.moments.n_rows
+    if isinstance(recurrence, ClassPairs):
+        return (
+            1.0 * recurrence.node_width
+            + 0.15 * recurrence.feature_width
+            + 0.5 * (recurrence.n_matrices - 1)
+        )
     # With fewer features in registers, the stack's traffic shows.
     return 0.15 * recurrence.feature_width + (0.35 if recurrence.unrolled < 5 else 0.0)
 
@@ -78,7 +86,7 @@ def tile_nanoseconds(statistic: Statistic, size: int) -> float:
     return walk_nanoseconds(statistic) * (1 + size**2 / 20) + shared
 
 
-def root_nanoseconds(statistic: Statistic, n_fixed: float, n_free: int) -> float:
+def root_nanoseconds(statistic: Statistic, n_fixed: Array, n_free: Array) -> Array:
     """Building a walk's root from these columns. Each choice among the blocks needs its own."""
     recurrence, n_columns = statistic.recurrence, n_fixed + n_free
     if recurrence.over_rows:
@@ -110,6 +118,19 @@ def ridge_suits_a_gpu(form: RidgeForm) -> bool:
     return bool(math.prod(form.factor.shape) >= FEWEST_RIDGE_CELLS_FOR_A_GPU)
 
 
+def superset_node_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:
+    """A set's bounds without each of its columns."""
+    return (
+        1.5 * solve_nanoseconds(statistic, n_columns)
+        + 40 * statistic.recurrence.node_width * n_columns
+    )
+
+
+def superset_pass_nanoseconds(statistic: Statistic, n_columns: Array) -> float:
+    """One batch of the superset tree, without its leaves. All are padded to the widest."""
+    return float(1e6 + len(n_columns) * superset_node_nanoseconds(statistic, n_columns.max()))
+
+
 def solve_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:
     """One subset solved on its own."""
     n_rows = statistic.moments.n_rows if statistic.reads_rows else 0
@@ -120,6 +141,10 @@ def solve_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:
     )
     if statistic.n_refits:
         return statistic.n_refits * factorising + 12 * n_rows * (n_columns + 3) ** 2
+    if isinstance(recurrence := statistic.recurrence, ClassPairs):
+        factorising = recurrence.n_matrices * factorising + recurrence.node_width * (
+            40 + 5 * n_columns
+        )
     return factorising + n_rows * (15 + n_columns)
 
 
@@ -127,10 +152,13 @@ def expansion_nanoseconds(statistic: Statistic, sizes: list[int]) -> float:
     """All the neighbours of subsets of these sizes, in one batch."""
     largest, dataset = max(sizes), statistic.dataset
     per_cell = 8 * statistic.recurrence.feature_width + largest / 4
+    n_calls = largest + 5
+    if isinstance(recurrence := statistic.recurrence, ClassPairs):
+        per_cell += 30 * recurrence.node_width + (recurrence.n_matrices - 1) * largest / 4
+        n_calls *= 1 + (recurrence.node_width + 6 * recurrence.n_matrices) // 25
     if statistic.moments.dense is None:
         per_cell += dataset.n_rows / 20
-    # The first term is Python's calls.
-    return 1e5 * (largest + 5) + per_cell * sum(sizes) * dataset.n_columns
+    return 1e5 * n_calls + per_cell * sum(sizes) * dataset.n_columns
 
 
 def draw_nanoseconds(statistic: Statistic, size: int, n_free: int) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
 
+from ..criteria.statistic import Monotone
 from ..errors import InputError
 from ..options import Options
 from ..utils.wording import (
@@ -28,7 +29,7 @@ from .hardware import Hardware, choose_hardware
 from .problem import Problem
 from .stages import Stage, core_seconds, most_work, plan_stages
 
-MAX_BOUNDED_COLUMNS = 256
+MAX_BOUNDED_COLUMNS, MAX_SUPERSET_COLUMNS = 256, 128
 # The ridge tree takes each size on its own, and its pool must hold several times as many columns.
 LARGEST_RIDGE_SIZE = 256
 LARGEST_READ_SIZE = 64
@@ -104,13 +105,20 @@ class Plan:
         return bounding.moments.shrinkage > 0 or n_columns <= bounding.moments.freedom + 24
 
     @property
+    def can_bound_by_supersets(self) -> bool:
+        """That tree too needs a non-singular set near its root."""
+        criterion = self.problem.criterion
+        most = min(MAX_SUPERSET_COLUMNS, criterion.statistic.rank + 12)
+        return isinstance(criterion.statistic, Monotone) and criterion.dataset.n_columns <= most
+
+    @property
     def can_ridge(self) -> bool:
         criterion, most = self.problem.criterion, max(0.3, self.host_budget_seconds / 8)
         return ridge_form_seconds(criterion.statistic) <= most and criterion.diagonal is not None
 
     @property
     def can_bound(self) -> bool:
-        return self.can_delete or self.can_ridge
+        return self.can_delete or self.can_bound_by_supersets or self.can_ridge
 
     @property
     def wants_lists(self) -> bool:
@@ -232,8 +240,10 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     stages = _stages(problem, options, problem.space.sizes, memory=0)
     work = core_seconds(problem.criterion, problem.space, stages)
     plan = Plan(problem, options, _find_hardware(options, work), identity)
-    if options.strategy == "bound" and problem.criterion.statistic.bounding() is None:
-        grouped = " when whole groups are left out" * bool(problem.criterion.statistic.n_refits)
+    statistic = problem.criterion.statistic
+    has_bound = isinstance(statistic, Monotone) or statistic.bounding() is not None
+    if options.strategy == "bound" and not has_bound:
+        grouped = " when whole groups are left out" * bool(statistic.n_refits)
         raise InputError(
             f"No bound is known for {options.criterion!r}{grouped}. "
             f"Use {option_text('strategy', 'auto')} "
@@ -242,7 +252,8 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     sizes = problem.space.sizes
     can_reach = problem.criterion.penalty.is_additive or sizes.stop <= LARGEST_RIDGE_SIZE + 1
     if options.strategy in ("exhaustive", "batched") or (
-        options.strategy == "bound" and not (plan.can_delete or (can_reach and plan.can_ridge))
+        options.strategy == "bound"
+        and not (plan.can_delete or plan.can_bound_by_supersets or (can_reach and plan.can_ridge))
     ):
         refuse_if_hopeless(plan)
     return plan

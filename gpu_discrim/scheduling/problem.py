@@ -88,9 +88,8 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     rank = _largest_valid_size(criterion)
     if kept and (rare := _unscorable(criterion)):
         notices.append(
-            f"{options.criterion!r} cannot score {_names(criterion.dataset, rare)}: without "
-            "the rows that it holds out, some level or value no longer varies within classes. "
-            "Merge rare levels, or use 'bic'."
+            f"{options.criterion!r} cannot score {_names(criterion.dataset, rare)}: "
+            + criterion.statistic.why_unscorable()
         )
     if kept and (joint := find_joint_separator(criterion.dataset, criterion.statistic.moments)):
         notices.append(
@@ -113,14 +112,14 @@ def remedy_for_singular() -> str:
 
 
 def _unscorable(criterion: Criterion) -> list[int]:
-    """Features that are invalid alone. Only holding rows out can make a single column so."""
+    """Features that are invalid alone."""
     statistic, widths = criterion.statistic, criterion.dataset.blocks.widths
     values = criterion.dataset.values
     is_tight = (bounding := statistic.bounding()) is not None and bounding.is_tight
     # Where nearly all of a column is one value, some neighbouring rows agree.
     has_repeats = not is_tight and (values[:, 1:] == values[:, :-1]).any(axis=1)
     repeats = criterion.dataset.blocks.reduce(
-        np.logical_or, np.zeros(len(values), bool) | has_repeats
+        np.logical_or, np.zeros(len(values), bool) | has_repeats | statistic.doubtful_columns()
     )
     suspects = np.flatnonzero((widths > 1) | repeats)
     if len(suspects) == 0:
@@ -217,8 +216,7 @@ def _make_space(
         largest = rank
         reason = (
             f"Every subset of more than {rank} features is singular under {options.criterion!r}: "
-            f"the {statistic.moments.n_rows:,} rows that it fits on vary in too few independent "
-            "directions."
+            + statistic.why_rank()
         )
         if rank < smallest:
             raise InputError(

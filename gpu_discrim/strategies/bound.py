@@ -1,4 +1,4 @@
-"""Exact branch and bound, by whichever of two trees ends first.
+"""Exact branch and bound, by whichever of the trees that apply ends first.
 
 Work goes in rounds. What a round does depends only on the rounds before it, never on threads or
 timing, so a search that is cut off by its budget is as repeatable as one that ends.
@@ -15,7 +15,7 @@ from ..scheduling.plan import LARGEST_RIDGE_SIZE
 from ..scheduling.worker import Findings, Worker
 from ..utils.arrays import Array, Reals, stacked
 from ..utils.wording import sizes_text
-from . import deletion
+from . import deletion, supersets
 from .ridge import tree as ridge
 from .run import Progress, Run
 
@@ -34,6 +34,9 @@ class Tree(NamedTuple):
 
 DELETION = Tree("bound", np.int16, deletion.explore, 32, range(1, 17), costs.BOUND_TASK_NANOSECONDS)
 RIDGE = Tree("ridge", np.int32, ridge.explore, 16, range(100, 161), costs.RIDGE_TASK_NANOSECONDS)
+SUPERSETS = Tree(
+    "supersets", np.float64, supersets.explore, 16, range(64, 257), costs.SUPERSET_TASK_NANOSECONDS
+)
 
 
 class Attempt(NamedTuple):
@@ -79,6 +82,8 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
 
 def trees_for(run: Run, sizes: range, overall: bool) -> list[Tree]:
     """The one that is expected to win first."""
+    if run.plan.can_bound_by_supersets:
+        return [SUPERSETS]
     trees, blocks = [DELETION] * run.plan.can_delete, run.criterion.dataset.blocks
     # Where one tree of all sizes is this small, even measuring the other would not pay.
     if (trees and blocks.n_columns <= 36 and not blocks.n_extra) or not run.plan.can_ridge:
@@ -111,6 +116,8 @@ def _roots(run: Run, tree: Tree, sizes: range, overall: bool) -> Any:
     space = run.space
     if tree is DELETION:
         return deletion.roots(space)
+    if tree is SUPERSETS:
+        return supersets.roots(space, run.criterion.dataset.n_features)
     own = _open_sizes(run, sizes, overall)
     return ridge.roots(run.criterion.ridge_form, space, own) if len(own) else []
 
@@ -132,7 +139,7 @@ def _run_round(
         (Worker.within, (allowance, tree.explore, own, state.board, thresholds, overall))
         for own in shares
     )
-    on_host = tree is DELETION or not costs.ridge_suits_a_gpu(run.criterion.ridge_form)
+    on_host = tree is not RIDGE or not costs.ridge_suits_a_gpu(run.criterion.ridge_form)
     done = [
         own for _, own in sorted(run.execute(enumerate(tasks), on_host), key=lambda own: own[0])
     ]
@@ -157,6 +164,8 @@ def highest_qualities(run: Run) -> Reals:
     is_at_hand = any(name.startswith(RIDGE.name) for name in run.state.steps)
     if (is_at_hand or costs.ridge_form_seconds(criterion.statistic) < 0.3) and run.plan.can_ridge:
         highest = ridge.opening_values(criterion.ridge_form, space) - 1.0
+    if run.plan.can_bound_by_supersets:
+        highest = supersets.highest_qualities(criterion, supersets.roots(space, n_features))
     # Without a compiler the deletion tree's nodes would take too long to judge.
     can_judge = run.plan.can_delete and run.plan.host.backend == "cpu"
     for name, notes in run.state.steps.items():
@@ -165,6 +174,8 @@ def highest_qualities(run: Run) -> Reals:
                 own = np.full(n_features + 1, -np.inf)
             elif name.startswith(RIDGE.name):
                 own = ridge.highest_qualities(n_features, np.asarray(notes["nodes"]))
+            elif name.startswith(SUPERSETS.name):
+                own = supersets.highest_qualities(criterion, notes["nodes"])
             elif can_judge:
                 own = deletion.highest_qualities(criterion, notes["nodes"])
             else:
