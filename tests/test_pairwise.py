@@ -253,9 +253,10 @@ def test_small_classes():
     assert any("pooling" in notice for notice in result.notices)
     y[1:4] = 0
     with pytest.raises(gd.InputError, match=r"Class 2 has one row.*pooling"):
-        gd.search(X, y, **QUADRATIC)
+        gd.search(X, y, classes=[0, 1, 2], **QUADRATIC)
     expected = textbook.pairwise(X, y, boundary="quadratic", pooling=0.5)
-    assert gd.search(X, y, pooling=0.5, **QUADRATIC).best.score == pytest.approx(expected)
+    result = gd.search(X, y, classes=[0, 1, 2], pooling=0.5, **QUADRATIC)
+    assert result.best.score == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ def product_names(terms: Sequence[str], centres: Reals) -> tuple[str, ...]:
     )
 
 
+@np.errstate(over="ignore")
 def with_products(terms: Reals, centres: Reals | None) -> Reals:
     """(rows, plain terms) -> (rows, all terms)."""
     if centres is None:
