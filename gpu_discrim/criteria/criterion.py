@@ -52,16 +52,15 @@ class Criterion(Portable):
     @cached_property
     def diagonal(self) -> Reals | None:
         """The part of the covariance that the ridge bound lives on, if it has that bound."""
-        bounding = self.statistic.bounding()
-        if bounding is None or not bounding.is_tight:
+        if not self.statistic.has_ridge_form:
             return None
-        diagonal = diagonal_part(bounding.moments)
+        diagonal = diagonal_part(self.statistic.moments)
         return diagonal if diagonal.min() >= LEAST_DIAGONAL else None
 
     @cached_property
     def ridge_form(self) -> RidgeForm:
         assert self.diagonal is not None
-        return RidgeForm(self.statistic.moments, self.dataset.blocks, self.diagonal)
+        return self.statistic.ridge_form(self.diagonal)
 
     @property
     def null_score(self) -> float:

@@ -15,10 +15,12 @@ from ..errors import InputError
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.class_pairs import Bhattacharyya, ClassPairs, PairDistances
 from ..kernels.machine import Values
-from ..kernels.normal_tail import FINE, ROUGH, ROUGH_ERROR, scaled_tail
+from ..kernels.normal_tail import FINE, ROUGH, scaled_tail
 from ..utils.arrays import Array, Integers, Mask, Reals, ordered_sum
 from ..utils.wording import option_text
 from .in_sample import Mahalanobis
+from .pair_errors import PairErrors
+from .pair_ridge_form import PairRidgeForm
 from .solves import MAX_INFLATION, Solution, solve
 from .statistic import Monotone, Scores, Statistic
 
@@ -70,10 +72,7 @@ class SeveralDistances(Monotone):
         assert isinstance(outcome, Classes)
         super().__init__(dataset, outcome, settings)
         self.n_classes = len(outcome.classes)
-        self.firsts, self.seconds = np.triu_indices(self.n_classes, 1)
-        stakes = np.array(outcome.stakes)
-        weights = stakes[self.firsts] + stakes[self.seconds]
-        self.log_weights: Array = np.log(2 * weights / weights.sum())
+        self.errors = PairErrors(outcome.stakes)
         self.null_value = -math.log((self.n_classes - 1) / 2)
 
     @abstractmethod
@@ -92,31 +91,21 @@ class SeveralDistances(Monotone):
     def drop_bounds(self, columns: Integers) -> Reals:
         squares, inflation = self._dropped(columns)
         rounding = _ROUNDING * len(columns) * inflation * (1 + squares.max(axis=(0, 1)))
-        return np.asarray(self.combined(squares + rounding, ROUGH) + ROUGH_ERROR)
+        return np.asarray(self.errors.quality_from_above(squares + rounding))
 
     def inflations(self, columns: Integers) -> Reals:
         matrices = np.moveaxis(self._matrices(columns), 3, 0) + _RIDGE * np.eye(len(columns))
         return np.asarray(np.linalg.diagonal(np.linalg.inv(matrices)).max(axis=1).T)
 
     def solve(self, columns: Array) -> Scores:
-        values = self.from_quality(self.combined(self._solved(columns)[0]))
+        values = self.from_quality(self.errors.quality(self._solved(columns)[0]))
         return Scores(values, self.xp.zeros_like(values))
 
-    def combined(self, squares: Array, degree: int = FINE) -> Array:
-        """The quality of (pairs, ...) squared distances."""
-        xp, squares = self.xp, self.xp.abs(squares)
-        exponents = xp.reshape(self.log_weights, (-1, *[1] * (squares.ndim - 1))) - squares / 8
-        largest = xp.max(exponents, axis=0)
-        # Far smaller terms add nothing, and subnormal numbers are slow.
-        shares = xp.exp(xp.maximum(exponents - largest, xp.asarray(-100.0)))
-        tails = scaled_tail(ArrayArithmetic(xp), squares, degree)
-        return -largest - xp.log(ordered_sum(shares * tails))
-
     def node_quality(self, node: Values) -> Array:
-        return self.combined(self.xp.stack(node), ROUGH) + ROUGH_ERROR
+        return self.errors.quality_from_above(self.xp.stack(node))
 
     def kernel_arguments(self) -> dict[str, Array]:
-        return {"log_weights": self.log_weights}
+        return {"log_weights": self.errors.log_weights}
 
     @property
     def has_exact_moves(self) -> bool:
@@ -128,12 +117,10 @@ class SeveralDistances(Monotone):
     def from_quality(self, quality: Array) -> Array:
         return quality + self.null_value
 
-    def _gaps(self, means: Array) -> Array:
-        """(classes, ...) -> (pairs, ...)."""
-        return self.xp.take(means, self.seconds, axis=0) - self.xp.take(means, self.firsts, axis=0)
-
 
 class Linear(SeveralDistances):
+    has_ridge_form = True
+
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
         self.recurrence = PairDistances(self.n_classes)
@@ -144,6 +131,9 @@ class Linear(SeveralDistances):
     def condition(self) -> float:
         # The gap of two near classes is a difference of their offsets from the first.
         return self.moments.condition + float(np.abs(self.offsets).max())
+
+    def ridge_form(self, diagonal: Reals) -> PairRidgeForm:
+        return PairRidgeForm(self.errors, self.moments, self.dataset.blocks, diagonal)
 
     def features(self, columns: Array) -> tuple[Array, ...]:
         offsets = self.xp.unstack(taken(self.xp, self.offsets, columns))
@@ -156,12 +146,12 @@ class Linear(SeveralDistances):
         xp = self.xp
         sides = xp.permute_dims(taken(xp, self.offsets, columns), (1, 0, 2))
         solution = solve(xp, self.moments.submatrices(columns), sides)
-        return sum(self._gaps(means) ** 2 for means in xp.unstack(solution.sides)), solution
+        return sum(self.errors.gaps(means) ** 2 for means in xp.unstack(solution.sides)), solution
 
     def _dropped(self, columns: Integers) -> tuple[Reals, Reals]:
         squares, solution = self._solved(columns)
         weights, precisions = _weights(solution)
-        return squares[:, None] - self._gaps(weights) ** 2 / precisions, solution.inflation
+        return squares[:, None] - self.errors.gaps(weights) ** 2 / precisions, solution.inflation
 
 
 class Quadratic(SeveralDistances):
@@ -178,7 +168,7 @@ class Quadratic(SeveralDistances):
         self.recurrence = Bhattacharyya(self.n_classes)
         self.can_walk = self.n_classes <= MOST_WALKED_QUADRATIC
         self.covariances = ClassCovariances(self.moments, self.pooling)
-        self.gaps: Array = self._gaps(self.moments.means)
+        self.gaps: Array = self.errors.gaps(self.moments.means)
 
     @property
     def rank(self) -> int:
@@ -197,7 +187,7 @@ class Quadratic(SeveralDistances):
 
     def _with_means(self, by_class: Array) -> Array:
         """(classes, ...) -> the same, and then each pair's mean."""
-        first, second = (self.xp.take(by_class, own, axis=0) for own in (self.firsts, self.seconds))
+        first, second = self.errors.ends(by_class)
         return self.xp.concat([by_class, (first + second) / 2])
 
     def features(self, columns: Array) -> tuple[Array, ...]:

@@ -44,7 +44,10 @@ def diagonal_part(moments: Moments) -> Reals:
 
 
 class RidgeForm(Portable):
-    def __init__(self, moments: Moments, blocks: Blocks, diagonal: Reals) -> None:
+    def __init__(
+        self, moments: Moments, blocks: Blocks, diagonal: Reals, contrasts: Reals | None = None
+    ) -> None:
+        contrasts = moments.contrasts if contrasts is None else contrasts
         self.blocks, roots = blocks, np.sqrt(diagonal)
         self.strength = float(np.median(diagonal))
         if moments.dense is None or moments.n_rows < len(diagonal):
@@ -56,7 +59,7 @@ class RidgeForm(Portable):
             factor = vectors * np.sqrt(np.maximum(values, 0.0))
         self.factor: Array = factor / roots[:, None]
         """A: (columns, any number)."""
-        self.contrasts: Array = moments.contrasts[:, :-1] / roots
+        self.contrasts: Array = contrasts[:, :-1] / roots
         self.allowance = 1 + 1e-10 + 4e-15 * len(self.contrasts) * factor.shape[1] / diagonal.min()
         """A factor on a value that covers its rounding."""
         # It balances the relaxation's two steps; anything within a factor of two does as well.
@@ -104,6 +107,9 @@ class RidgeForm(Portable):
         count = self.contrasts.shape[0]
         return np.asarray(count * (np.maximum(values, 0.0) / self.allowance) ** (1 / count))
 
+    def _whitening_without_duals(self) -> Array | None:
+        return None if len(self.contrasts) == 1 else np.eye(len(self.contrasts))[None]
+
     @cached_property
     def opening_gains(self) -> list[tuple[float, Reals]]:
         """Two constants with their gains, which cost no search: from the α of no feature, and from
@@ -119,7 +125,7 @@ class RidgeForm(Portable):
                 self.gains(duals, own, None, self.blocks.widths)[0],
             )
             for duals, own in (
-                (0.0 * full, None if whitening is None else np.eye(len(weights))[None]),
+                (0.0 * full, self._whitening_without_duals()),
                 (full, whitening),
             )
         ]

@@ -12,6 +12,7 @@ from ..data.prepared import Settings
 from ..kernels.machine import Values
 from ..kernels.recurrences import Distance, Recurrence, Wilks
 from ..utils.arrays import Array, Integers, Mask, Portable, Reals
+from .ridge_form import RidgeForm
 
 # Enough for every subset that is not singular.
 _WIDEST_SLACK = 1e-5
@@ -109,6 +110,13 @@ class Statistic(Portable, ABC):
 
     def bounding(self) -> Bounding | None:
         return None
+
+    @property
+    def has_ridge_form(self) -> bool:
+        return (bounding := self.bounding()) is not None and bounding.is_tight
+
+    def ridge_form(self, diagonal: Reals) -> RidgeForm:
+        return RidgeForm(self.moments, self.dataset.blocks, diagonal)
 
     def features(self, columns: Array) -> tuple[Array, ...]:
         """The recurrence's values for each feature, before any is chosen."""

@@ -82,9 +82,8 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
 
 def trees_for(run: Run, sizes: range, overall: bool) -> list[Tree]:
     """The one that is expected to win first."""
-    if run.plan.can_bound_by_supersets:
-        return [SUPERSETS]
-    trees, blocks = [DELETION] * run.plan.can_delete, run.criterion.dataset.blocks
+    trees = [DELETION] * run.plan.can_delete + [SUPERSETS] * run.plan.can_bound_by_supersets
+    blocks = run.criterion.dataset.blocks
     # Where one tree of all sizes is this small, even measuring the other would not pay.
     if (trees and blocks.n_columns <= 36 and not blocks.n_extra) or not run.plan.can_ridge:
         return trees
@@ -165,7 +164,8 @@ def highest_qualities(run: Run) -> Reals:
     if (is_at_hand or costs.ridge_form_seconds(criterion.statistic) < 0.3) and run.plan.can_ridge:
         highest = ridge.opening_values(criterion.ridge_form, space) - 1.0
     if run.plan.can_bound_by_supersets:
-        highest = supersets.highest_qualities(criterion, supersets.roots(space, n_features))
+        root = supersets.roots(space, n_features)
+        highest = np.minimum(highest, supersets.highest_qualities(criterion, root))
     # Without a compiler the deletion tree's nodes would take too long to judge.
     can_judge = run.plan.can_delete and run.plan.host.backend == "cpu"
     for name, notes in run.state.steps.items():

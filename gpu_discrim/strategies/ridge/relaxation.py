@@ -81,12 +81,12 @@ def relax(form: RidgeForm, pool: Pool, sizes: Integers, prices: Reals) -> Relaxe
         state = state + _OVERSHOOT * (smoothed - weights)
 
     own = times(xp, weights, factor)
-    fit = (
-        (2.0 * contrasts - spread) @ weights.mT - own @ own.mT + single(np.eye(contrasts.shape[0]))
-    )
+    fit = (2.0 * contrasts - spread) @ weights.mT - own @ own.mT
     fit = fit if whitening is None else single(whitening) @ fit @ single(whitening).mT
     trace = (
-        xp.linalg.trace(fit) + (levels**2 * (wanted - xp.sum(shares, axis=1, keepdims=True)))[:, 0]
+        xp.linalg.trace(fit)
+        + single(form.constant(own[:, :, :0], whitening))
+        + (levels**2 * (wanted - xp.sum(shares, axis=1, keepdims=True)))[:, 0]
     )
     if owners is not None:
         trace = trace - single(prices) * ((shares - least) @ single(widths - 1))
