@@ -62,6 +62,10 @@ class PairDistances(ClassPairs):
     def unrolled(self) -> int:
         return 3 if self.n_classes <= 4 else 2
 
+    @property
+    def longest_stem(self) -> int:
+        return 4 if self.n_classes <= 6 else 3
+
     def pivot(
         self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
     ) -> tuple[Values, Values]:
@@ -99,6 +103,10 @@ class Bhattacharyya(ClassPairs):
     @property
     def unrolled(self) -> int:
         return 3 if self.n_classes == 2 else 2
+
+    @property
+    def longest_stem(self) -> int:
+        return {2: 4, 3: 3, 4: 1}.get(self.n_classes, 0)
 
     def pivot(
         self, ops: Arithmetic, node: Values, feature: Values, inverse: Value

@@ -60,6 +60,11 @@ class Recurrence(ABC):
         return 5
 
     @property
+    def longest_stem(self) -> int:
+        """A tile's kernel grows with the square of this, and must fit in a GPU's registers."""
+        return 4
+
+    @property
     def over_rows(self) -> "LeftOut | None":
         """Itself, if it keeps sums for each row. A team then shares one subset's rows."""
         return None

@@ -29,11 +29,15 @@ RECURRENCES = [
     recurrences.Press(),
     recurrences.Wilks(2),
     recurrences.Wilks(9),
-    *map(class_pairs.PairDistances, (3, 4, MOST_WALKED_LINEAR)),
-    *map(class_pairs.Bhattacharyya, (2, MOST_WALKED_QUADRATIC)),
+    *map(class_pairs.PairDistances, (4, 6, MOST_WALKED_LINEAR)),
+    *map(class_pairs.Bhattacharyya, range(2, MOST_WALKED_QUADRATIC + 1)),
 ]
 KERNELS = [Kernel("subtree", own, own.unrolled) for own in RECURRENCES]
-KERNELS += [Kernel("tile", own, stem_size) for own in RECURRENCES for stem_size in range(5)]
+KERNELS += [
+    Kernel("tile", own, stem_size)
+    for own in RECURRENCES
+    for stem_size in range(own.longest_stem + 1)
+]
 
 
 def compile_with_nvrtc(source):

@@ -16,7 +16,7 @@ from gpu_discrim.kernels.array_machine import ArrayArithmetic
 from gpu_discrim.models.document import as_text
 from gpu_discrim.scheduling import stages
 from gpu_discrim.scheduling.leaderboard import Leaderboard
-from gpu_discrim.strategies import supersets
+from gpu_discrim.strategies import bound, supersets
 from gpu_discrim.utils.arrays import padded
 
 from . import textbook
@@ -105,7 +105,7 @@ def test_the_kernels_pass_on_little_more_than_the_leaders(n_classes, boundary):
     assert len(screen.survivors(root, board.thresholds(criterion)).rows) == len(board.entries())
 
 
-@pytest.mark.parametrize(("n_classes", "boundary"), [(20, "linear"), (5, "quadratic")])
+@pytest.mark.parametrize(("n_classes", "boundary"), [(20, "linear"), (6, "quadratic")])
 def test_many_classes_are_solved_in_batches(n_classes, boundary):
     X, y = uneven(0, 12 * n_classes, 4, n_classes)
     expected = textbook.search(X, y, "pairwise", range(1, 5), 2, boundary=boundary)
@@ -175,6 +175,38 @@ def test_the_tree_finds_what_solving_every_subset_does(seed, monkeypatch):
         gd.search(X, y, strategy="adaptive", effort=0.01, **options).upper_bound
         >= result.best.score
     )
+
+
+def check_the_ridge_tree(seed, backend, monkeypatch):
+    generator, n_classes = np.random.default_rng(seed), 3 + seed % 4
+    X, y = correlated(seed, int(generator.choice([20, 45, 200])), 24, n_classes)
+    X[:, :3] += [0, 1, 30][seed % 3] * generator.standard_normal((n_classes, 3))[y]
+    if seed % 5 == 3:
+        X[:, 7] = y == 1
+    if seed % 2:
+        X = with_categories(X, {4: 3, 9: 3})[0]
+    options = {"criterion": "pairwise", "top": 2, "max_size": 4, "include": [5][: seed % 3]}
+    options |= {
+        "shrinkage": generator.uniform(0.1, 0.9),
+        "costs": generator.lognormal(0, 2, n_classes),
+    }
+    expected = gd.search(X, y, strategy="batched", **options)
+    rough = gd.search(X, y, strategy="adaptive", effort=0.01, **options)
+    assert expected.best.score <= rough.upper_bound < math.inf
+    monkeypatch.setattr(bound, "trees_for", lambda *_: [bound.RIDGE])
+    monkeypatch.setattr("gpu_discrim.strategies.proofs.seed_thresholds", lambda run: None)
+    result = gd.search(X, y, strategy="bound", backend=backend, **options)
+    assert (result.strategy, lists(result)) == ("bound", lists(expected))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_ridge_tree_finds_what_solving_every_subset_does(seed, monkeypatch):
+    check_the_ridge_tree(seed, "numpy", monkeypatch)
+
+
+def test_the_ridge_tree_on_every_backend(backend, monkeypatch):
+    monkeypatch.setattr("gpu_discrim.scheduling.costs.FEWEST_RIDGE_CELLS_FOR_A_GPU", 0)
+    check_the_ridge_tree(1, backend, monkeypatch)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -22,9 +22,13 @@ from .ridge_form import RidgeForm, squared_lengths
 _NEAREST, _FURTHEST = 0.05, 1e6
 # Steeper is always safe, and makes the Laplacian definite.
 _LEAST_SLOPE = 1e-9
+# Of the last step's plane. A new one alone would swing from one nearest pair to another.
+_KEPT = 0.7
 
 
 class PairRidgeForm(RidgeForm):
+    steps_for_a_whitening = 1
+
     def __init__(
         self, errors: PairErrors, moments: Moments, blocks: Blocks, diagonal: Reals
     ) -> None:
@@ -32,7 +36,8 @@ class PairRidgeForm(RidgeForm):
         self.errors = errors
         self._signs: Array = errors.gaps(np.eye(len(moments.means)))
 
-    def whitening(self, products: Array) -> Array:
+    def whitening(self, products: Array, earlier: Array | None = None) -> Array:
+        """A mean of planes above the quality is one too."""
         xp, signs = self.xp, self._signs
         squares = xp.vecdot(signs @ xp.astype(products, xp.float64), signs).T
         squares = xp.clip(xp.where(xp.isnan(squares), 0.0, squares), _NEAREST, _FURTHEST)
@@ -40,9 +45,14 @@ class PairRidgeForm(RidgeForm):
         slopes = xp.exp(self.errors.log_weights[:, None] - squares / 8 + quality)
         slopes = slopes / (4 * xp.sqrt(2 * math.pi * squares))
         laplacian = (signs[:, 1:].T * (slopes.T[:, None, :] + _LEAST_SLOPE)) @ signs[:, 1:]
+        constant = (1.0 + quality) * (1 + 1e-9) - xp.sum(slopes * squares, axis=0)
+        if earlier is not None:
+            root = earlier[:, 1:, 1:]
+            laplacian += _KEPT * (root.mT @ root - laplacian)
+            constant += _KEPT * (earlier[:, 0, 0] - constant)
         whitening = xp.zeros(products.shape, dtype=xp.float64)
         whitening[:, 1:, 1:] = xp.linalg.cholesky(laplacian).mT
-        whitening[:, 0, 0] = (1.0 + quality) * (1 + 1e-9) - xp.sum(slopes * squares, axis=0)
+        whitening[:, 0, 0] = constant
         return whitening
 
     def constant(self, duals: Array, whitening: Array | None) -> Array:

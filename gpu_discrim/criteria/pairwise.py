@@ -25,7 +25,7 @@ from .solves import MAX_INFLATION, Solution, solve
 from .statistic import Monotone, Scores, Statistic
 
 # With more classes, a node no longer fits in a GPU's registers.
-MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC = 7, 3
+MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC = 7, 5
 # Each class's eigenvalues would cost more than a tighter slack saves.
 _MOST_DECOMPOSED = 256
 # Of a distance, for each column and each unit of variance inflation.

@@ -44,6 +44,8 @@ def diagonal_part(moments: Moments) -> Reals:
 
 
 class RidgeForm(Portable):
+    steps_for_a_whitening = 3
+
     def __init__(
         self, moments: Moments, blocks: Blocks, diagonal: Reals, contrasts: Reals | None = None
     ) -> None:
@@ -82,7 +84,7 @@ class RidgeForm(Portable):
         residuals -= contrasts
         return by_feature(xp, squared_lengths(xp, residuals, whitening), widths)
 
-    def whitening(self, products: Array) -> Array | None:
+    def whitening(self, products: Array, earlier: Array | None = None) -> Array | None:
         """The W that suits I + these (nodes, contrasts, contrasts); None for a single contrast."""
         xp, count = self.xp, self.contrasts.shape[0]
         if count == 1:

@@ -13,8 +13,8 @@ from .space import Space
 from .subtrees import Subtree, cut_subtrees
 from .tiles import Tile, Tiling, cut_tiles
 
-# Tiles pay off on many features, and their kernels grow with the square of the size.
-_FEWEST_TILED_FEATURES, _LARGEST_TILED_SIZE = 128, 6
+# Tiles pay off on many features.
+_FEWEST_TILED_FEATURES = 128
 # Each choice among the many-column features is tiled on its own.
 _MOST_TILINGS = 4096
 _LARGEST_SIDE, _SMALLEST_SIDE = 1024, 32
@@ -45,13 +45,16 @@ def plan_stages(
     if (
         not batched
         and len(space.singles) >= _FEWEST_TILED_FEATURES * max(1, most - 3)
-        and most <= _LARGEST_TILED_SIZE
+        and most <= criterion.statistic.recurrence.longest_stem + 2
         and n_subsets(len(space.blocks), 0, most) <= _MOST_TILINGS
     ):
         return [Stage(range(s, s + 1), tuple(_tilings(space, s, side)), side) for s in sizes]
     # The lockstep walk holds all pairs of columns, and indexes the data with 32 bits.
-    n_columns = criterion.dataset.n_columns
-    fits = n_columns <= 2048 and criterion.dataset.values.size < 2**30
+    n_matrices = criterion.statistic.recurrence.n_matrices
+    fits = (
+        n_matrices * criterion.dataset.n_columns**2 <= 2048**2
+        and criterion.dataset.values.size < 2**30
+    )
     return [Stage(sizes, (Subtree((), len(space.free), fewest, most, batched or not fits),), side)]
 
 

@@ -15,7 +15,6 @@ from ...utils.arrays import Array, Integers, Reals
 
 N_STEPS = 8
 _OVERSHOOT = 1.7
-_STEPS_FOR_A_WHITENING = 3
 
 
 class Pool(NamedTuple):
@@ -66,9 +65,9 @@ def relax(form: RidgeForm, pool: Pool, sizes: Integers, prices: Reals) -> Relaxe
     state = weights + (contrasts - times(xp, duals, factor.T)) / step
     target, whitening, spread = contrasts @ smoother / step, None, weights
     for number in range(N_STEPS):
-        if number % _STEPS_FOR_A_WHITENING == 0 and contrasts.shape[0] > 1:
+        if number % form.steps_for_a_whitening == 0 and contrasts.shape[0] > 1:
             duals = times(xp, weights, factor) if number else duals
-            whitening = form.whitening(duals @ duals.mT + spread @ weights.mT)
+            whitening = form.whitening(duals @ duals.mT + spread @ weights.mT, whitening)
         lengths = step * xp.sqrt(by_feature(xp, squared_lengths(xp, state, whitening), widths))
         for is_last in (False,) * (1 + (number == 0)) + (True,):
             pulls = lengths / (levels if charges is None else xp.sqrt(levels**2 + charges))
