@@ -66,11 +66,7 @@ def walk_nanoseconds(statistic: Statistic) -> float:
     if recurrence.over_rows:
         return 10 + 0.35 * statistic.moments.n_rows
     if isinstance(recurrence, ClassPairs):
-        return (
-            1.0 * recurrence.node_width
-            + 0.15 * recurrence.feature_width
-            + 0.5 * (recurrence.n_matrices - 1)
-        )
+        return 1.3 * recurrence.node_width + recurrence.n_matrices
     # With fewer features in registers, the stack's traffic shows.
     return 0.15 * recurrence.feature_width + (0.35 if recurrence.unrolled < 5 else 0.0)
 
