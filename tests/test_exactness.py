@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import log_ndtr
 
 import gpu_discrim as gd
 from gpu_discrim.strategies import proofs
@@ -71,6 +72,8 @@ def class_score(X, y, criterion, check, groups):
     distance = (n - 2) * fisher(X, y) @ np.subtract(*textbook.two_means(X, y))
     if criterion == "mahalanobis":
         return distance
+    if criterion == "pairwise":
+        return -log_ndtr(-math.sqrt(distance) / 2)
     if criterion in ("wilks", "bic"):
         wilks = np.log1p(distance * y.sum() * (n - y.sum()) / (n * (n - 2)))
         return wilks if criterion == "wilks" else n * wilks - X.shape[1] * math.log(n)
