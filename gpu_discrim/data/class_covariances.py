@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..utils.arrays import Array, Namespace, Portable
-from .moments import Moments
+from .moments import MAX_DENSE_COLUMNS, Moments
 
 
 class ClassCovariances(Portable):
@@ -26,7 +26,7 @@ class ClassCovariances(Portable):
         self.variances += pooled.jitter
         self.variances[:, -1] = 1.0
         self.dense: Array | None = None
-        if keeps_all and pooled.dense is not None:
+        if keeps_all and len(pooled.variances) <= MAX_DENSE_COLUMNS + 1:
             self.dense = self._covariances(pooled.deviations, pooled.deviations)
 
     def _mixed(self, scatters: list[Array]) -> Array:

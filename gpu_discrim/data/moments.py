@@ -9,6 +9,8 @@ from .dataset import Dataset
 
 # Up to this many columns the whole covariance matrix is kept (8 MB); beyond, blocks are computed.
 MAX_DENSE_COLUMNS = 1024
+# On a tall table it is smaller than the data, and spares every solve a pass over the rows.
+_MAX_TALL_COLUMNS = 3000
 
 
 def centred(dataset: Dataset, strata: list[Integers]) -> tuple[Reals, Reals]:
@@ -70,7 +72,7 @@ class Moments(Portable):
         """The part of `variances` that is shared with no other column, and owed to no row."""
         self.ridge[-1] = 1.0
         self.dense: Array | None = None
-        if dataset.n_columns <= MAX_DENSE_COLUMNS:
+        if dataset.n_columns <= max(MAX_DENSE_COLUMNS, min(self.n_rows // 2, _MAX_TALL_COLUMNS)):
             self.dense = self._covariance(deviations, deviations)
 
     @property
@@ -97,7 +99,7 @@ class Moments(Portable):
     def eigenvalues(self) -> Reals | None:
         """Of the covariance matrix of all columns, descending; None where that costs too much."""
         n_columns = len(self.variances) - 1
-        if self.dense is not None:
+        if n_columns <= MAX_DENSE_COLUMNS:
             return np.asarray(np.linalg.eigvalsh(self.covariance())[::-1])
         if self.shrinkage or self.n_rows > MAX_DENSE_COLUMNS:
             return None

@@ -16,7 +16,7 @@ from ..tables.table import as_measurement
 from ..utils.arrays import Array, Integers, Mask, Reals, on_host
 from ..utils.wording import option_text
 from .dataset import Dataset, standardise
-from .moments import Moments, centred
+from .moments import MAX_DENSE_COLUMNS, Moments, centred
 from .outcome import Outcome, Weights
 from .shrinkage import best_ridge
 
@@ -163,7 +163,7 @@ class Target(Outcome):
             return []
         if moments.n_rows < dataset.n_rows:
             moments = self.moments(dataset)
-        if moments.dense is None or moments.freedom < len(moments.dense):
+        if dataset.n_columns > min(MAX_DENSE_COLUMNS, moments.freedom - 1):
             return []
         weights = np.linalg.lstsq(moments.covariance(), moments.differences[:-1])[0]
         is_exact = np.mean((weights @ moments.deviations[:-1] - moments.target) ** 2) < EXACT_FIT
