@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gpu_discrim import InputError
-from gpu_discrim.tables.labels import encode_check, encode_groups, encode_labels
+from gpu_discrim.tables.check_rows import encode_check
+from gpu_discrim.tables.labels import encode_groups, encode_labels
 from gpu_discrim.tables.table import as_known_table, as_table
 
 N = 60

@@ -7,10 +7,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..options import Options
+from ..tables.check_rows import encode_check
 from ..tables.encoding import refuse_cells
+from ..tables.factors import name_of
 from ..tables.frames import refuse_other_order
 from ..tables.identifiers import sorted_columns
-from ..tables.labels import encode_check, encode_groups, name_of
+from ..tables.labels import encode_groups
 from ..tables.missing import declare_codes
 from ..tables.table import Table, as_table
 from ..utils.arrays import Integers, Mask
@@ -31,7 +33,10 @@ class Sample(NamedTuple):
     notices: list[str]
 
 
-def take_sample(X: Any, y: Any, options: Options, kind: type[Outcome]) -> Sample:
+def take_sample(
+    X: Any, y: Any, options: Options, kind: type[Outcome], including: str = "include"
+) -> Sample:
+    """`including` is the caller's name for the option that keeps a column."""
     refuse_other_order(X, y=y, groups=options.groups, check=options.check)
     codes = declare_codes(options.missing_values, options.real_values)
     table = as_table(X, options.include, options.exclude, codes)
@@ -39,7 +44,7 @@ def take_sample(X: Any, y: Any, options: Options, kind: type[Outcome]) -> Sample
     n_rows = len(table.numbers)
     outcome, notices = kind.read(y, n_rows, options)
     table = without_nested_categories(table, outcome, table.names.find(options.include))
-    notices += _column_notices(table)
+    notices += _column_notices(table, including)
     unused = sorted({*table.left_out, *table.names.find(options.exclude)})
     if options.missing != "fill":
         missing = np.isnan(table.numbers) & (outcome.strata >= 0)[:, None]
@@ -78,13 +83,13 @@ def _refuse_divided(groups: Integers, check: Mask, about_groups: list[str]) -> N
         )
 
 
-def _column_notices(table: Table) -> list[str]:
+def _column_notices(table: Table, including: str) -> list[str]:
     by_reason = defaultdict(list)
     for position, reason in table.left_out.items():
         by_reason[reason].append(table.names[position])
     notices = [
         f"Left out as {reason}: {list_text(names)}. To use a column, name it in "
-        f"{option_text('include')}."
+        f"{option_text(including)}."
         for reason, names in by_reason.items()
     ]
     if in_order := [

@@ -59,7 +59,7 @@ def take_two_classes(
         wanted = names.find(features)
         exclude = sorted(set(range(len(names))).difference(wanted).union(names.find(exclude)))
     options = Options(include=wanted, exclude=exclude, **others)
-    sample = take_sample(X, y, options, _AnySize)
+    sample = take_sample(X, y, options, _AnySize, including="features")
     if len(found := cast(Classes, sample.outcome).classes) != 2:
         raise InputError(
             f"This method compares two classes, and there are {len(found)}: {list_text(found)}. "

@@ -1,28 +1,22 @@
-"""Labels, groups and check rows of any type as codes."""
+"""Labels and groups of any type as codes."""
 
-import math
-import re
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
 from ..errors import InputError
-from ..utils.arrays import Integers, Mask, on_host
+from ..utils.arrays import Integers, Mask
 from ..utils.wording import list_text, option_text, suggestion
-from .cells import distinct, folded, is_blank, is_genotype, number_in, text_of, words_of
+from .cells import is_genotype, number_in, text_of
+from .check_rows import sides_in_file as sides_in_file
+from .factors import as_whole, factorise, in_order, recode, spelling_key
+from .factors import name_of as name_of
 from .missing import NO_CODES, MissingCodes
 from .sentinels import sentinel_advice, sentinels_in
 
 MAX_CLASSES = 64
-_FALSE, _TRUE = ("0", "false", "no"), ("1", "true", "yes")
-_FIT_WORDS = (*_FALSE, "a", "train", "training")
-_CHECK_WORDS = (*_TRUE, "b", "check", "test")
-_FIT_NAME = re.compile(r"\b(is)?(train|fit|learn|calib|discovery|derivation)")
-_CHECK_NAME = re.compile(r"\b(is)?(check|test|valid|val\b|h[oe]ld ?out)")
-_NEGATION = re.compile(r"\b(not?|non|exclude[d]?)\b")
 # A spelling this many times rarer than another is a slip, even of a genotype.
 _SLIP_RATIO = 5
 
@@ -42,13 +36,13 @@ def encode_labels(
     positive: Any,
     declared: MissingCodes = NO_CODES,
 ) -> Labels:
-    codes, found = _factorise(labels, n_rows, "y", "label")
+    codes, found = factorise(labels, n_rows, "y", "label")
     if not found:
         raise InputError("No row has a label. Is this the column that holds the classes?")
     named = [] if classes is None else list(map(str, _listed(classes)))
     verdicts = declared.verdicts(name_of(labels))
     present = present_labels(found, verdicts | dict.fromkeys(named, False))
-    codes, found = _recode(codes, found, {own: at for at, own in enumerate(present)}), present
+    codes, found = recode(codes, found, {own: at for at, own in enumerate(present)}), present
     if classes is None:
         _refuse_coded_class(codes, found, verdicts)
     codes, found, notices = _merge_spellings(codes, found, named)
@@ -79,11 +73,7 @@ def encode_labels(
             f"The labels take {len(kept):,} different values, and the limit is {MAX_CLASSES} "
             "classes. Is this the column that holds the classes?"
         )
-    return Labels(_recode(codes, found, new_codes), tuple(kept), notices)
-
-
-def name_of(column: Any) -> str | None:
-    return name if isinstance(name := getattr(column, "name", None), str) else None
+    return Labels(recode(codes, found, new_codes), tuple(kept), notices)
 
 
 def present_labels(found: Sequence[Any], verdicts: dict[str, bool]) -> list[Any]:
@@ -93,7 +83,7 @@ def present_labels(found: Sequence[Any], verdicts: dict[str, bool]) -> list[Any]
 
 
 def _is_declared_missing(label: Any, verdicts: dict[str, bool]) -> bool:
-    return bool(verdicts) and verdicts.get(_whole(text_of(label, ()) or ""), False)
+    return bool(verdicts) and verdicts.get(as_whole(text_of(label, ()) or ""), False)
 
 
 def _refuse_coded_class(codes: Integers, found: list[Any], declared: dict[str, bool]) -> None:
@@ -112,7 +102,7 @@ def encode_groups(
     groups: Any, n_rows: int, used: Mask | bool = True, declared: MissingCodes = NO_CODES
 ) -> Integers:
     """Spellings are merged: a group split in two could lie on both sides of a split."""
-    codes, found = _factorise(groups, n_rows, "groups", "group")
+    codes, found = factorise(groups, n_rows, "groups", "group")
     if verdicts := declared.verdicts(name_of(groups)):
         # A subject may well have the number 99, so only words count.
         is_gap = [number_in(str(own)) is None and verdicts.get(str(own)) for own in found]
@@ -125,55 +115,6 @@ def encode_groups(
     return codes
 
 
-def encode_check(check: Any, n_rows: int, used: Mask | bool = True) -> Mask:
-    """True for the check rows."""
-    codes, found = _factorise(check, n_rows, "check", "value")
-    words = list(map(_spelling_key, found))
-    if set(words) <= {*_FALSE, *_TRUE} and _side_named(name := name_of(check) or "") == "train":
-        raise InputError(
-            f"check is true for the check rows, but this series is named {name!r}, and ~ keeps a "
-            "name. Pass the mask of the check rows as an array, with to_numpy()."
-        )
-    is_known = np.array([*(word in _FIT_WORDS + _CHECK_WORDS for word in words), False])[codes]
-    is_known |= np.logical_not(used)
-    if not is_known.all():
-        row = int(is_known.argmin())
-        held = "nothing" if codes[row] < 0 else repr(found[codes[row]])
-        raise InputError(
-            f"The check column holds {held} in data row {row + 1}. Mark the training and the check "
-            "rows with False and True, 0 and 1, no and yes, A and B, or train and test."
-        )
-    return np.array([*(word in _CHECK_WORDS for word in words), False])[codes]
-
-
-def sides_in_file(cells: Any, name: str) -> Any:
-    """In a file, only a true/false column's name can say which side true is."""
-    codes, values = distinct(cells)
-    words = [None if value is None else _spelling_key(value) for value in values]
-    if not {*words} & {*_FALSE, *_TRUE}:
-        return cells
-    if (side := _side_named(name)) is None:
-        raise InputError(
-            f"The name {name!r} does not say whether {_true_word(values)} marks the training or "
-            "the check rows. Name the column 'train' or 'check', or write those words in its cells."
-        )
-    other = "check" if side == "train" else "train"
-    sides: dict[Any, str] = {word: side if word in _TRUE else other for word in _TRUE + _FALSE}
-    return np.array(list(map(sides.get, words, values)), dtype=object)[codes]
-
-
-def _true_word(values: list[Any]) -> str:
-    return repr(next((value for value in values if _spelling_key(value) in _TRUE), "true"))
-
-
-def _side_named(name: str) -> str | None:
-    words = words_of(name)
-    is_fit, is_check = bool(_FIT_NAME.search(words)), bool(_CHECK_NAME.search(words))
-    if is_fit == is_check:
-        return None
-    return "train" if is_fit != bool(_NEGATION.search(words)) else "check"
-
-
 def _listed(classes: Sequence[Any]) -> list[Any]:
     listed = [classes] if isinstance(classes, str) else list(classes)
     if len(listed) < 2:
@@ -183,51 +124,10 @@ def _listed(classes: Sequence[Any]) -> list[Any]:
     return listed
 
 
-def _factorise(column: Any, n_rows: int, argument: str, item: str) -> tuple[Integers, list[Any]]:
-    """Each row's code, or −1 if it is blank; and the values, sorted."""
-    if hasattr(column, "to_list") and not isinstance(getattr(column, "dtype", None), np.dtype):
-        column = column.to_list()  # Nullable integers would become floats on the way to NumPy.
-    elif hasattr(column, "mask") and np.ma.is_masked(column):
-        column = column.tolist()
-    # A plain list keeps its objects: NumPy would turn NaN among strings into 'nan'.
-    array = np.asarray(on_host(column), dtype=object if isinstance(column, list | tuple) else None)
-    if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise InputError(
-            f"{argument} must hold one {item} for each of the {n_rows:,} rows of X; its shape is "
-            f"{array.shape}."
-        )
-    codes, values = distinct(array.ravel())
-    found = _sorted([value for value in values if not is_blank(value)])
-    return _recode(codes, values, {value: code for code, value in enumerate(found)}), found
-
-
-def _sorted(values: list[Any]) -> list[Any]:
-    with suppress(TypeError, ValueError):
-        # A file's labels come as text, in which '+1' would precede '-1', and '10' precede '2'.
-        if all(isinstance(value, str) and math.isfinite(float(value)) for value in values):
-            return sorted(values, key=lambda value: (float(value), value))
-    try:
-        return sorted(values)
-    except TypeError:
-        return sorted(values, key=str)
-
-
-def _recode(codes: Integers, values: list[Any], new_codes: dict[Any, int]) -> Integers:
-    return np.array([*(new_codes.get(value, -1) for value in values), -1], dtype=np.int64)[codes]
-
-
-def _whole(text: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
-
-
-def _spelling_key(label: Any) -> str:
-    return _whole(folded(str(label)))
-
-
 def _by_case(labels: list[Any]) -> dict[str, list[Any]]:
     cased: dict[str, list[Any]] = {}
     for label in labels:
-        cased.setdefault(_whole("".join(normalize("NFKC", str(label)).split())), []).append(label)
+        cased.setdefault(as_whole("".join(normalize("NFKC", str(label)).split())), []).append(label)
     return cased
 
 
@@ -249,7 +149,7 @@ def _merge_spellings(
     counts = dict(zip(found, np.bincount(codes + 1)[1:].tolist(), strict=True))
     spellings: dict[str, list[Any]] = {}
     for label in sorted(found, key=counts.__getitem__, reverse=True):
-        spellings.setdefault(_spelling_key(label), []).append(label)
+        spellings.setdefault(spelling_key(label), []).append(label)
     if len(spellings) == len(found):
         return codes, found, []
     classes: list[list[Any]] = []
@@ -258,21 +158,21 @@ def _merge_spellings(
         is_cased = len(spellings) == 1 or _case_has_meaning(labels, counts, named)
         classes += _by_case(labels).values() if is_cased else [labels]
     alike = {labels[0]: labels for labels in classes}
-    merged = _sorted(list(alike))
+    merged = in_order(list(alike))
     new_codes = {label: code for code, name in enumerate(merged) for label in alike[name]}
     notices = [
         f"Took {list_text(alike[name][1:])} for another spelling of the label {name!r}."
         for name in merged
         if len(alike[name]) > 1
     ]
-    return _recode(codes, found, new_codes), merged, notices
+    return recode(codes, found, new_codes), merged, notices
 
 
 def _match(label: Any, found: list[Any]) -> Any:
     for candidate in found:
         if candidate == label or str(candidate) == str(label):
             return candidate
-    alike = [candidate for candidate in found if _spelling_key(candidate) == _spelling_key(label)]
+    alike = [candidate for candidate in found if spelling_key(candidate) == spelling_key(label)]
     if len(alike) == 1:
         return alike[0]
     raise InputError(f"There is no class {label!r}. {suggestion(str(label), map(str, found))}")
