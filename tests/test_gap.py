@@ -197,3 +197,18 @@ def test_the_command(tmp_path):
     )
     assert "misses the gap more often" in output.stderr
     assert invoke(*command, "--confidence", "2").exit_code == 2
+
+
+def test_being_missing_is_no_distance():
+    X, y = np.random.default_rng(0).random((200, 2)), np.arange(200) % 2
+    X[1:180:2, 0] = np.nan
+    filled = np.where(np.isnan(X), np.nanmedian(X[:, 0]), X)
+    assert gap(X, y, missing="fill").closest_distances == pytest.approx(
+        gap(filled, y).closest_distances
+    )
+
+
+def test_a_notice_names_an_option_that_gap_has():
+    X = pd.DataFrame({"x": np.random.default_rng(0).random(40), "id": range(40)})
+    assert gap(X, np.arange(40) % 2).notices[0].endswith("name it in features.")
+    assert gap(X, np.arange(40) % 2, features=["x", "id"]).features == ("x", "id")

@@ -308,3 +308,24 @@ def test_bad_commands(arguments, message):
     output = invoke("usefulness", *arguments)
     assert (output.exit_code, output.stdout) == (2, "")
     assert message in output.stderr
+
+
+def test_a_number_with_telling_gaps_is_still_a_number():
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    shared = rng.normal(size=400)
+    X = np.c_[shared + y, shared + 0.3 * rng.normal(size=400)]
+    X[1:60:2, 0] = np.nan
+    result = usefulness(X, y, missing="fill")
+    assert "follows the outcome" in result.notices[0]
+    assert [feature.verdict for feature in result.features] == [ALONE, COMBINED]
+
+
+def test_the_logistic_fit_of_many_terms_is_the_optimum():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, 400))
+    y = 1.0 * (X[0] + X[1] * X[2] + rng.normal(size=400) > 0)
+    fit = Stepwise([terms_of(own, False) for own in X]).logistic(y)
+    textbook = LogisticRegression(C=9, fit_intercept=False, tol=1e-8, max_iter=999)
+    chances = textbook.fit(fit.design.T, y).predict_proba(fit.design.T)[:, 1]
+    assert len(fit.added)
+    assert y - fit.residuals == pytest.approx(chances, abs=0.01)

@@ -195,14 +195,17 @@ def _numeric_features(taken: TwoClasses, notices: list[str]) -> list[int]:
 def _points(taken: TwoClasses, features: list[int], standardise: bool) -> tuple[Reals, float]:
     """(rows, features) and their unit. Centred and of order 1, their squares keep their digits."""
     dataset = taken.prepared.dataset.select(features)
+    # A feature's second column, if any, says whether it was missing.
+    columns = dataset.blocks.starts[:-1]
+    values, scales = dataset.values[columns].T, dataset.scales[columns]
     if standardise:
-        return dataset.values.T, 1.0
-    if (unit := float(dataset.scales.max())) > 1e300:
+        return values, 1.0
+    if (unit := float(scales.max())) > 1e300:
         raise InputError(
             "Distances between values above 1e300 overflow. Rescale them, or give "
             f"{option_text('standardise', True)}."
         )
-    return dataset.values.T * (dataset.scales / unit), unit
+    return values * (scales / unit), unit
 
 
 def _distinct_rows(points: Reals, taken: TwoClasses, notices: list[str]) -> list[Integers]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.prepared import Prepared
 from ..tables.names import Features
 from ..utils.arrays import Integers, Mask, Reals
 from ..utils.blas import single_threaded_blas
@@ -79,21 +80,21 @@ def usefulness(
         groups=groups,
         random_state=random_state,
     )
-    dataset, encoded = prepared.dataset, prepared.encoding.encode(prepared.table)
+    dataset, encoded = prepared.dataset, _values(prepared)
     codes = taken.outcome.codes
     if len(independent := taken.independent(np.arange(len(codes)), notices)) < len(codes):
         encoded, codes = encoded[independent], codes[independent]
     is_second, class_sizes = codes == 1, tuple(np.bincount(codes).tolist())
-    blocks = [dataset.blocks.columns([feature]) for feature in used]
-    values = [_one_column(encoded[:, block]) for block in blocks]
-    are_nominal = [len(block) > 1 for block in blocks]
+    values = [encoded[:, feature] for feature in used]
+    are_nominal = [feature in prepared.table.levels for feature in used]
+    n_columns = len(dataset.blocks.columns(used))
     with single_threaded_blas():
         p_values = [
             alone_p_value(*feature, is_second) for feature in zip(values, are_nominal, strict=True)
         ]
         rows = _drawn_rows(is_second, np.random.default_rng(random_state))
         if len(used) > 1:
-            if obstacle := _obstacle(len(rows), min(class_sizes), sum(map(len, blocks))):
+            if obstacle := _obstacle(len(rows), min(class_sizes), n_columns):
                 notices.append(
                     f"Features were tested only on their own: {obstacle}. To test combinations, "
                     f"name fewer in {option_text('features')}."
@@ -132,9 +133,14 @@ def _verdict(p_alone: float, p_conditional: float | None, alpha: float) -> str:
     return COMBINED if p_conditional is not None and p_conditional <= alpha else NO_EVIDENCE
 
 
-def _one_column(block: Reals) -> Reals:
-    """A number as it is, or the number of the level that a block of 0/1 columns marks."""
-    return block @ np.arange(1.0, block.shape[1] + 1)
+def _values(prepared: Prepared) -> Reals:
+    """A number, or a level's code, for each cell. A gap that tells something lies below them."""
+    table, encoding = prepared.table, prepared.encoding
+    values = encoding.values(table)
+    for at in np.flatnonzero(encoding.informative | np.isnan(values).any(axis=0)):
+        low, high = np.fmin.reduce(values[:, at]), np.fmax.reduce(values[:, at])
+        values[np.isnan(table.numbers[:, at]), at] = low - ((high - low) or abs(low) + 1) / 10
+    return values
 
 
 def _drawn_rows(is_second: Mask, rng: np.random.Generator) -> Integers:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 from scipy.special import expit, ndtri
 
 from ..utils.arrays import Array, Integers, Reals
@@ -23,6 +24,8 @@ _SHORTLIST = 24
 _RIDGE = 1 / 9
 _NEWTON_STEPS = 50
 _SETTLED = 1e-3
+# From here on, a step of Newton's costs as much as many that need no new inverse.
+_MANY_TERMS = 40
 
 
 class Terms(NamedTuple):
@@ -85,6 +88,7 @@ class Stepwise:
             [np.ones(features[0].linear.shape[1]), *(own.linear for own in features)]
         )
         self._factors = np.vstack([own.factors for own in features])
+        self._rounded_factors = self._factors.astype(np.float32)
         self._curves = [own.curves for own in features]
         self._each_curve = [curve for curves in self._curves for curve in curves]
         self._linear_inverse = inverse_gram(self.linear, self.linear[0])
@@ -103,9 +107,13 @@ class Stepwise:
 
     def logistic(self, target: Reals) -> Fit:
         """For a target of 0 and 1."""
-        design, coefficients = self.linear, np.zeros(0)
+        design, coefficients = self.linear, np.zeros(len(self.linear))
+        # Every row has the weight 1/4 at first.
+        inverse = inverse_gram(design, self.linear[0] / 4, _RIDGE)
         while True:
             start = np.append(coefficients, np.zeros(len(design) - len(coefficients)))
+            if len(design) >= _MANY_TERMS:
+                start = _quasi_newton(design, target, start, inverse)
             coefficients, inverse = _newton(design, target, start)
             chances = expit(coefficients @ design)
             fit = Fit(design, design[len(self.linear) :], target - chances, chances * (1 - chances))
@@ -135,7 +143,7 @@ class Stepwise:
 
     def _shortlist(self, design: Reals, residuals: Reals) -> tuple[Reals, int]:
         """The curves and the products that agree most with the residuals; and out of how many."""
-        products = (design * residuals) @ self._factors.T
+        products = (design * residuals).astype(np.float32) @ self._rounded_factors.T
         parents, factors = np.unravel_index(_largest(products.ravel()), products.shape)
         rounded = residuals.astype(np.float32)
         agreements = np.concatenate([curves @ rounded for curves in self._curves])
@@ -154,14 +162,32 @@ def _largest(values: Array) -> Integers:
     return np.argpartition(-np.abs(values), _SHORTLIST)[:_SHORTLIST]
 
 
+def _loss(design: Reals, target: Reals, coefficients: Reals) -> float:
+    margins = (1 - 2 * target) * (coefficients @ design)
+    return float(np.logaddexp(0, margins).sum() + _RIDGE / 2 * coefficients @ coefficients)
+
+
+def _quasi_newton(design: Reals, target: Reals, start: Reals, inverse: Reals) -> Reals:
+    """Nearly the logistic coefficients. `inverse`, of the first terms' information, sets the
+    scales in which the loss is about round."""
+    known = len(inverse)
+    factor = np.diag(np.full(len(design), math.sqrt(8 / len(target))))
+    factor[:known, :known] = np.linalg.cholesky(inverse)
+
+    def loss_and_gradient(move: Reals) -> tuple[float, Reals]:
+        trial = start + factor @ move
+        gradient = design @ (expit(trial @ design) - target) + _RIDGE * trial
+        return _loss(design, target, trial), gradient @ factor
+
+    found = minimize(
+        loss_and_gradient, 0 * start, jac=True, method="L-BFGS-B", options={"gtol": _SETTLED / 2}
+    )
+    return np.asarray(start + factor @ found.x)
+
+
 def _newton(design: Reals, target: Reals, coefficients: Reals) -> tuple[Reals, Reals]:
     """The logistic coefficients, and the inverse of their information."""
-
-    def loss(trial: Reals) -> float:
-        margins = (1 - 2 * target) * (trial @ design)
-        return float(np.logaddexp(0, margins).sum() + _RIDGE / 2 * trial @ trial)
-
-    current = loss(coefficients)
+    current = _loss(design, target, coefficients)
     for _ in range(_NEWTON_STEPS):
         chances = expit(coefficients @ design)
         gradient = design @ (target - chances) - _RIDGE * coefficients
@@ -169,7 +195,7 @@ def _newton(design: Reals, target: Reals, coefficients: Reals) -> tuple[Reals, R
         step = inverse @ gradient
         if step @ gradient < _SETTLED:
             break
-        while (lowered := loss(coefficients + step)) > current:
+        while (lowered := _loss(design, target, coefficients + step)) > current:
             step /= 2
         coefficients, current = coefficients + step, lowered
     return coefficients, inverse
