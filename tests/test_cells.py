@@ -426,3 +426,15 @@ def test_a_target_from_a_second_table_has_its_files_notation(tmp_path):
     target[::-1].to_csv(labels := tmp_path / "labels.csv", sep=";", decimal=",")
     found = run("regress", data, "--transpose", "--labels", labels, "--target", "dose")
     assert found["best"]["score"] == pytest.approx(gd.regress(NOISE, target.to_numpy()).best.score)
+
+
+@pytest.mark.parametrize("fill", [-32768, 65535, 1e30, -3.4028235e38])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_instruments_fill_value_is_a_code(fill, dtype):
+    X = np.random.default_rng(0).normal(10, 1, (60, 2)).astype(dtype)
+    X[:3, 0] = fill
+    with pytest.raises(gd.InputError, match="apart from its other values") as refusal:
+        as_table(X)
+    assert f"missing_values=[{fill}]" in str(refusal.value)
+    assert np.isnan(as_table(X, codes=declare_codes(fill, ())).numbers).sum() == 3
+    assert as_table(X, codes=declare_codes((), fill)).numbers[0, 0] == X[0, 0]

@@ -18,10 +18,12 @@ _NINES = ["9" * digits + end for digits in range(1, 10) for end in ("", ".9", ".
 _BESIDE_NINES = [
     start * digits + end for digits in range(1, 7) for start, end in ("98", "97", "88", "77")
 ]
+# Instruments and rasters write the limit of their type, or a huge round number.
+_FILLS = ["32767", "-32767", "-32768", "65535", "2147483647", "-2147483647", "-2147483648"]
+_HUGE = ["1e+20", "1e+30", "1e+38", "9.96921e+36", "3.40282e+38", "3.402823e+38", "3.4028235e+38"]
+_SIGNED = [sign + own for own in _NINES + _BESIDE_NINES + _HUGE for sign in ("", "-")]
 _SPELLINGS = {
-    form: text
-    for text in ["-1", *(sign + own for own in _NINES + _BESIDE_NINES for sign in ("", "-"))]
-    for form in stored_forms(float(text))
+    form: text for text in ["-1", *_FILLS, *_SIGNED] for form in stored_forms(float(text))
 }
 _CODES = np.array(sorted(_SPELLINGS))
 # Enough rows to clear nearly every column whose extreme is 9 or −1 without sorting it.
@@ -58,7 +60,7 @@ def refuse_sentinels(
 
 
 def sentinel_advice(texts: list[str]) -> str:
-    values = [float(text) if "." in text else int(text) for text in texts]
+    values = [int(text) if text.lstrip("-").isdigit() else float(text) for text in texts]
     they, mark = ("it", "marks") if len(texts) == 1 else (list_text(values), "mark")
     return (
         f"If {they} {mark} a missing value, give {option_text('missing_values', values)}; if not, "
