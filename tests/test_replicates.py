@@ -71,3 +71,25 @@ def test_near_copies_are_named(n_samples, n_each, scatter, gaps, is_shuffled):
     X = rng.normal(size=(n_samples, 30))[owners] + rng.normal(0, scatter, (len(owners), 30))
     X[rng.random(X.shape) < gaps] = np.nan
     assert "nearly repeat another" in sample_of(X, owners % 2).notices[0]
+
+
+def test_numbered_subjects_are_found_under_any_name():
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(np.arange(40), 3)
+    X = pd.DataFrame(rng.normal(size=(120, 3)), columns=list("abc"))
+    X["eid"] = rng.choice(10**6, 40, replace=False)[subjects]
+    groups = sample_of(X, rng.integers(0, 2, 40)[subjects]).groups
+    assert groups.tolist() == (3 * subjects).tolist()
+
+
+def test_a_count_that_fixes_the_class_by_its_size_gives_no_groups():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(0, 30, 200), rng.normal(size=(200, 3))]
+    assert sample_of(X, X[:, 0] > 14).groups is None
+
+
+def test_dropping_a_whole_class_names_the_column():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=list("abc"))
+    X.loc[20:, "b"] = np.nan
+    with pytest.raises(gd.InputError, match="'b' lacks 20"):
+        gd.search(X, np.arange(40) >= 20, missing="drop")

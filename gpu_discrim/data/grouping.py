@@ -14,6 +14,9 @@ from ..utils.wording import list_text, option_text
 from .outcome import Outcome
 from .replicates import find_replicates
 
+_ROWS_SEEN = 2000
+_CHANCE = 1e-4
+
 
 def without_nested_categories(table: Table, outcome: Outcome, included: Collection[int]) -> Table:
     """Many levels, each with one outcome, name subjects, whatever their column is called."""
@@ -38,11 +41,13 @@ def without_nested_categories(table: Table, outcome: Outcome, included: Collecti
     )
 
 
-def find_groups(table: Table, outcome: Outcome, notices: list[str]) -> Integers | None:
+def find_groups(
+    table: Table, outcome: Outcome, included: Collection[int], notices: list[str]
+) -> Integers | None:
     """For each row, the first row of its group. None if every row stands alone."""
     about_copies: list[str] = []
     copies = find_replicates(table, outcome, about_copies)
-    if (groups := _by_identifiers(table, outcome, notices)) is None:
+    if (groups := _by_identifiers(table, outcome, included, notices)) is None:
         notices += about_copies
         return copies
     if copies is not None and ((joined := _joined(groups, copies)) != groups).any():
@@ -51,13 +56,13 @@ def find_groups(table: Table, outcome: Outcome, notices: list[str]) -> Integers 
     return groups
 
 
-def _by_identifiers(table: Table, outcome: Outcome, notices: list[str]) -> Integers | None:
-    if not table.repeats:
-        return None
+def _by_identifiers(
+    table: Table, outcome: Outcome, included: Collection[int], notices: list[str]
+) -> Integers | None:
     used = np.flatnonzero(outcome.strata >= 0)
     values, strata = outcome.values[used], outcome.strata[used]
     usable = []
-    for repeat in table.repeats:
+    for repeat in table.repeats or _numbered_subjects(table, used, values, included):
         own = repeat._replace(codes=repeat.codes[used])
         if not _shared(own.codes).any() or not (own.is_identifier or _have_one(own.codes, values)):
             continue
@@ -88,12 +93,41 @@ def _by_identifiers(table: Table, outcome: Outcome, notices: list[str]) -> Integ
             notices.append(f"No groups come from {_title(other)}, which cuts across the others.")
     notices.append(
         f"Took {list_text(map(_title, taken), show=str)} for the groups: {len(used):,} rows in "
-        f"{count_values(groups):,} groups, each of which stays together in every split. Choose "
+        f"{count_values(groups):,} groups, whose rows are not independent. Choose "
         f"others with {option_text('groups')}, or none with {option_text('groups', False)}."
     )
     everyone = np.arange(len(table.numbers))
     everyone[used] = used[groups]
     return everyone
+
+
+def _numbered_subjects(
+    table: Table, used: Integers, values: Array, included: Collection[int]
+) -> list[Repeat]:
+    """Whole numbers that fix the outcome by their repeats, though not by their size."""
+    numbers, values = table.numbers[used[:_ROWS_SEEN]], values[:_ROWS_SEEN]
+    whole = np.flatnonzero(numbers[0] % 1 == 0)
+    numbers = numbers[:, whole]
+    is_candidate = (numbers % 1 == 0).all(axis=0) & (np.ptp(numbers, axis=0) >= FEWEST_IDS)
+    if not is_candidate.any():
+        return []
+    numbers = numbers[:, is_candidate]
+    order = numbers.argsort(axis=0)
+    is_repeat = np.diff(np.take_along_axis(numbers, order, axis=0), axis=0) == 0
+    steps = np.sign(np.diff(values[order], axis=0))
+    n_repeats = is_repeat.sum(axis=0)
+    agreement = ((np.unique(values, return_counts=True)[1] / len(values)) ** 2).sum()
+    is_subject = (
+        (4 * n_repeats >= len(values))
+        & ~(is_repeat & (steps != 0)).any(axis=0)
+        & (np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)) >= FEWEST_IDS // 2)
+        & (agreement**n_repeats * len(n_repeats) < _CHANCE)
+    )
+    return [
+        Repeat(table.names[at], np.unique(table.numbers[:, at], return_inverse=True)[1], False)
+        for at in whole[is_candidate][is_subject]
+        if at not in included
+    ]
 
 
 def _refuse_gaps(repeat: Repeat, rows: Integers) -> None:

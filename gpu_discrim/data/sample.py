@@ -43,7 +43,8 @@ def take_sample(
     codes.refuse_unknown_columns([*table.names, name_of(y) or "y", name_of(options.groups) or "y"])
     n_rows = len(table.numbers)
     outcome, notices = kind.read(y, n_rows, options)
-    table = without_nested_categories(table, outcome, table.names.find(options.include))
+    included = table.names.find(options.include)
+    table = without_nested_categories(table, outcome, included)
     notices += _column_notices(table, including)
     unused = sorted({*table.left_out, *table.names.find(options.exclude)})
     if options.missing != "fill":
@@ -52,7 +53,15 @@ def take_sample(
             remedy = f"Use {option_text('missing', 'fill')} or {option_text('missing', 'drop')}."
             refuse_cells(table, missing, "a missing value", remedy)
         if n_dropped := int(missing.any(axis=1).sum()):
-            outcome = outcome.only(np.asarray(~missing.any(axis=1)))
+            is_whole = np.asarray(~missing.any(axis=1))
+            if outcome.shortage(is_whole) and not outcome.shortage(outcome.strata >= 0):
+                gaps = missing.sum(axis=0)
+                raise InputError(
+                    f"Too few rows are left without the {n_dropped:,} that have a missing value; "
+                    f"{table.names[int(gaps.argmax())]!r} lacks {gaps.max():,}. Exclude it, or use "
+                    f"{option_text('missing', 'fill')}."
+                )
+            outcome = outcome.only(is_whole)
             notices.append(f"Dropped {n_dropped:,} rows with a missing value.")
     used = outcome.strata >= 0
     outcome.check_enough_rows()
@@ -60,7 +69,7 @@ def take_sample(
     groups = None
     if options.groups is None:
         about_groups: list[str] = []
-        groups = find_groups(table, outcome, about_groups)
+        groups = find_groups(table, outcome, included, about_groups)
         notices += about_groups
         if check is not None and groups is not None:
             _refuse_divided(groups[used], check[used], about_groups)

@@ -6,8 +6,8 @@ from sklearn.base import RegressorMixin
 
 from ..options import Options
 from ..selection.searching import regress
+from ..tables.factors import name_of
 from ..tables.frames import refuse_other_order
-from ..tables.labels import name_of
 from ..tables.names import Features
 from ..utils.arrays import Reals
 from .selector import Seed, SubsetSelector

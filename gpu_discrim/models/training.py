@@ -106,7 +106,10 @@ def _limits(marks: Reals, leeway: Reals, offsets: Reals, logged: Mask) -> Reals:
     with np.errstate(all="ignore"):
         low, high = _beyond(marks, _REACH * leeway)
         ratios = np.exp(_beyond(np.log(marks + offsets), _RATIO_REACH * leeway)) - offsets
-    low = np.where(marks[0] > 0, np.fmax(low, ratios[0]), low)
+    least, median, greatest = marks
+    # A bell that happens to end just above zero can well go below it.
+    is_ratio_scale = (4 * least > median) | (greatest - median > 2 * (median - least))
+    low = np.where((least > 0) & is_ratio_scale, np.fmax(low, ratios[0]), low)
     limits = np.where(logged, [np.fmax(ratios[0], 0.0), ratios[1]], [low, high])
     # Rounding must not leave a training value outside.
     limits = np.array([np.fmin(limits[0], marks[0]), np.fmax(limits[1], marks[2])])

@@ -261,7 +261,9 @@ def _groups(
             numbers, Names([*inputs.names, *targets.names]), {}, {}, repeats=inputs.repeats
         )
         patterns = np.unique(targets.numbers, axis=0, return_inverse=True)[1]
-        groups = find_groups(whole, Target(patterns.ravel().astype(np.float64), ""), notices)
+        outcome = Target(patterns.ravel().astype(np.float64), "")
+        # An input whose values each fix the targets is what rules look for, not a subject's number.
+        groups = find_groups(whole, outcome, range(numbers.shape[1]), notices)
     else:
         groups = None if given is False else encode_groups(given, len(is_used), is_used)[is_used]
     return None if groups is None else np.unique(groups, return_inverse=True)[1]

@@ -10,9 +10,7 @@ from ..errors import InputError
 from ..utils.arrays import Integers, Mask
 from ..utils.wording import list_text, option_text, suggestion
 from .cells import is_genotype, number_in, text_of
-from .check_rows import sides_in_file as sides_in_file
-from .factors import as_whole, factorise, in_order, recode, spelling_key
-from .factors import name_of as name_of
+from .factors import as_whole, factorise, in_order, name_of, recode, spelling_key
 from .missing import NO_CODES, MissingCodes
 from .sentinels import sentinel_advice, sentinels_in
 
