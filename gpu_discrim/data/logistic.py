@@ -1,0 +1,83 @@
+"""Logistic regression with a ridge, for any number of classes and a batch of subsets at once."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from ..utils.arrays import Integers, Reals
+from .classes import Classes
+from .dataset import Dataset
+from .outcome import Weights
+
+# The least keeps the weights of separable classes finite. The other is a typical p(1 − p), which
+# makes a shrinkage weigh about as much against the rows as it does in Fisher's rule.
+_LEAST_RIDGE, _RIDGE_FOR_A_ROW = 0.1, 0.06
+_MOST_SHRINKAGE, _MOST_STEPS = 0.99, 60
+
+
+def softmax(log_odds: Reals) -> tuple[Reals, Reals]:
+    """From (batch, later classes, rows): their probabilities, and minus the logarithm of the first
+    class's."""
+    largest = np.maximum(log_odds.max(axis=1), 0.0)
+    odds = np.exp(log_odds - largest[:, None])
+    totals = odds.sum(axis=1) + np.exp(-largest)
+    odds /= totals[:, None]
+    return odds, largest + np.log(totals)
+
+
+def logistic_weights(
+    values: Reals, outcome: Classes, shrinkages: Reals, tolerance: float = 1e-9
+) -> tuple[Reals, Reals]:
+    """(batch, columns, rows) standardised values -> the (batch, later classes, columns) slopes and
+    the intercepts of the log-likelihood ratios. Each class weighs the same.
+
+    Newton's method stops once a step promises less than `tolerance` of log-likelihood.
+    """
+    (batch, width, n_rows), n_later = values.shape, len(outcome.classes) - 1
+    terms = np.concatenate([values, np.ones((batch, 1, n_rows))], axis=1)
+    shares = (n_rows / (n_later + 1) / np.array(outcome.class_sizes))[outcome.codes]
+    truth = outcome.responses()[1:] * shares
+    capped = np.minimum(shrinkages, _MOST_SHRINKAGE)
+    ridges = _LEAST_RIDGE + _RIDGE_FOR_A_ROW * n_rows * capped / (1 - capped)
+    # On the classes' deviations from their mean, so that the first class is like any other.
+    coupling = 2 * (np.eye(n_later) - 1 / (n_later + 1))
+    penalty = ridges[:, None, None] * np.kron(coupling, np.diag([*[1.0] * width, 1e-9]))
+    sums = (truth @ terms.mT).reshape(batch, -1)
+    weights, steps = np.zeros((2, *sums.shape))
+    lowest = np.full(batch, np.inf)
+    for _ in range(_MOST_STEPS):
+        chances, surprises = softmax(weights.reshape(batch, n_later, -1) @ terms)
+        pulls = (penalty @ weights[:, :, None])[:, :, 0]
+        losses = surprises @ shares + ((pulls / 2 - sums) * weights).sum(axis=1)
+        expected = chances * shares
+        gradients = sums - (expected @ terms.mT).reshape(batch, -1) - pulls
+        curvatures = penalty + _information(terms, chances, expected)
+        newton = np.linalg.solve(curvatures, gradients[:, :, None])[:, :, 0]
+        # Half of a step that overshot is taken back.
+        overshot = (losses > lowest + 1e-9 * n_rows)[:, None]
+        steps = np.where(overshot, steps / 2, newton)
+        weights += np.where(overshot, -steps, steps)
+        lowest = np.minimum(lowest, losses)
+        if not overshot.any() and (newton * gradients).sum(axis=1).max() < 2 * tolerance:
+            break
+    by_class = weights.reshape(batch, n_later, -1)
+    return by_class[:, :, :-1], by_class[:, :, -1]
+
+
+def _information(terms: Reals, chances: Reals, expected: Reals) -> Reals:
+    (batch, width, _), n_later = terms.shape, chances.shape[1]
+    blocks = np.empty((batch, n_later, width, n_later, width))
+    for first, second in combinations_with_replacement(range(n_later), 2):
+        variances = expected[:, first] * ((first == second) - chances[:, second])
+        block = (terms * variances[:, None]) @ terms.mT
+        blocks[:, first, :, second] = blocks[:, second, :, first] = block
+    return blocks.reshape(batch, n_later * width, -1)
+
+
+def fit_logistic(
+    outcome: Classes, dataset: Dataset, columns: Integers, shrinkage: float
+) -> Weights:
+    slopes, levels = logistic_weights(dataset.values[columns][None], outcome, np.array([shrinkage]))
+    coefficients = slopes[0] / dataset.scales[columns]
+    intercepts = outcome.baseline + levels[0] - coefficients @ dataset.centres[columns]
+    return Weights(columns, coefficients, intercepts)

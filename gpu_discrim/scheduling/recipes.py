@@ -1,0 +1,61 @@
+"""A search's recipe: the options that repeat it without tuning."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.prepared import Prepared
+from ..options import Options
+
+# They hold rows of the table, or say only where and how long to search.
+_NO_PART = (
+    *("check", "groups", "backend", "threads", "devices", "client", "memory_limit", "time_limit"),
+    "checkpoint",
+)
+
+
+class Tuning(NamedTuple):
+    """What tuning found, in plain JSON values."""
+
+    chosen: dict[str, Any]
+    """The options that the user left open."""
+    has_signal: bool
+    notices: list[str]
+
+
+def recipe_of(options: Options, tuning: Tuning | None) -> dict[str, Any]:
+    """What was tuned, and whatever else differs from its default."""
+    always = {"criterion", *(tuning.chosen if tuning else ())}
+    return {
+        field.name: getattr(options, field.name)
+        for field in fields(options)
+        if field.name in always or (options.is_set(field.name) and field.name not in _NO_PART)
+    }
+
+
+def as_json(value: Any) -> Any:
+    if hasattr(value, "items"):
+        return {str(key): as_json(own) for key, own in value.items()}
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if np.isfinite(value) else str(value)
+    return list(map(as_json, value)) if hasattr(value, "__iter__") else str(value)
+
+
+def recipe_text(recipe: Mapping[str, Any], prepared: Prepared) -> str:
+    size, settings = recipe.get("size"), prepared.settings
+    subset = "subset" if size is None else "feature" if size == 1 else f"{size} features"
+    count = len(prepared.encoding.logarithms)
+    scale = f"logarithms of {count:,} column{'s' * (count > 1)}" if count else "no logarithms"
+    shrinkage = f"shrinkage {settings.shrinkage:.3g}" if settings.shrinkage else "no shrinkage"
+    weights = "logistic weights" if settings.fit == "logistic" else prepared.outcome.fit_name
+    if settings.boundary == "quadratic":
+        weights = f"a quadratic boundary (pooling {settings.pooling:g})"
+    text = f"the best {subset} by {recipe['criterion']}, with {scale}, {shrinkage} and {weights}"
+    return text + f", calibrated by a factor of {settings.calibration:g}" * (
+        settings.calibration != 1
+    )

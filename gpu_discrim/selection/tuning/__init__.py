@@ -1,0 +1,1 @@
+"""`criterion="auto"`: choose a recipe by cross-validation. docs/tuning.md describes it."""

@@ -1,0 +1,78 @@
+"""The held-out loss of many fits, each after the factor that calibrates it best."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...data.classes import Classes
+from ...data.logistic import softmax
+from ...data.outcome import Outcome
+from ...data.target import EXACT_FIT
+from ...utils.arrays import Integers, Reals
+
+_LARGEST_FACTOR, _N_STEPS = 10.0, 7
+# Rows of doubt given to each class, or classes that are held out without error would look certain.
+_DOUBT = 0.4
+_BATCH_CELLS = 50_000
+
+
+class Judged(NamedTuple):
+    losses: Reals
+    """The mean log-loss or squared error; infinite for a fit that failed in some fold."""
+    factors: Reals
+    null_loss: float
+    """Of using no feature."""
+    share: float
+    """What the rows that were held out are worth, as a share of the table's."""
+
+
+def judge(evidence: Reals, outcome: Outcome, rows: Integers, baselines: Reals) -> Judged:
+    """Takes (fits, outputs, rows) evidence, and the (outputs, rows) that use no feature."""
+    has_failed = ~np.isfinite(evidence).all(axis=(1, 2))
+    # The last fit says nothing.
+    evidence = np.concatenate([evidence, evidence[:1]])
+    evidence[np.append(has_failed, True)] = 0.0
+    share = len(np.unique(rows)) / len(outcome.values)
+    if isinstance(outcome, Classes):
+        codes = outcome.codes[rows]
+        weights = (np.array(outcome.stakes) / np.maximum(outcome.rows(rows).class_sizes, 1))[codes]
+        weights /= weights.sum()
+        step = max(1, _BATCH_CELLS // evidence[0].size)
+        parts = [
+            _log_losses(evidence[start : start + step], outcome, codes, weights)
+            for start in range(0, len(evidence), step)
+        ]
+        losses, factors = np.concatenate(parts, axis=1)
+        share /= len(rows) * float(weights @ weights)
+    else:
+        losses, factors = _squared_errors(evidence[:, 0], outcome.values[rows] - baselines[0])
+    return Judged(np.where(has_failed, np.inf, losses[:-1]), factors[:-1], losses[-1], share)
+
+
+def _squared_errors(evidence: Reals, truth: Reals) -> tuple[Reals, Reals]:
+    squares = np.maximum(np.einsum("fr,fr->f", evidence, evidence), np.finfo(float).tiny)
+    factors = np.clip(evidence @ truth / squares, 0.0, _LARGEST_FACTOR)
+    errors = np.mean((truth - factors[:, None] * evidence) ** 2, axis=1)
+    return np.maximum(errors, EXACT_FIT * np.mean(truth**2)), factors
+
+
+def _log_losses(
+    evidence: Reals, outcome: Classes, codes: Integers, weights: Reals
+) -> tuple[Reals, Reals]:
+    """Newton's method from a factor of 0, where the loss curves about the most."""
+    n_classes, stakes = len(outcome.classes), np.array(outcome.stakes)
+    doubts = (_DOUBT / (np.array(outcome.class_sizes) + 2))[codes]
+    is_own = codes == np.arange(1, n_classes)[:, None]
+    truth = np.where(is_own, 1 - doubts, doubts / (n_classes - 1)) * weights
+    offsets = np.log(stakes[1:] / stakes[0])[:, None]
+    support, factors = np.einsum("fcr,cr->f", evidence, truth), np.zeros(len(evidence))
+    squares = evidence**2
+    for _ in range(_N_STEPS):
+        chances, _ = softmax(factors[:, None, None] * evidence + offsets)
+        means = np.einsum("fcr,fcr->fr", chances, evidence)
+        curvatures = (np.einsum("fcr,fcr->fr", chances, squares) - means**2) @ weights
+        steps = (support - means @ weights) / np.maximum(curvatures, 1e-12)
+        # Beside a rare class a step can overshoot, and the next must not fall back to 0.
+        factors = np.clip(factors + steps, factors / 2, _LARGEST_FACTOR)
+    _, surprises = softmax(factors[:, None, None] * evidence + offsets)
+    return surprises @ weights - factors * support - np.sum(offsets * truth), factors

@@ -1,0 +1,143 @@
+"""The inner cross-validation. Everything that is learnt from rows is learnt inside its folds."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...criteria import make_criterion
+from ...criteria.criterion import Criterion
+from ...data.classes import Classes
+from ...data.dealing import deal_rows
+from ...data.defects import find_defects, with_jitter
+from ...data.prepared import Prepared, prepare
+from ...data.sample import Sample
+from ...errors import InputError
+from ...options import Options
+from ...scheduling.space import Space
+from ...strategies.run import TimeLimitError
+from ...tables.encoding import features_with_gaps
+from ...utils.arrays import Integers, Mask, Reals
+from .forecasts import Forecaster, Form
+from .judging import Judged, judge
+from .paths import find_subsets
+
+N_FOLDS = 5
+# Fewer rows than the first are dealt twice. Folds are tried until the second have been held out.
+_FEW_ROWS, _ENOUGH_HELD_OUT = 130, 1500
+MOST_ROWS = 6000
+
+
+class Grid(NamedTuple):
+    """Every combination is a recipe. Losses have these axes."""
+
+    logs: list[bool | str | tuple[int | str, ...]]
+    forms: list[Form]
+    sizes: Integers
+    shrinkages: Reals
+
+
+def tuning_rows(sample: Sample, seed: int) -> Sample:
+    """The rows in use; of a tall table a draw, which spares the rare classes."""
+    outcome = sample.outcome
+    strata, counts = outcome.strata, np.bincount(outcome.strata + 1)[1:]
+    rows = np.flatnonzero(strata >= 0)
+    if len(rows) > MOST_ROWS:
+        generator = np.random.default_rng([seed, 2])
+        quotas = np.maximum(counts * MOST_ROWS // len(rows), MOST_ROWS // (4 * len(counts)))
+        drawn = [
+            generator.choice(np.flatnonzero(strata == stratum), count, replace=False)
+            for stratum, count in enumerate(np.minimum(counts, quotas))
+        ]
+        rows = np.sort(np.concatenate(drawn))
+        if isinstance(outcome, Classes):
+            outcome = replace(outcome, given_priors=outcome.priors)
+    groups = None if sample.groups is None else sample.groups[rows]
+    return Sample(sample.table.rows(rows), outcome.rows(rows), sample.unused, None, groups, [])
+
+
+def pose_quickly(prepared: Prepared, name: str, included: list[int]) -> tuple[Criterion, Space]:
+    """The unshrunk criterion on all features, and those that a search would use."""
+    dataset, outcome = prepared.dataset, prepared.outcome
+    settings = prepared.settings._replace(shrinkage=0.0)
+    criterion = make_criterion(name, dataset, outcome, settings)
+    others = sorted(set(range(dataset.n_features)) - {*included, *prepared.unused})
+    defects = find_defects(dataset, criterion.statistic.moments, included + others)
+    if defects.flat:
+        criterion = make_criterion(name, with_jitter(dataset, defects), outcome, settings)
+    unusable = {*defects.constant, *defects.implied, *defects.copies}
+    free = np.array([own for own in others if own not in unusable], dtype=np.int64)
+    is_block = dataset.blocks.widths[free] > 1
+    kept = tuple(own for own in included if own not in unusable)
+    return criterion, Space(kept, free[~is_block], free[is_block], range(0))
+
+
+class Trials:
+    def __init__(self, sample: Sample, options: Options, criterion: str, deadline: float) -> None:
+        """`criterion` ranks the subsets for a linear boundary."""
+        self.sample, self.options, self.criterion = sample, options, criterion
+        self.included = sample.table.names.find(options.include)
+        self.deadline, self.was_cut_short = deadline, False
+
+    def check_in(self) -> None:
+        if time.monotonic() > self.deadline:
+            self.was_cut_short = True
+            raise TimeLimitError
+
+    def judge(self, grid: Grid, swaps: bool = True) -> Judged | None:
+        """None if no fold could be tried."""
+        rows, parts = [], []
+        with suppress(TimeLimitError):
+            for is_held in self._folds():
+                # A fold may lack a class, or a target that varies.
+                with suppress(InputError):
+                    parts.append(self._try_fold(is_held, grid, swaps))
+                    rows.append(np.flatnonzero(is_held))
+                if sum(map(len, rows)) >= _ENOUGH_HELD_OUT:
+                    break
+        if not parts:
+            return None
+        evidence, baselines = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
+        judged = judge(evidence, self.sample.outcome, np.concatenate(rows), baselines)
+        shape = tuple(map(len, grid))
+        losses, factors = judged.losses.reshape(shape), judged.factors.reshape(shape)
+        return Judged(losses, factors, *judged[2:]) if np.isfinite(losses).any() else None
+
+    def _folds(self) -> Iterator[Mask]:
+        strata, groups = self.sample.outcome.strata, self.sample.groups
+        for repeat in range(1 + (len(strata) < _FEW_ROWS)):
+            parts = deal_rows(strata, groups, N_FOLDS, self.options.random_state + 1 + repeat)
+            yield from (parts == part for part in np.unique(parts))
+
+    def _try_fold(self, is_held: Mask, grid: Grid, swaps: bool) -> tuple[Reals, Reals]:
+        training = self.sample._replace(outcome=self.sample.outcome.only(~is_held))
+        training.outcome.check_enough_rows()
+        table, parts = self.sample.table.rows(is_held), []
+        for log in grid.logs:
+            self.check_in()
+            prepared = prepare(training, replace(self.options, log=log))
+            encoding = prepared.encoding.with_medians(prepared.table, features_with_gaps(table))
+            held = encoding.encode(table, unseen_is_unknown=True)
+            for pooling in dict.fromkeys(form.pooling for form in grid.forms):
+                criterion, space = self._pose(prepared, pooling)
+                subsets = find_subsets(
+                    criterion, space, grid.sizes, grid.shrinkages, self.check_in, swaps
+                )
+                moments = criterion.statistic.moments
+                forecaster = Forecaster(criterion.dataset, prepared.outcome, moments, held)
+                for form in (own for own in grid.forms if own.pooling == pooling):
+                    self.check_in()
+                    parts.append(forecaster.evidence(subsets, form))
+        baselines = np.repeat(prepared.outcome.baseline[:, None], len(held), axis=1)
+        return np.concatenate(parts), baselines
+
+    def _pose(self, prepared: Prepared, pooling: float | None) -> tuple[Criterion, Space]:
+        name, boundary = (self.criterion, "linear") if pooling is None else ("pairwise", "quadratic")
+        settings = prepared.settings._replace(boundary=boundary, pooling=pooling or 0.0)
+        criterion, space = pose_quickly(replace(prepared, settings=settings), name, self.included)
+        if not len(space.free) + len(space.included):
+            raise InputError("No feature varies.")
+        return criterion, space

@@ -1,0 +1,230 @@
+"""Which recipes to try, and the options that follow from the one that is chosen."""
+
+import math
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...criteria.pairwise import MOST_WALKED_LINEAR
+from ...data.classes import Classes
+from ...data.prepared import Prepared, prepare
+from ...data.sample import Sample
+from ...options import Options
+from ...scheduling.recipes import Tuning
+from ...utils.arrays import Integers
+from ...utils.wording import option_text
+from .choosing import Choice, Shape, choose
+from .forecasts import Form
+from .judging import Judged
+from .paths import find_subsets
+from .trials import Grid, Trials, pose_quickly, tuning_rows
+
+SHRINKAGES, POOLINGS = (0.0, 0.03, 0.15, 0.4, 0.7, 0.9), (0.1, 0.5, 0.9)
+SIZES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25)
+"""Beyond the included features."""
+_SHARE_OF_THE_TIME = 0.5
+# Twice a gain in held-out log-likelihood: over using no feature, and one that is beyond doubt.
+_SIGNAL, _CLEAR_GAIN = 12.0, 20.0
+# A clear gain also leaves at most this share of the loss.
+_CLEAR_RATIO = 0.92
+# A factor this near 1 is left out, and a table with a signal keeps at least the second.
+_NEARLY_ONE, _LEAST_FACTOR = 0.05, 0.05
+# The glance at a quadratic boundary.
+_GLANCE_POOLING, _GLANCE_SIZES = 0.3, 10
+
+
+def tune(sample: Sample, options: Options) -> Tuning:
+    """Choose what `options` leave open: under a named criterion, only the boundary."""
+    return _Tuner(sample, options).tune()
+
+
+def untuned(options: Options, notices: list[str]) -> Tuning:
+    """The recipe that needs no rows held out."""
+    chosen: dict[str, Any] = {"boundary": "linear"} if options.boundary == "auto" else {}
+    if options.criterion == "auto":
+        chosen["criterion"] = "bic"
+        if options.boundary == "quadratic":
+            size = options.size or max(options.min_size, len(np.atleast_1d(options.include)))  # type: ignore[arg-type]
+            chosen = {"criterion": "pairwise", "size": size}
+    return Tuning(chosen, True, notices)
+
+
+class _Tuner:
+    def __init__(self, sample: Sample, options: Options) -> None:
+        deadline = time.monotonic() + _SHARE_OF_THE_TIME * (options.time_limit or math.inf)
+        self.whole, self.options, self.tunes_all = sample, options, options.criterion == "auto"
+        self.sample = tuning_rows(sample, options.random_state)
+        self.tunes_log = self.tunes_all and options.log in (None, "auto")
+        self.prepared = self._prepare(self.sample, "auto" if self.tunes_log else options.log)
+        self.included = sample.table.names.find(options.include)
+        self.bic, space = pose_quickly(self.prepared, "bic", self.included)
+        outcome, n_features = self.sample.outcome, len(space.free) + len(space.included)
+        self.n_classes = len(outcome.classes) if isinstance(outcome, Classes) else 0
+        self.shape = Shape(self.bic.penalty.n_rows, n_features, not self.n_classes)
+        self.smallest = max(options.size or options.min_size, len(self.included))
+        most = min(n_features, len(outcome.values) // 2 + len(self.included))
+        self.largest = max(self.smallest, min(options.size or options.max_size or most, most))
+        self.trials = Trials(self.sample, options, self._criterion(), deadline)
+
+    def _prepare(self, sample: Sample, log: Any) -> Prepared:
+        return prepare(sample, replace(self.options, log=log, boundary="linear", pooling=None))
+
+    def _criterion(self) -> str:
+        if not self.tunes_all:
+            return self.options.criterion
+        # Only bic charges for a category's columns, with which it could fit anything.
+        if self.prepared.dataset.blocks.widths.max() > 2:
+            return "bic"
+        return "pairwise" if 2 <= self.n_classes <= MOST_WALKED_LINEAR else "wilks"
+
+    def _sizes(self, least: int, most: int) -> Integers:
+        """A number's fits are so cheap that it gets every size."""
+        steps = range(SIZES[-1] + 1) if self.shape.is_target else SIZES
+        sizes = np.append(len(self.included) + np.array(steps), np.geomspace(least, most, 8).round())
+        is_extended = most > len(self.included) + SIZES[-1]
+        return np.unique(np.clip(sizes if is_extended else sizes[:-8], least, most)).astype(int)
+
+    def _grid(self) -> Grid:
+        options, forms = self.options, []
+        if options.boundary != "quadratic":
+            can_choose = self.tunes_all and 2 <= self.n_classes <= MOST_WALKED_LINEAR
+            fits = [options.fit] if options.fit else ["fisher", "logistic"][: 1 + can_choose]
+            forms += [Form(fit) for fit in fits]
+        if options.boundary != "linear":
+            poolings = POOLINGS if options.pooling is None else [options.pooling]
+            forms += [Form(pooling=pooling) for pooling in poolings]
+        logs: list[Any] = [options.log]
+        if self.tunes_log:
+            logs = [False, "auto"][: 1 + bool(self.prepared.encoding.logarithms)]
+        shrinkages = np.array([self.prepared.settings.shrinkage])
+        if options.shrinkage == "auto" or (self.tunes_all and options.shrinkage is None):
+            shrinkages = np.array(SHRINKAGES)
+        most = min(self.largest, max(self.smallest, len(self.included) + SIZES[-1]))
+        if not self.tunes_all:  # its best subset is the largest
+            return Grid(logs, forms, np.array([self.largest]), shrinkages)
+        return Grid(logs, forms, self._sizes(self.smallest, most), shrinkages)
+
+    def tune(self) -> Tuning:
+        grid, trials = self._grid(), self.trials
+        if not self.shape.n_features or (judged := trials.judge(grid)) is None:
+            cause = "The time limit came first" if trials.was_cut_short else "No fold can be fitted"
+            return untuned(self.options, [f"Nothing was tuned. {cause}."])
+        choice = self._choose(judged, grid)
+        while self._wants_more(judged, grid, choice):
+            wider = Grid(
+                [grid.logs[choice.log]],
+                [grid.forms[choice.form]],
+                self._sizes(int(grid.sizes[-2]), min(self.largest, 3 * int(grid.sizes[-1]))),
+                grid.shrinkages[[choice.shrinkage]],
+            )
+            if (again := trials.judge(wider)) is None:
+                break
+            grid, judged, choice = wider, again, self._choose(again, wider)
+        has_signal = self._gain(judged, judged.null_loss, choice.loss) > _SIGNAL
+        has_signal = has_signal or not self.tunes_all or self._one_feature_stands_out()
+        notices = self._glance_at_quadratic(judged, grid, choice)
+        if trials.was_cut_short:
+            notices.append("Tuning was cut short by the time limit, so the recipe may not repeat.")
+        return Tuning(self._chosen(grid, choice, has_signal), has_signal, notices)
+
+    def _choose(self, judged: Judged, grid: Grid) -> Choice:
+        choice = choose(judged, grid, self.shape, int(grid.sizes[-1]))
+        if self.shape.is_tall and grid.forms[choice.form].pooling is None:
+            supported = self._supported_size(grid.logs[choice.log], grid.sizes)
+            if supported < choice.size:
+                return choose(judged, grid, self.shape, supported)
+        return choice
+
+    def _supported_size(self, log: Any, tried: Integers) -> int:
+        """On a tall table the likelihood ratio tells a useless feature more surely than folds do.
+
+        Each must gain three deviations more than the chi-squared that chance gives it.
+        """
+        criterion, space = pose_quickly(self._prepare(self.sample, log), "bic", self.included)
+        sizes, statistic = np.arange(tried[0], tried[-1] + 1), criterion.statistic
+        subsets = find_subsets(criterion, space, sizes, np.zeros(1), lambda: None)
+        with np.errstate(all="ignore"):
+            ratios = criterion.dataset.n_rows * statistic.solve(subsets.columns.T).values
+        n_contrasts = len(statistic.moments.contrasts)
+        gains = ratios - n_contrasts * subsets.widths - 3 * math.sqrt(2 * n_contrasts) * sizes
+        is_valid = (subsets.widths > 0) & np.isfinite(gains)
+        return int(sizes[np.where(is_valid, gains, -np.inf).argmax() if is_valid.any() else -1])
+
+    def _gain(self, judged: Judged, before: float, after: float) -> float:
+        """Twice the gain in log-likelihood from one loss to another."""
+        gain = math.log(before / after) if self.shape.is_target else 2 * (before - after)
+        return gain * self.shape.n_rows * judged.share
+
+    def _is_clear(self, judged: Judged, before: float, after: float) -> bool:
+        return after < _CLEAR_RATIO * before and self._gain(judged, before, after) > _CLEAR_GAIN
+
+    def _wants_more(self, judged: Judged, grid: Grid, choice: Choice) -> bool:
+        """Whether the loss still falls clearly at the largest sizes that were tried."""
+        if grid.sizes[-1] >= self.largest or len(grid.sizes) < 2:
+            return False
+        losses = judged.losses[choice.log, choice.form, :, choice.shrinkage]
+        earlier = max(0, int(np.searchsorted(grid.sizes, 0.8 * grid.sizes[-1], "right")) - 1)
+        return self._is_clear(judged, losses[earlier], losses[-1])
+
+    def _one_feature_stands_out(self) -> bool:
+        """On all rows, by bic with its full charge for the choice."""
+        prepared = self._prepare(self.whole, self.options.log if not self.tunes_log else False)
+        prepared = replace(prepared, settings=prepared.settings._replace(gamma=1.0))
+        criterion, space = pose_quickly(prepared, "bic", [])
+        return bool(len(space.free) and criterion.score(space.free[:, None]).values.max() > 2)
+
+    def _glance_at_quadratic(self, judged: Judged, grid: Grid, choice: Choice) -> list[str]:
+        options = self.options
+        if options.boundary != "linear" or not 2 <= self.n_classes <= MOST_WALKED_LINEAR:
+            return []
+        # A class's own covariance needs rows.
+        if np.bincount(self.sample.outcome.strata).min() < 20:
+            return []
+        sizes, shrinkages = grid.sizes[:_GLANCE_SIZES], grid.shrinkages[[choice.shrinkage]]
+        own = Grid([grid.logs[choice.log]], [Form(pooling=_GLANCE_POOLING)], sizes, shrinkages)
+        curved, straight = self.trials.judge(own, swaps=False), float(judged.losses.min())
+        if curved is None or not self._is_clear(judged, straight, float(curved.losses.min())):
+            return []
+        return [
+            "A quadratic boundary would clearly do better: its held-out log-loss was "
+            f"{curved.losses.min():.3g}, against {straight:.3g} for the best linear one. Try "
+            f"{option_text('boundary', 'auto')}."
+        ]
+
+    def _chosen(self, grid: Grid, choice: Choice, has_signal: bool) -> dict[str, Any]:
+        options, form = self.options, grid.forms[choice.form]
+        chosen: dict[str, Any] = {}
+        if options.boundary == "auto":
+            chosen["boundary"] = "linear" if form.pooling is None else "quadratic"
+        if form.pooling is not None and options.pooling is None:
+            chosen["pooling"] = form.pooling
+        if options.shrinkage == "auto" or (self.tunes_all and options.shrinkage is None):
+            chosen["shrinkage"] = float(grid.shrinkages[choice.shrinkage])
+        if not self.tunes_all:
+            return chosen
+        chosen["criterion"] = self.trials.criterion if form.pooling is None else "pairwise"
+        if options.size is None:
+            chosen["size"] = choice.size if has_signal else self.smallest
+        if self.tunes_log:
+            chosen["log"] = self._logged_columns() if grid.logs[choice.log] else False
+        if self.n_classes and form.pooling is None and options.fit is None:
+            chosen["fit"] = form.fit
+        if options.calibration is None:
+            factor = float(f"{max(choice.factor, _LEAST_FACTOR):.2g}")
+            is_asked_for = self.included or options.min_size > 1 or options.size
+            chosen["calibration"] = (
+                (1.0 if abs(factor - 1) < _NEARLY_ONE else factor)
+                if has_signal or is_asked_for
+                else 0.0
+            )
+        return chosen
+
+    def _logged_columns(self) -> bool | list[str]:
+        """Beyond the rows that were drawn, a column may have a negative value."""
+        table, logged = self.whole.table, list(self.prepared.encoding.logarithms)
+        is_signed = ((table.numbers < 0) & (self.whole.outcome.strata >= 0)[:, None]).any(axis=0)
+        names = [table.names[position] for position in logged if not is_signed[position]]
+        numeric = set(range(len(table.names))) - {*self.whole.unused, *table.levels}
+        return True if len(names) == len(numeric) else names or False
