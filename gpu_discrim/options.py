@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any
@@ -12,14 +13,19 @@ from .errors import InputError
 from .utils.checks import check_choice, check_positive, check_whole
 from .utils.wording import option_text
 
-CRITERIA = ("bic", "split", "sliding", "loo", "loo-error", "mahalanobis", "wilks", "pairwise")
-BOUNDARIES = ("linear", "quadratic")
+CRITERIA = (
+    *("auto", "bic", "split", "sliding", "loo", "loo-error"),
+    *("mahalanobis", "wilks", "pairwise"),
+)
+BOUNDARIES = ("linear", "quadratic", "auto")
+FITS = ("fisher", "logistic")
 BACKENDS = ("auto", "cuda", "cpu", "numpy")
 STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
 MISSING = ("fill", "drop", "error")
 MAX_TOP = 10_000
 MAX_EFFORT = 1e9
 MAX_THREADS = 1024
+MAX_CALIBRATION = 100
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
@@ -28,10 +34,11 @@ _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 class Options:
     """`gpu_discrim.search` describes each."""
 
-    criterion: str = "bic"
+    criterion: str = "auto"
     strategy: str = "auto"
     min_size: int = 1
     max_size: int | None = None
+    size: int | None = None
     top: int = 10
     include: Iterable[int | str] | int | str = ()
     exclude: Iterable[int | str] | int | str = ()
@@ -40,7 +47,7 @@ class Options:
     missing: str = "fill"
     missing_values: Any = ()
     real_values: Any = ()
-    log: bool = False
+    log: bool | Iterable[int | str] | str | None = None
     priors: Any = None
     costs: Any = None
     gamma: float | str | None = None
@@ -52,9 +59,11 @@ class Options:
     devices: Sequence[int] | None = None
     client: Any = None
     effort: float = 1.0
-    shrinkage: float | str = 0.0
+    shrinkage: float | str | None = None
     boundary: str = "linear"
-    pooling: float = 0.0
+    pooling: float | None = None
+    fit: str | None = None
+    calibration: float | None = None
     memory_limit: int | str | None = None
     time_limit: float | None = None
     checkpoint: str | PathLike[str] | None = None
@@ -62,25 +71,25 @@ class Options:
 
     def __post_init__(self) -> None:
         check_choice("criterion", self.criterion, CRITERIA)
+        if self.criterion == "auto" and (self.gamma is not None or self.average):
+            object.__setattr__(self, "criterion", "bic")  # they belong to it alone
         check_choice("strategy", self.strategy, STRATEGIES)
         check_choice("backend", self.backend, BACKENDS)
         self._whole("min_size", 1)
         self._whole("top", 1, MAX_TOP)
         self._whole("random_state", 0)
-        if self.max_size is not None:
-            self._whole("max_size", 1)
-            if self.max_size < self.min_size:
-                raise InputError(
-                    f"{option_text('max_size', self.max_size)} is below "
-                    f"{option_text('min_size', self.min_size)}."
-                )
+        self._check_sizes()
         if self.threads is not None:
             self._whole("threads", 1, MAX_THREADS)
         check_choice("value of missing", self.missing, MISSING)
-        _check_share("shrinkage", self.shrinkage, "auto")
+        if self.shrinkage is not None:
+            _check_share("shrinkage", self.shrinkage, "auto")
         check_choice("boundary", self.boundary, BOUNDARIES)
-        if not (isinstance(self.pooling, Real) and 0 <= self.pooling <= 1):
-            raise InputError(f"{option_text('pooling')} must be from 0 to 1, not {self.pooling!r}.")
+        if self.fit is not None:
+            check_choice("fit", self.fit, FITS)
+        _check_up_to("pooling", self.pooling, 1)
+        _check_up_to("calibration", self.calibration, MAX_CALIBRATION)
+        self._check_log()
         if self.gamma is not None:
             _check_share("gamma", self.gamma, "mild")
         check_positive("effort", self.effort)
@@ -105,6 +114,30 @@ class Options:
     def _whole(self, name: str, least: int, most: float = math.inf) -> None:
         object.__setattr__(self, name, check_whole(name, getattr(self, name), least, most))
 
+    def _check_sizes(self) -> None:
+        names = [own for own in ("min_size", "size", "max_size") if getattr(self, own) is not None]
+        for smaller, larger in pairwise(names):
+            self._whole(larger, 1)
+            if (high := getattr(self, larger)) < (low := getattr(self, smaller)):
+                raise InputError(
+                    f"{option_text(larger, high)} is below {option_text(smaller, low)}."
+                )
+
+    def _check_log(self) -> None:
+        log: Any = self.log
+        if log is None or (isinstance(log, str) and log == "auto"):
+            return
+        if isinstance(log, Iterable):
+            log = (log,) if isinstance(log, str) else tuple(log)
+        elif log in (False, True):
+            log = bool(log)
+        else:
+            raise InputError(
+                f"{option_text('log')} must be true, false, 'auto' or a list of columns, not "
+                f"{log!r}."
+            )
+        object.__setattr__(self, "log", log)
+
     def _check_devices(self) -> None:
         if self.devices is None:
             return
@@ -116,11 +149,23 @@ class Options:
             )
         object.__setattr__(self, "devices", tuple(map(int, listed)))
 
+    def is_set(self, name: str) -> bool:
+        """Whether it differs from its default."""
+        value, default = getattr(self, name), getattr(Options, name)
+        if isinstance(default, tuple) and isinstance(value, Sized):
+            return len(value) > 0
+        return value is not default and (default is None or bool(value != default))
+
+    def is_open(self, name: str) -> bool:
+        """Whether it is left to tuning."""
+        value = getattr(self, name)
+        is_tuned = self.criterion == "auto" or (name == "pooling" and self.boundary == "auto")
+        return is_tuned if value is None else value == "auto"
+
     def refuse(self, names: Iterable[str], circumstance: str) -> None:
         """Raise if one of these options differs from its default."""
         for name in names:
-            value, default = getattr(self, name), getattr(Options, name)
-            if value is not default and (default is None or value != default):
+            if self.is_set(name):
                 raise InputError(f"{option_text(name)} has no effect {circumstance}. Leave it out.")
 
     @property
@@ -131,6 +176,11 @@ class Options:
 def _check_share(name: str, value: object, word: str) -> None:
     if not (value == word or (isinstance(value, Real) and 0 <= float(value) <= 1)):
         raise InputError(f"{option_text(name)} must be {word!r} or from 0 to 1, not {value!r}.")
+
+
+def _check_up_to(name: str, value: object, most: float) -> None:
+    if not (value is None or (isinstance(value, Real) and 0 <= float(value) <= most)):
+        raise InputError(f"{option_text(name)} must be from 0 to {most}, not {value!r}.")
 
 
 def _to_bytes(limit: object) -> int | None:

@@ -50,6 +50,8 @@ def _command_line(command: str, request: Request, more: dict[str, Any]) -> str:
     for name, value in (values | more).items():
         if value is True:
             words.append(flag(name))
+        elif name == "log" and value is False:
+            words.append("--no-log")
         elif value is not None and value is not False:
             for own in value if isinstance(value, list) else [value]:
                 words += [flag(name), str(getattr(own, "name", own))]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError
-from ..options import BACKENDS, CRITERIA, STRATEGIES, Options
+from ..options import BACKENDS, BOUNDARIES, CRITERIA, STRATEGIES, Options
 from ..utils.files import check_outputs
 from .output import AsJson
 from .source import TABLE, File, GroupedSource, Text, Texts, option, switch
@@ -30,14 +30,19 @@ class Request(GroupedSource, ABC):
 
     check_column: Annotated[Text, option(TABLE, "Marks the check rows of split.", "COLUMN")] = None
     missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = Options.missing
-    log: Annotated[bool, switch(TABLE, "--log", "Take base-2 logarithms of the numbers.")] = False
+    log: Annotated[
+        bool | None, switch(TABLE, "--log/--no-log", "Base-2 logarithms of all numbers, or none.")
+    ] = None
+    log_columns: Annotated[Texts, option(TABLE, "Logarithms of these only; or auto.", "A,B")] = None
     criterion: Annotated[str, option(WHAT, ", ".join(CRITERIA) + ".", "NAME")] = Options.criterion
     min_size: Annotated[int, option(WHAT, "The fewest features.", "N")] = Options.min_size
     max_size: Annotated[int | None, option(WHAT, "The most features.", "N")] = None
+    size: Annotated[int | None, option(WHAT, "The size of the best subset.", "N")] = None
     top: Annotated[int, option(WHAT, "Subsets kept of each size.", "N")] = Options.top
     include: Annotated[Texts, option(WHAT, "Columns in every subset.", "A,B")] = None
     exclude: Annotated[Texts, option(WHAT, "Columns in no subset.", "A,B")] = None
-    shrinkage: Annotated[str, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = "0"
+    shrinkage: Annotated[Text, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = None
+    calibration: Annotated[float | None, option(WHAT, "A factor on the weights.", "X")] = None
     gamma: Annotated[Text, option(WHAT, "bic's charge for choice: 0 to 1, or mild.", "X")] = None
     strategy: Annotated[str, option(_HOW, ", ".join(STRATEGIES) + ".", "NAME")] = Options.strategy
     effort: Annotated[float, option(_HOW, "Scales the work of auto and heuristics.", "X")] = (
@@ -78,6 +83,8 @@ class Request(GroupedSource, ABC):
         from ..tables.names import split_names
 
         options: dict[str, Any] = self._options() | {"checkpoint": checkpoint}
+        if self.log_columns and self.log is not None:
+            raise InputError("--log-columns takes the place of --log and --no-log. Leave one out.")
         # What can be refused without the table should not wait for it.
         check_options(
             Options(**options, check=self.check_column, client=self.scheduler), self.kind()
@@ -89,6 +96,9 @@ class Request(GroupedSource, ABC):
         features, labels = options.pop("X"), options.pop("y")
         for name in ("include", "exclude"):
             options[name] = split_names(options[name], features.columns, name)
+        if self.log_columns:
+            names = split_names(self.log_columns, features.columns, "log_columns")
+            options["log"] = "auto" if names == ["auto"] else names
         if options.get("classes"):
             options["classes"] = split_names(options["classes"], set(labels), "classes")
         if self.scheduler is not None:
@@ -100,7 +110,7 @@ class Request(GroupedSource, ABC):
         return options | {
             **self.code_options(),
             "devices": self.devices and _numbers("--devices", self.devices.split(","), int),
-            "shrinkage": _number_or_word(self.shrinkage),
+            "shrinkage": self.shrinkage and _number_or_word(self.shrinkage),
             "gamma": self.gamma and _number_or_word(self.gamma),
         }
 
@@ -126,7 +136,9 @@ class TargetRequest(Request):
         str,
         typer.Option("--target", "--label", help=_TARGET, metavar="COLUMN", rich_help_panel=TABLE),
     ]
-    criterion: Annotated[str, option(WHAT, "bic, split or loo.", "NAME")] = Options.criterion
+    criterion: Annotated[str, option(WHAT, "auto, bic, wilks, split or loo.", "NAME")] = (
+        Options.criterion
+    )
 
     def outcome_column(self) -> tuple[str, bool]:
         return self.target, True
@@ -138,6 +150,9 @@ class _WithClasses(Request):
     positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
     priors: Annotated[Text, option(WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
     costs: Annotated[Text, option(WHAT, "Of misclassifying a class's row.", "A=5")] = None
+    boundary: Annotated[str, option(WHAT, ", ".join(BOUNDARIES) + ".", "NAME")] = Options.boundary
+    pooling: Annotated[float | None, option(WHAT, "Of quadratic covariances: 0 to 1.", "X")] = None
+    fit: Annotated[Text, option(WHAT, "The weights: fisher or logistic.", "NAME")] = None
     average: Annotated[bool, switch(WHAT, "--average", "Average the rule over subsets.")] = False
 
     def _options(self) -> dict[str, Any]:

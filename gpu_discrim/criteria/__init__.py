@@ -28,6 +28,7 @@ DEFINITIONS: dict[type[Outcome], list[Definition]] = {
     ],
     Target: [
         Definition("bic", Explained, ExtendedBic),
+        Definition("wilks", Explained, size_chooser="bic"),
         Definition("split", HoldOut),
         Definition("loo", Press, ErrorFactor),
     ],

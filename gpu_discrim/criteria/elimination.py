@@ -35,7 +35,10 @@ class Elimination:
         n_steps: int,
         columns: Array | None = None,
         can_drop: bool = False,
+        kept: Array | None = None,
     ) -> None:
+        """`kept` shrinks each subset's covariances further, to that share."""
+        self.kept: Array = kept
         xp = self.xp = statistic.xp
         self.statistic, self.recurrence = statistic, statistic.recurrence
         self.columns = xp.arange(statistic.dataset.n_columns + 1) if columns is None else columns
@@ -68,6 +71,8 @@ class Elimination:
             return
         rows = self.statistic.pairs(self.columns[xp.reshape(places, (-1,))], self._chosen_columns)
         pairs = xp.reshape(xp.stack(rows), (len(rows), batch, count, -1))
+        if self.kept is not None:
+            pairs *= self.kept[:, None, None]
         if n_multipliers := self._multipliers.shape[0]:
             steps = xp.arange(len(self.pivots), len(self.pivots) + count)
             own = xp.zeros((len(rows), batch, count, n_multipliers))

@@ -29,7 +29,7 @@ _WIDEST_EXPONENT = 140
 class Classes(Outcome):
     """A fit's outputs are the log-odds of each later class against the first."""
 
-    noun = "classes"
+    noun, fit_name = "classes", "Fisher's weights"
 
     codes: Integers
     classes: tuple[Any, ...]

@@ -27,6 +27,7 @@ class Outcome(ABC):
 
     noun: ClassVar[str]
     """Completes "a search for ..."."""
+    fit_name: ClassVar[str]
     unused_options: ClassVar[tuple[str, ...]] = ()
 
     @classmethod

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..options import Options
-from ..tables.encoding import Encoding, features_to_log, features_with_gaps, learn_encoding
+from ..tables.encoding import Encoding, features_with_gaps, learn_encoding
+from ..tables.logarithms import features_to_log
 from ..tables.table import Table
 from ..utils.arrays import Integers, Mask, Reals
 from ..utils.wording import list_text
@@ -28,6 +29,8 @@ class Settings(NamedTuple):
     gamma: float | str | None = None
     boundary: str = "linear"
     pooling: float = 0.0
+    fit: str = "fisher"
+    calibration: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,7 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         table, outcome = table.rows(used), outcome.rows(used)
     groups = None if sample.groups is None else sample.groups[used]
     gapped = features_with_gaps(table)
-    logged, unlogged = features_to_log(table, options.log, unused)
+    logged, unlogged = features_to_log(table, options.log, unused, outcome.strata)
     informative = informative_absence(table, gapped, outcome, groups)
     encoding = learn_encoding(table, logged, informative).with_medians(table, gapped)
     notices += _gap_notices(table, gapped, encoding) + unlogged
@@ -76,13 +79,15 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         n_candidates=len(table.names) - len(unused),
     )
     settings = Settings(
-        shrinkage=0.0 if options.shrinkage == "auto" else float(options.shrinkage),
+        shrinkage=0.0 if options.shrinkage == "auto" else float(options.shrinkage or 0.0),
         check=None if sample.check is None else sample.check[used],
         groups=groups,
         random_state=options.random_state,
         gamma=options.gamma,
         boundary=options.boundary,
-        pooling=float(options.pooling),
+        pooling=float(options.pooling or 0.0),
+        fit=options.fit or "fisher",
+        calibration=1.0 if options.calibration is None else float(options.calibration),
     )
     return Prepared(table, used, unused, encoding, dataset, outcome, settings, notices)
 

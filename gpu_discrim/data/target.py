@@ -39,8 +39,17 @@ class Target(Outcome):
     Shrinkage scales that covariance as it does the columns' own, which gives ridge regression.
     """
 
-    noun = "a numeric target"
-    unused_options = ("classes", "positive", "priors", "costs", "average", "boundary", "pooling")
+    noun, fit_name = "a numeric target", "least squares"
+    unused_options = (
+        "classes",
+        "positive",
+        "priors",
+        "costs",
+        "average",
+        "boundary",
+        "pooling",
+        "fit",
+    )
 
     numbers: Reals
     """NaN for a row not to be used."""

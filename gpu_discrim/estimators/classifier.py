@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..criteria import find_definition
 from ..data.classes import Classes, per_class
 from ..data.sample import take_sample
 from ..errors import InputError
@@ -25,10 +24,10 @@ from .selector import Seed, SubsetSelector
 
 
 class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: ignore[misc]
-    """Linear discriminant analysis on the best subset of features.
+    """Discriminant analysis on the best subset of features.
 
-    The parameters are those of `gpu_discrim.search`. Two defaults differ, as they predict better:
-    `shrinkage` and `gamma`. `top` defaults to 1.
+    The parameters are those of `gpu_discrim.search`. `top` defaults to 1, and the option `fit`
+    is called `weights`, as the method has its name.
 
     Attributes:
         classes_: The labels, sorted.
@@ -48,18 +47,23 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         strategy: str = Options.strategy,
         min_size: int = Options.min_size,
         max_size: int | None = None,
+        size: int | None = None,
         top: int = 1,
         include: Features = (),
         exclude: Features = (),
-        shrinkage: float | str = "auto",
-        gamma: float | str | None = "mild",
+        shrinkage: float | str | None = None,
+        boundary: str = Options.boundary,
+        pooling: float | None = None,
+        weights: str | None = None,
+        calibration: float | None = None,
+        gamma: float | str | None = None,
         average: bool = False,
         priors: Any = None,
         costs: Any = None,
         missing: str = Options.missing,
         missing_values: Any = (),
         real_values: Any = (),
-        log: bool = False,
+        log: bool | Features | None = None,
         backend: str = Options.backend,
         threads: int | None = None,
         effort: float = Options.effort,
@@ -71,10 +75,15 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         self.strategy = strategy
         self.min_size = min_size
         self.max_size = max_size
+        self.size = size
         self.top = top
         self.include = include
         self.exclude = exclude
         self.shrinkage = shrinkage
+        self.boundary = boundary
+        self.pooling = pooling
+        self.weights = weights
+        self.calibration = calibration
         self.gamma = gamma
         self.average = average
         self.priors = priors
@@ -107,13 +116,12 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         for name in ("priors", "costs"):
             if options[name] is not None:
                 options[name] = per_class(name, options[name], classes)
-        checked = Options(**options)
-        if self.gamma == "mild" and "gamma" not in find_definition(self.criterion, Classes).options:
-            checked = replace(checked, gamma=None)
+        checked = Options(fit=options.pop("weights"), **options)
         check_options(checked, Classes)
         sample = take_sample(X, codes, checked, Classes)
         named = replace(cast(Classes, sample.outcome), classes=classes)
         result = cast(SearchResult, run(plan_sample(sample._replace(outcome=named), checked)))
+        del result.recipe["classes"]
         self.rule_, self.inclusion_probabilities_ = result.rule, result.inclusion_probabilities
         self.coef_, self.intercept_ = (
             self._remember(result),

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..options import MISSING
-from ..tables.encoding import Encoding, Logarithm
+from ..tables.encoding import Encoding
+from ..tables.logarithms import Logarithm
 from ..tables.missing import Declaration, MissingCodes
 from ..tables.names import Names
 from ..utils.arrays import Reals

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import platform
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 
 from .. import __version__
 from ..assessment.result import Assessed
+from ..scheduling.recipes import as_json
 from ..selection.result import RegressionResult, SearchResult, Selection
 from ..utils.html import text, to_html
 from ..utils.markup import Block, Grid, Heading, Paragraph
@@ -92,6 +94,7 @@ def _provenance(result: Selection, facts: Mapping[str, object]) -> Iterator[Bloc
         "Data": f"{dataset.n_rows:,} rows, {dataset.n_candidates:,} features",
         **dict([prepared.outcome.describe()]),
         "SHA-256 of the values used": prepared.checksum,
+        "Recipe": json.dumps(as_json(result.recipe), ensure_ascii=False),
         "Shrinkage used": f"{prepared.settings.shrinkage:.6g}",
         "Backend used": result.plan.hardware,
         "Versions": f"gpu_discrim {__version__}, Python {platform.python_version()}, {libraries}",

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..utils.arrays import padded
 from ..utils.files import write_atomically
 from .problem import Problem
+from .recipes import Tuning
 from .state import State
 
 FORMAT, VERSION = "gpu_discrim checkpoint", 2
@@ -74,8 +75,8 @@ def _was_scored_otherwise(problem: Problem, had_groups: bool) -> bool:
 
 
 class Checkpoint:
-    def __init__(self, path: Path, identity: Identity) -> None:
-        self.path, self.identity = path, identity
+    def __init__(self, path: Path, identity: Identity, tuning: Tuning | None = None) -> None:
+        self.path, self.identity, self.tuning = path, identity, tuning
         self._lasting: list[str] = []
         self.notices: list[str] = []
         self._started = self._saved = time.monotonic()
@@ -93,9 +94,17 @@ class Checkpoint:
                 state.seconds, state.steps = saved["seconds"], saved["steps"]
             self._write(state)
         except OSError as error:
-            raise InputError(
-                f"Cannot use {str(self.path)!r} as a checkpoint: {error.strerror}."
-            ) from error
+            raise self._unusable(error) from error
+
+    def holds_a_search(self) -> bool:
+        """If so, `tuning` is now the one that the file's search was made under, if any."""
+        try:
+            return self.path.exists() and bool(self._document())
+        except OSError as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: OSError) -> InputError:
+        return InputError(f"Cannot use {str(self.path)!r} as a checkpoint: {error.strerror}.")
 
     def save_if_due(self, state: State) -> None:
         now = time.monotonic()
@@ -123,10 +132,11 @@ class Checkpoint:
             "steps": state.steps,
         }
         document = {"format": FORMAT, "version": VERSION, "search": self.identity, "state": saved}
+        document |= {"tuning": self.tuning and self.tuning._asdict()}
         checksum = _digest(_to_json(document).encode())
         write_atomically(self.path, _to_json(document | {"sha256": checksum}) + "\n")
 
-    def _read(self, problem: Problem) -> Any:
+    def _document(self) -> Any:
         opening = _to_json({"format": FORMAT})[:-1].encode()
         with self.path.open("rb") as file:
             # Someone else's file may be huge.
@@ -144,6 +154,12 @@ class Checkpoint:
             )
         if document.pop("sha256", None) != _digest(_to_json(document).encode()):
             raise self._refusal("is damaged: its checksum does not match")
+        if self.tuning is None and document.get("tuning"):
+            self.tuning = Tuning(**document["tuning"])
+        return document
+
+    def _read(self, problem: Problem) -> Any:
+        document = self._document()
         if document["version"] == 1 and _was_scored_otherwise(
             problem, bool(document["search"]["groups"])
         ):

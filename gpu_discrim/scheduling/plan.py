@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
+from typing import Any
 
 from ..criteria.statistic import Monotone
 from ..errors import InputError
@@ -27,6 +28,7 @@ from .costs import (
 )
 from .hardware import Hardware, choose_hardware
 from .problem import Problem
+from .recipes import Tuning, as_json, recipe_of, recipe_text
 from .stages import Stage, core_seconds, most_work, plan_stages
 
 MAX_BOUNDED_COLUMNS, MAX_SUPERSET_COLUMNS = 256, 128
@@ -45,6 +47,22 @@ class Plan:
     hardware: Hardware
     identity: Identity | None
     """What a checkpoint must match, if there is one."""
+    tuning: Tuning | None = None
+    """How `options` came about, unless the user gave them all."""
+    tuning_seconds: float = 0.0
+
+    @property
+    def was_tuned(self) -> bool:
+        """Not where tuning had to give up."""
+        return self.tuning is not None and self.tuning.has_signal is not None
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        return recipe_of(self.options, self.tuning)
+
+    @property
+    def recipe_text(self) -> str:
+        return recipe_text(self.options, self.problem.prepared)
 
     @property
     def n_subsets(self) -> int:
@@ -176,6 +194,7 @@ class Plan:
         stages = self.stages(space.sizes)
         return {
             "criterion": self.options.criterion,
+            "recipe": as_json(self.recipe),
             "strategy": self.options.strategy,
             "n_rows": problem.dataset.n_rows,
             "n_features": len(problem.kept),
@@ -204,6 +223,7 @@ class Plan:
         rows = {
             "Data": f"{problem.dataset.n_rows:,} rows, {len(problem.kept):,} features to search",
             "Criterion": self.options.criterion,
+            **({"Recipe": self.recipe_text} if self.tuning else {}),
             "Strategy": self.course(),
             "Subsets": f"{count_text(self.n_subsets)} of sizes {sizes_text(space.sizes) or 'none'}",
             "Backend": str(self.hardware),

@@ -57,11 +57,14 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     included, excluded = dataset.names.find(options.include), prepared.unused
     if both := set(included) & set(excluded):
         raise InputError(f"{_names(dataset, sorted(both))} cannot be both included and excluded.")
-    if options.max_size is not None and options.max_size < len(included):
-        raise InputError(
-            f"{option_text('max_size', options.max_size)} is below the {len(included)} included "
-            "features. Sizes count them too."
-        )
+    for name, size in (("max_size", options.max_size), ("size", options.size)):
+        if size is not None and size < len(included):
+            raise InputError(
+                f"{option_text(name, size)} is below the {len(included)} included features. "
+                "Sizes count them too."
+            )
+    if options.size is not None:
+        options = replace(options, max_size=options.max_size or options.size)
     others = sorted(set(range(dataset.n_features)) - {*included, *excluded})
     criterion = make_criterion(options.criterion, dataset, outcome, settings)
     pooled = pooled_moments(criterion)

@@ -1,7 +1,6 @@
 """A search's recipe: the options that repeat it without tuning."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,18 +20,34 @@ class Tuning(NamedTuple):
 
     chosen: dict[str, Any]
     """The options that the user left open."""
-    has_signal: bool
+    has_signal: bool | None
+    """Whether anything beats using no features; None if no rows could be held out."""
     notices: list[str]
+    effort_share: float = 1.0
+    """Of the user's `effort`, for the search that follows."""
+
+    def applied_to(self, options: Options, seconds: float) -> Options:
+        """After tuning has taken these `seconds`. What the user has set stays."""
+        chosen = {"boundary": "linear", "criterion": "bic"} | self.chosen
+        changes: dict[str, Any] = {
+            name: own for name, own in chosen.items() if options.is_open(name)
+        }
+        if changes.get("boundary") == "linear":
+            changes["pooling"] = None
+        if limit := options.time_limit:
+            changes["time_limit"] = max(limit - seconds, limit / 100)
+        return replace(options, **changes, effort=options.effort * self.effort_share)
 
 
 def recipe_of(options: Options, tuning: Tuning | None) -> dict[str, Any]:
     """What was tuned, and whatever else differs from its default."""
     always = {"criterion", *(tuning.chosen if tuning else ())}
-    return {
+    values = {
         field.name: getattr(options, field.name)
         for field in fields(options)
-        if field.name in always or (options.is_set(field.name) and field.name not in _NO_PART)
+        if field.name in always or (field.name not in _NO_PART and options.is_set(field.name))
     }
+    return {name: list(own) if isinstance(own, tuple) else own for name, own in values.items()}
 
 
 def as_json(value: Any) -> Any:
@@ -46,8 +61,8 @@ def as_json(value: Any) -> Any:
     return list(map(as_json, value)) if hasattr(value, "__iter__") else str(value)
 
 
-def recipe_text(recipe: Mapping[str, Any], prepared: Prepared) -> str:
-    size, settings = recipe.get("size"), prepared.settings
+def recipe_text(options: Options, prepared: Prepared) -> str:
+    size, settings = options.size, prepared.settings
     subset = "subset" if size is None else "feature" if size == 1 else f"{size} features"
     count = len(prepared.encoding.logarithms)
     scale = f"logarithms of {count:,} column{'s' * (count > 1)}" if count else "no logarithms"
@@ -55,7 +70,7 @@ def recipe_text(recipe: Mapping[str, Any], prepared: Prepared) -> str:
     weights = "logistic weights" if settings.fit == "logistic" else prepared.outcome.fit_name
     if settings.boundary == "quadratic":
         weights = f"a quadratic boundary (pooling {settings.pooling:g})"
-    text = f"the best {subset} by {recipe['criterion']}, with {scale}, {shrinkage} and {weights}"
+    text = f"the best {subset} by {options.criterion}, with {scale}, {shrinkage} and {weights}"
     return text + f", calibrated by a factor of {settings.calibration:g}" * (
         settings.calibration != 1
     )

@@ -9,15 +9,27 @@ from ..utils.wording import option_text
 # They also shape the rule, so they matter to a search under any criterion.
 _FOR_THE_RULE = ("priors", "costs")
 NOT_FOR_SCORES = (
-    *("strategy", "min_size", "max_size", "top", "average", "devices", "client", "time_limit"),
-    "checkpoint",
+    *("strategy", "min_size", "max_size", "size", "top", "average", "devices", "client"),
+    *("time_limit", "checkpoint", "fit", "calibration"),
 )
 
 
 def check_options(options: Options, kind: type[Outcome], only_scores: bool = False) -> None:
     options.refuse(kind.unused_options, f"on {kind.noun}")
-    own = find_definition(options.criterion, kind).options
-    if options.boundary == "quadratic" and "boundary" not in own:
+    if only_scores and "auto" in (options.criterion, options.boundary):
+        raise InputError(
+            "A score needs a named criterion and boundary. A search's recipe gives those it used."
+        )
+    is_tuned = options.criterion == "auto"
+    own = ("boundary", "pooling") if is_tuned else find_definition(options.criterion, kind).options
+    if options.fit == "logistic" and (options.boundary != "linear" or options.average):
+        other = (
+            option_text("average") if options.average else option_text("boundary", options.boundary)
+        )
+        raise InputError(f"{option_text('fit', 'logistic')} cannot be combined with {other}.")
+    if options.average:
+        options.refuse(["size", "calibration"], f"with {option_text('average')}")
+    if options.boundary != "linear" and "boundary" not in own:
         raise InputError(
             f"{options.criterion!r} judges a linear boundary only. For a quadratic one, use "
             f"{option_text('criterion', 'pairwise')}."

@@ -62,7 +62,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         ]
         best, size = perfect[0], len(perfect[0].indices)
         by_size[size] = [*perfect, *by_size.get(size, [])][: options.top]
-    elif leader := state.board.best:
+    elif leader := _leader(run):
         best = found(leader)
     else:
         raise InputError(
@@ -70,26 +70,32 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
             f"{remedy_for_singular()}"
         )
     all_covered = state.best_is_proven or len(proven) == len(space.sizes)
+    exact = all_covered or bool(problem.perfect)
+    if options.size is not None and not problem.perfect:
+        is_highest = state.best_is_proven and leader == state.board.best
+        rivals = range(len(best.indices), min(options.size, space.sizes[-1]) + 1)
+        exact = is_highest or state.proven_sizes.issuperset(rivals)
     if len(proven) == len(space.sizes) and stopped == "time_limit" and not options.average:
         stopped = None  # the limit passed during the last chunk
-    if (sibling := problem.criterion.definition.size_chooser) and len(space.sizes) > 1:
+    sibling = problem.criterion.definition.size_chooser
+    if sibling and len(space.sizes) > 1 and options.size is None:
         notices.append(
             f"{options.criterion!r} rises as features are added, useful or not, so it compares "
             f"subsets of one size only. To choose a size, use {sibling!r}."
         )
-    if not (all_covered or problem.perfect):
+    if not exact:
         notices.append(_how_to_prove(run, stopped))
     return {
         "best": best,
         "by_size": dict(sorted(by_size.items())),
-        "beats_no_features": best.score >= problem.criterion.null_score,
-        "exact": all_covered or bool(problem.perfect),
-        "upper_bound": best.score
-        if all_covered or problem.perfect
-        else _upper_bound(run, best.score),
+        "beats_no_features": _beats_no_features(run, best),
+        "exact": exact,
+        "upper_bound": best.score if exact else _upper_bound(run, best.score),
         "proven_sizes": tuple(proven),
         "n_subsets": plan.n_subsets if all_covered else _n_covered(run),
         "criterion": options.criterion,
+        "recipe": plan.recipe,
+        "recipe_text": f"{'Tuned by cross-validation' if plan.was_tuned else 'Recipe'}: {plan.recipe_text}.",
         "strategy": "+".join(run.methods) or options.strategy,
         "backend": plan.hardware.backend,
         "seconds": seconds,
@@ -97,6 +103,24 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "notices": tuple(notices),
         "plan": plan,
     }
+
+
+def _leader(run: Run) -> Entry | None:
+    """If no subset of the named size is valid, the nearest smaller size stands in."""
+    board, size = run.state.board, run.plan.options.size
+    if size is None or not (sizes := [own for own in board.lists if own <= size]):
+        return board.best
+    return board.lists[max(sizes)][0]
+
+
+def _beats_no_features(run: Run, best: Candidate) -> bool:
+    """A penalised score cannot tell once the size is not its own choice."""
+    plan, options = run.plan, run.plan.options
+    if plan.problem.perfect:
+        return True
+    if options.calibration == 0 or (plan.tuning and plan.tuning.has_signal is False):
+        return False
+    return options.size is not None or best.score >= run.criterion.null_score
 
 
 def conclude(ending: Ending) -> Selection:
@@ -115,7 +139,8 @@ def conclude(ending: Ending) -> Selection:
         weights = fit_weights(problem, features)
         if options.average:
             inclusion = np.isin(np.arange(problem.dataset.n_features), features).astype(float)
-    if not (parts["beats_no_features"] or run.space.included or options.min_size > 1):
+    is_asked_for = run.space.included or options.min_size > 1 or options.size is not None
+    if not parts["beats_no_features"] and (options.calibration == 0 or not is_asked_for):
         weights = fit_some(problem, features, weighted=[])
     model: Any = make_model(problem, features, weights, options.missing)
     if isinstance(problem.outcome, Target):
@@ -163,6 +188,8 @@ def _averaged_rule(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weig
 
 def _upper_bound(run: Run, best_score: float) -> float:
     sizes = np.array([size for size in run.space.sizes if size not in run.state.proven_sizes])
+    if (named := run.plan.options.size) in sizes:
+        sizes = np.array([named])
     qualities = highest_qualities(run)[sizes]
     if np.isposinf(qualities).any():
         return math.inf
@@ -204,7 +231,8 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
             "cannot be foreseen"
         )
     if plan.options.strategy == "auto":
-        harder = option_text("effort", math.ceil(10 * plan.options.effort))
+        share = plan.tuning.effort_share if plan.tuning else 1.0
+        harder = option_text("effort", math.ceil(10 * plan.options.effort / share - 1e-9))
         ways.append(f"{harder} works ten times as hard")
     advice = "; ".join(ways) or f"a smaller {option_text('max_size')} would allow one"
     return f"Not proven: a better subset may exist. To buy a proof: {advice}."

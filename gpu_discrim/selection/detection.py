@@ -31,7 +31,7 @@ def detection_probability(
     """Simulate how often `regress` picks exactly the regressors whose coefficient is not zero.
 
     The candidates are independent and standard normal, one for each coefficient, and `noise` is the
-    standard deviation of the normal error. `options` go to `regress`.
+    standard deviation of the normal error. `options` go to `regress`, here under bic by default.
     """
     weights = np.array([value if isinstance(value, Real) else np.nan for value in coefficients])
     if not np.isfinite(weights).all() or not weights.any():
@@ -45,6 +45,6 @@ def detection_probability(
     for _ in range(n_runs):
         X = generator.standard_normal((n_rows, len(weights)))
         y = X @ weights + noise * generator.standard_normal(n_rows)
-        n_found += regress(X, y, **{"top": 1, **options}).best.indices == truth
+        n_found += regress(X, y, **{"criterion": "bic", "top": 1, **options}).best.indices == truth
     share = n_found / n_runs
     return Detection(share, math.sqrt(share * (1 - share) / n_runs))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.classes import Classes
+from ..data.logistic import fit_logistic
 from ..data.outcome import Weights
 from ..models.linear import LinearModel
 from ..models.products import product_sums
@@ -15,17 +16,25 @@ from ..utils.arrays import Integers, Reals
 
 
 def fit_weights(problem: Problem, features: list[int], shrinkage: float | None = None) -> Weights:
-    """With the search's boundary and shrinkage; given a `shrinkage`, linear.
+    """By the search's recipe; given a `shrinkage`, the plain linear fit.
 
     Beside a perfect separator, nothing else has weight.
     """
     separators = [feature for feature in features if feature in problem.separators]
+    if separators or shrinkage is not None:
+        return fit_some(problem, features, separators[:1] or features, shrinkage)
     outcome, dataset, settings = problem.outcome, problem.dataset, problem.prepared.settings
-    if settings.boundary == "quadratic" and shrinkage is None and not separators:
-        assert isinstance(outcome, Classes)
-        columns = dataset.blocks.columns(features)
-        return outcome.fit_quadratic(dataset, problem.pooled, columns, settings.pooling)
-    return fit_some(problem, features, separators[:1] or features, shrinkage)
+    columns = dataset.blocks.columns(features)
+    if isinstance(outcome, Classes) and settings.boundary == "quadratic":
+        weights = outcome.fit_quadratic(dataset, problem.pooled, columns, settings.pooling)
+    elif isinstance(outcome, Classes) and settings.fit == "logistic":
+        weights = fit_logistic(outcome, dataset, columns, settings.shrinkage)
+    else:
+        weights = fit_some(problem, features, features)
+    # A factor of 0 is a verdict on the best subset, and leaves the others to be compared.
+    factor = settings.calibration or 1.0
+    intercepts = factor * weights.intercepts + (1 - factor) * outcome.baseline
+    return weights._replace(coefficients=factor * weights.coefficients, intercepts=intercepts)
 
 
 def fit_some(

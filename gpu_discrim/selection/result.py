@@ -14,6 +14,7 @@ from ..models.equation import Equation
 from ..models.linear import LinearModel
 from ..models.rule import Rule
 from ..scheduling.plan import Plan
+from ..scheduling.recipes import as_json
 from ..utils.arrays import Reals
 from ..utils.html import with_notices
 from ..utils.markup import Block, Grid, Heading, Paragraph
@@ -36,7 +37,7 @@ class Selection(ABC):
     beats_no_features: bool
     """If not, and no features were asked for, the rule or equation gives `best` no weight."""
     exact: bool
-    """True only when `best` is proven over the sizes asked for."""
+    """True only when `best` is proven over the sizes asked for, or among those of `size`."""
     upper_bound: float
     """A score that no subset of the sizes asked for exceeds; infinite where nothing is known."""
     proven_sizes: tuple[int, ...]
@@ -44,6 +45,10 @@ class Selection(ABC):
     n_subsets: int
     """Subsets covered: scored, or ruled out by a bound."""
     criterion: str
+    """What `best` maximises: never 'auto'."""
+    recipe: dict[str, Any]
+    """The options that repeat the search on the same rows and groups, without tuning."""
+    recipe_text: str
     strategy: str
     """The methods that ran, joined by '+'."""
     backend: str
@@ -61,7 +66,7 @@ class Selection(ABC):
 
     @property
     def chooses_size(self) -> bool:
-        return True
+        return "size" in self.recipe or not find_definition(self.criterion, Classes).size_chooser
 
     @property
     def rate(self) -> float:
@@ -76,6 +81,7 @@ class Selection(ABC):
                 str(size): [candidate.to_dict() for candidate in candidates]
                 for size, candidates in self.by_size.items()
             },
+            "recipe": as_json(self.recipe),
             "upper_bound": self.upper_bound if math.isfinite(self.upper_bound) else None,
             "proven_sizes": list(self.proven_sizes),
             "n_subsets": count_for_json(self.n_subsets),
@@ -104,7 +110,9 @@ class Selection(ABC):
     def summary(self) -> Iterator[Block]:
         compared = self.by_size, self.best, self.criterion
         proven = {*self.proven_sizes, *[len(self.best.indices)] * self.exact}
-        best = [*self.describe_best(), *alternatives(*compared)]
+        size = len(self.best.indices)
+        rivals = {size: self.by_size[size]} if "size" in self.recipe else self.by_size
+        best = [*self.describe_best(), *alternatives(rivals, self.best, self.criterion)]
         by_size = list(best_of_each_size(*compared, proven))
         # Where the best is merely the largest, the table says more.
         yield from (
@@ -132,15 +140,18 @@ class Selection(ABC):
                 f"No subset{'' if self.exact else ' that was found'} beats using no features"
             )
             unweighted = " It gets no weight, so every row gets the same prediction."
+            verdict = f"scores worse under {self.criterion} than using none"
+            if "size" in self.recipe:
+                verdict = "predicts held-out rows no better than chance would allow"
             yield Paragraph(
-                f"The one below scores worse under {self.criterion} than using none."
-                + unweighted * (not self.model.coefficients.any())
+                f"The one below {verdict}." + unweighted * (not self.model.coefficients.any())
             )
         yield Heading(
             f"Best subset: {size} feature{'s' * (size > 1)}, "
             f"{self.criterion} = {self.best.score:.10g} ({proof})"
         )
         yield Paragraph(", ".join(self.best.features))
+        yield Paragraph(self.recipe_text)
         if not self.exact and math.isfinite(self.upper_bound):
             yield Paragraph(
                 f"No subset scores above {self.upper_bound:.6g}, so this one is at most "
@@ -171,10 +182,6 @@ class SearchResult(Selection):
     @property
     def model(self) -> Rule:
         return self.rule
-
-    @property
-    def chooses_size(self) -> bool:
-        return find_definition(self.criterion, Classes).size_chooser is None
 
     def to_dict(self) -> dict[str, Any]:
         inclusion = self.inclusion_probabilities

@@ -25,7 +25,7 @@ def score(
     X: Any,
     y: Any,
     subsets: Iterable[Iterable[int | str]],
-    criterion: str = Options.criterion,
+    criterion: str = "bic",
     check: Any = None,
     backend: str = Options.backend,
     **search_options: Any,

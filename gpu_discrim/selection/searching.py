@@ -23,12 +23,14 @@ from ..scheduling.state import State
 from ..strategies import STRATEGIES
 from ..strategies.averaging import average_subsets
 from ..strategies.beam import find_quick_answer
+from ..strategies.proofs import prove_named_size
 from ..strategies.run import Progress, Run, TimeLimitError
 from ..tables.names import Features
 from ..utils.blas import single_threaded_blas
 from .checking import check_options
 from .conclusion import Ending, conclude
 from .result import RegressionResult, SearchResult, Selection
+from .tuning.tuner import settle
 
 _DECIDE_THE_RESULT = (
     "criterion",
@@ -36,7 +38,7 @@ _DECIDE_THE_RESULT = (
     "top",
     "effort",
     "gamma",
-    "log",
+    "size",
     "random_state",
 )
 
@@ -49,6 +51,7 @@ def search(
     strategy: str = Options.strategy,
     min_size: int = Options.min_size,
     max_size: int | None = None,
+    size: int | None = None,
     top: int = Options.top,
     include: Features = (),
     exclude: Features = (),
@@ -57,7 +60,7 @@ def search(
     missing: str = Options.missing,
     missing_values: Any = (),
     real_values: Any = (),
-    log: bool = False,
+    log: bool | Features | None = None,
     priors: Any = None,
     costs: Any = None,
     gamma: float | str | None = None,
@@ -69,9 +72,11 @@ def search(
     devices: Sequence[int] | None = None,
     client: Any = None,
     effort: float = Options.effort,
-    shrinkage: float | str = Options.shrinkage,
+    shrinkage: float | str | None = None,
     boundary: str = Options.boundary,
-    pooling: float = Options.pooling,
+    pooling: float | None = None,
+    fit: str | None = None,
+    calibration: float | None = None,
     memory_limit: int | str | None = None,
     time_limit: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -83,10 +88,14 @@ def search(
     Args:
         X: An array or data frame, one row for each sample.
         y: One label of any type for each row.
-        criterion: bic, split, sliding, loo, loo-error, mahalanobis, wilks or pairwise.
+        criterion: auto, bic, split, sliding, loo, loo-error, mahalanobis, wilks or pairwise. auto
+            cross-validates those of size, log, shrinkage, pooling, fit and calibration that are
+            None. Under a named criterion, None means the plain choice.
         strategy: auto, exhaustive, batched, bound, beam or adaptive.
         min_size: The smallest subset. Sizes count the included features.
-        max_size: The largest subset. By default all features, except for bic on wide tables.
+        max_size: The largest subset. By default `size`; without one all features, except for bic
+            on wide tables.
+        size: The size of `best`. The other sizes only get their lists.
         top: How many subsets of each size to keep.
         include: Names or positions of features that every subset holds.
         exclude: Names or positions of features that no subset holds.
@@ -97,10 +106,12 @@ def search(
         missing_values: Codes for a missing value, such as [-999, 'n.d.'], or a mapping from
             columns' names to their codes. The rule applies them to new rows.
         real_values: Values that only look like such codes, given in the same way; or 'all'.
-        log: Use the base-2 logarithm of every non-negative numeric feature.
+        log: Base-2 logarithms: of every numeric feature without a negative value, of the listed
+            features, or with 'auto' of those that they make more normal.
         priors: 'equal', or a number for each class. By default the class shares.
         costs: The cost of misclassifying a row of each class.
         gamma: bic's γ, from 0 to 1, or 'mild'. By default it follows the table's shape.
+            Setting it, or `average`, turns the criterion auto into bic.
         average: Average the rule over subsets, and give each feature's inclusion probability.
         classes: Use only the rows of these classes.
         positive: Set this class against the rest. The rule gives its log-odds.
@@ -110,12 +121,15 @@ def search(
         client: A Dask client whose workers do the search.
         effort: Scales the budget of counted work that auto and the heuristics spend.
         shrinkage: λ in (1 − λ)S + λ·diag(S), or 'auto'.
-        boundary: linear, or under pairwise quadratic: a covariance for each class.
+        boundary: linear, quadratic (a covariance for each class) or auto. The last two need the
+            criterion auto or pairwise.
         pooling: For a quadratic boundary, the share of the pooled covariance in each class's.
+        fit: fisher or logistic: how the weights of a linear rule are fitted.
+        calibration: A factor on the weights. 0 says that nothing beats using no features.
         memory_limit: For the working buffers, in bytes or as '2GB'. On a GPU, for each device.
         time_limit: Seconds after which the best so far is returned, as it is after Ctrl-C.
         checkpoint: A file that the search saves to and resumes from.
-        random_state: Seeds the split and the adaptive search.
+        random_state: Seeds the folds of tuning, the split and the adaptive search.
         progress: Called with a `Progress` as the search advances.
 
     Raises:
@@ -130,14 +144,14 @@ def regress(
 ) -> RegressionResult:
     """Find the subsets of X's columns that best predict the numbers y.
 
-    The options are those of `search` that do not concern classes. The criterion is bic, split
-    (hold-out error) or loo (penalised leave-one-out error).
+    The options are those of `search` that do not concern classes. The criterion is auto, bic,
+    wilks (by R²), split (hold-out error) or loo (penalised leave-one-out error).
     """
     return cast(RegressionResult, run(plan_for(Target, X, y, Options(**options)), progress))
 
 
 def plan(X: Any, y: Any, **options: Any) -> Plan:
-    """Check the data and `search`'s options, and count the work without starting it."""
+    """Check the data and `search`'s options, tune, and count the search's work without starting."""
     return plan_for(Classes, X, y, Options(**options))
 
 
@@ -156,6 +170,7 @@ def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
     if options.shrinkage != "auto":
         return prepared
     quick = Options(
+        criterion="bic",
         strategy="beam",
         top=1,
         effort=min(options.effort, 1.0) / 20,
@@ -180,13 +195,20 @@ def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
 
 
 def plan_sample(sample: Sample, options: Options) -> Plan:
+    started, tuning = time.perf_counter(), None
     with single_threaded_blas():
+        if "auto" in (options.criterion, options.boundary):
+            tuning = settle(sample, options)
+            options = tuning.applied_to(options, time.perf_counter() - started)
+        seconds = time.perf_counter() - started if tuning else 0.0
         problem = pose(prepare_shrunk(sample, options), options)
+    if tuning is not None:
+        problem.notices.extend(tuning.notices)
     identity = None
     if options.checkpoint is not None:
         deciding = {name: getattr(options, name) for name in _DECIDE_THE_RESULT}
-        identity = identify(problem, deciding)
-    return make_plan(problem, options, identity)
+        identity = identify(problem, deciding | {"log": options.log or False})
+    return replace(make_plan(problem, options, identity), tuning=tuning, tuning_seconds=seconds)
 
 
 def run(plan: Plan, progress: Callable[[Progress], None] | None = None) -> Selection:
@@ -207,13 +229,14 @@ def _execute(plan: Plan, progress: Callable[[Progress], None] | None) -> Ending:
             progress(report)
 
     if options.checkpoint is not None and plan.identity is not None:
-        checkpoint = Checkpoint(Path(options.checkpoint), plan.identity)
+        checkpoint = Checkpoint(Path(options.checkpoint), plan.identity, plan.tuning)
         checkpoint.resume(state, problem)
     running, stopped, averaged = Run(plan, state, on_progress), None, None
     try:
         with running:
             if problem.space.sizes:
                 STRATEGIES[options.strategy](running)
+                prove_named_size(running)
             if options.average and state.board.lists and not problem.perfect:
                 averaged = average_subsets(running)
     except TimeLimitError:
@@ -227,5 +250,5 @@ def _execute(plan: Plan, progress: Callable[[Progress], None] | None) -> Ending:
             checkpoint.save(state)
     if stopped and not state.board.lists:
         find_quick_answer(running)
-    seconds = state.seconds + time.perf_counter() - started
+    seconds = plan.tuning_seconds + state.seconds + time.perf_counter() - started
     return Ending(running, stopped, averaged, seconds, checkpoint.notices if checkpoint else [])

@@ -76,6 +76,17 @@ def search_automatically(run: Run) -> None:
         widen_beam(run, min(left, costs.HEURISTIC_SHARE * budget - run.state.steps["beam"]))
 
 
+def prove_named_size(run: Run) -> None:
+    """The other steps aim at the highest score, which may belong to another size than `size`."""
+    plan, state, size = run.plan, run.state, run.plan.options.size
+    if size is None or size not in run.space.sizes or size in state.proven_sizes:
+        return
+    is_highest = state.board.best is not None and state.board.best.size == size
+    budgets = {"auto": _SHARE_FOR_THE_BEST * plan.host_budget_seconds, "bound": math.inf}
+    if plan.can_bound and plan.options.strategy in budgets and not is_highest:
+        search_bounded(run, range(size, size + 1), False, budgets[plan.options.strategy])
+
+
 def _try_bound_first(run: Run, overall: bool, budget: float) -> bool:
     if not _finds_own_thresholds(run, overall):
         seed_thresholds(run)

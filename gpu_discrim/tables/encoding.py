@@ -1,16 +1,17 @@
 """What is learnt from training rows to turn a table into numbers: fills, levels and logarithms."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
 from ..errors import InputError
 from ..utils.arrays import Mask, Reals
-from ..utils.wording import list_text, option_text
+from ..utils.wording import list_text
 from .blocks import Blocks
+from .logarithms import Logarithm, learn_logarithms
 from .names import Names
 from .quantiles import quantiles
 from .table import Table
@@ -18,16 +19,6 @@ from .table import Table
 Own = TypeVar("Own")
 
 MISSING_LEVEL = "(missing)"
-# An offset is this quantile of the positive values, to so few digits that a rule shows them all.
-_OFFSET_QUANTILE, _OFFSET_DIGITS = 0.05, 2
-
-
-class Logarithm(NamedTuple):
-    """log2(x + offset)."""
-
-    offset: float
-    floor: float
-    """What a value of 0 or less is read as: 0, or without an offset half the least in training."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,19 +133,7 @@ def learn_encoding(table: Table, logged: Mask, informative: Mask) -> Encoding:
         levels[position] = tuple(dict.fromkeys(names[code] for code in np.flatnonzero(counts)))
         if MISSING_LEVEL in levels[position]:
             fills[position] = levels[position].index(MISSING_LEVEL)
-    return Encoding(table.names, fills, levels, _learn_logarithms(table, logged), informative)
-
-
-def _learn_logarithms(table: Table, logged: Mask) -> dict[int, Logarithm]:
-    if not logged.any():
-        return {}
-    positions, numbers = np.flatnonzero(logged), table.numbers[:, logged]
-    least = np.nan_to_num(np.fmin.reduce(numbers, axis=0), nan=1.0)
-    offsets, with_zeros = np.zeros(len(positions)), numbers[:, least == 0]
-    lows = quantiles(np.where(with_zeros > 0, with_zeros, np.nan), [_OFFSET_QUANTILE])[0]
-    offsets[least == 0] = [float(f"{low:.{_OFFSET_DIGITS}g}") for low in lows]
-    logarithms = map(Logarithm, offsets.tolist(), (least - least / 2).tolist())
-    return dict(zip(positions.tolist(), logarithms, strict=True))
+    return Encoding(table.names, fills, levels, learn_logarithms(table, logged), informative)
 
 
 def _renumbered(by_position: dict[int, Own], features: Sequence[int]) -> dict[int, Own]:
@@ -169,21 +148,6 @@ def features_of(table: Table, features: Sequence[int]) -> Table:
 def features_with_gaps(table: Table) -> Mask:
     # The least value is NaN if any is, and takes no temporary array.
     return np.asarray(np.isnan(table.numbers.min(axis=0)))
-
-
-def features_to_log(table: Table, log: bool, unused: Collection[int]) -> tuple[Mask, list[str]]:
-    """The numeric features without a negative value, and a notice of those with one."""
-    logged = np.full(len(table.names), log)
-    logged[[*unused, *table.levels]] = False
-    if not log or not (signed := logged & (table.numbers < 0).any(axis=0)).any():
-        return logged, []
-    names = list_text(table.names[position] for position in np.flatnonzero(signed))
-    if (signed == logged).all():
-        raise InputError(
-            f"No column has a logarithm, as each has a negative value: {names}. They may be "
-            f"logarithms already. Leave out {option_text('log')}."
-        )
-    return logged & ~signed, [f"Used without a logarithm, for a negative value: {names}."]
 
 
 def refuse_cells(table: Table, bad: Mask, fault: str, remedy: str) -> None:

@@ -74,7 +74,10 @@ def choose(judged: Judged, grid: Grid, shape: Shape, largest: int) -> Choice:
 
 def _weights(losses: Reals, grid: Grid, shape: Shape, largest: int) -> Reals:
     noise = 1 / math.sqrt(shape.n_rows)
-    price, temperature = max(_PRICE - _REBATE_ROWS / shape.n_rows, _LOWEST_PRICE), _TEMPERATURE * noise
+    price, temperature = (
+        max(_PRICE - _REBATE_ROWS / shape.n_rows, _LOWEST_PRICE),
+        _TEMPERATURE * noise,
+    )
     if shape.is_target:
         price, temperature = _TARGET_PRICE / shape.n_rows, _TARGET_TEMPERATURE / shape.n_rows
     charges = np.log(losses) + price * grid.sizes[:, None]

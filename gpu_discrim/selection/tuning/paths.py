@@ -7,6 +7,7 @@ import numpy as np
 
 from ...criteria.criterion import Criterion
 from ...criteria.elimination import Elimination
+from ...data.target import Target
 from ...kernels.recurrences import invert
 from ...scheduling.space import Space
 from ...utils.arrays import Integers, Mask, Reals
@@ -53,7 +54,9 @@ class _Paths(Elimination):
         for place in range(blocks.shape[1]):
             own = tuple(value[:, :, place, None] for value in features)
             node, pivot = recurrence.pivot(self._ops, node, own, invert(self._ops, own[0]))
-            features, link = recurrence.feature(pivot, features, tuple(v[:, :, place] for v in pair))
+            features, link = recurrence.feature(
+                pivot, features, tuple(v[:, :, place] for v in pair)
+            )
             pair = recurrence.pair(
                 pair, tuple(v[..., None] for v in link), tuple(v[:, :, None] for v in link)
             )
@@ -102,7 +105,8 @@ def _select_forward(
         merits = state.additions()[:, choices[: len(space.singles), 0]]
         if len(space.blocks):
             merits = np.hstack([merits, state.with_blocks(choices[len(space.singles) :])])
-            merits *= criterion.statistic.outcome.quality_kept(shrinkages)[:, None]
+            if isinstance(criterion.statistic.outcome, Target):
+                merits *= 1 - shrinkages[:, None]  # its contrasts are shrunk too
             values = criterion.statistic.from_quality(merits)
             merits = criterion.penalty.apply(values, np.ones_like(widths), widths)
         merits = np.where(is_open & ~np.isnan(merits), merits, -np.inf)

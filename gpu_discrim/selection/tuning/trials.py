@@ -135,7 +135,9 @@ class Trials:
         return np.concatenate(parts), baselines
 
     def _pose(self, prepared: Prepared, pooling: float | None) -> tuple[Criterion, Space]:
-        name, boundary = (self.criterion, "linear") if pooling is None else ("pairwise", "quadratic")
+        name, boundary = (
+            (self.criterion, "linear") if pooling is None else ("pairwise", "quadratic")
+        )
         settings = prepared.settings._replace(boundary=boundary, pooling=pooling or 0.0)
         criterion, space = pose_quickly(replace(prepared, settings=settings), name, self.included)
         if not len(space.free) + len(space.included):

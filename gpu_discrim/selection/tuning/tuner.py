@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...data.classes import Classes
 from ...data.prepared import Prepared, prepare
 from ...data.sample import Sample
 from ...options import Options
+from ...scheduling.checkpoint import Checkpoint
 from ...scheduling.recipes import Tuning
 from ...utils.arrays import Integers
 from ...utils.wording import option_text
@@ -25,6 +27,8 @@ SHRINKAGES, POOLINGS = (0.0, 0.03, 0.15, 0.4, 0.7, 0.9), (0.1, 0.5, 0.9)
 SIZES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25)
 """Beyond the included features."""
 _SHARE_OF_THE_TIME = 0.5
+# A proof that takes longer than this share of the usual budget seldom comes at all.
+_SHARE_OF_THE_EFFORT = 0.1
 # Twice a gain in held-out log-likelihood: over using no feature, and one that is beyond doubt.
 _SIGNAL, _CLEAR_GAIN = 12.0, 20.0
 # A clear gain also leaves at most this share of the loss.
@@ -35,20 +39,26 @@ _NEARLY_ONE, _LEAST_FACTOR = 0.05, 0.05
 _GLANCE_POOLING, _GLANCE_SIZES = 0.3, 10
 
 
-def tune(sample: Sample, options: Options) -> Tuning:
-    """Choose what `options` leave open: under a named criterion, only the boundary."""
+def settle(sample: Sample, options: Options) -> Tuning:
+    """Choose what `options` leave open, unless their checkpoint has done so."""
+    if options.checkpoint is not None:
+        held = Checkpoint(Path(options.checkpoint), {})
+        if held.holds_a_search():
+            return held.tuning or _untuned(sample, options, [])
     return _Tuner(sample, options).tune()
 
 
-def untuned(options: Options, notices: list[str]) -> Tuning:
+def _untuned(sample: Sample, options: Options, notices: list[str]) -> Tuning:
     """The recipe that needs no rows held out."""
     chosen: dict[str, Any] = {"boundary": "linear"} if options.boundary == "auto" else {}
     if options.criterion == "auto":
         chosen["criterion"] = "bic"
         if options.boundary == "quadratic":
-            size = options.size or max(options.min_size, len(np.atleast_1d(options.include)))  # type: ignore[arg-type]
+            size = options.size or max(
+                options.min_size, len(sample.table.names.find(options.include))
+            )
             chosen = {"criterion": "pairwise", "size": size}
-    return Tuning(chosen, True, notices)
+    return Tuning(chosen, None, notices)
 
 
 class _Tuner:
@@ -56,7 +66,7 @@ class _Tuner:
         deadline = time.monotonic() + _SHARE_OF_THE_TIME * (options.time_limit or math.inf)
         self.whole, self.options, self.tunes_all = sample, options, options.criterion == "auto"
         self.sample = tuning_rows(sample, options.random_state)
-        self.tunes_log = self.tunes_all and options.log in (None, "auto")
+        self.tunes_log = self.tunes_all and options.is_open("log")
         self.prepared = self._prepare(self.sample, "auto" if self.tunes_log else options.log)
         self.included = sample.table.names.find(options.include)
         self.bic, space = pose_quickly(self.prepared, "bic", self.included)
@@ -82,7 +92,9 @@ class _Tuner:
     def _sizes(self, least: int, most: int) -> Integers:
         """A number's fits are so cheap that it gets every size."""
         steps = range(SIZES[-1] + 1) if self.shape.is_target else SIZES
-        sizes = np.append(len(self.included) + np.array(steps), np.geomspace(least, most, 8).round())
+        sizes = np.append(
+            len(self.included) + np.array(steps), np.geomspace(least, most, 8).round()
+        )
         is_extended = most > len(self.included) + SIZES[-1]
         return np.unique(np.clip(sizes if is_extended else sizes[:-8], least, most)).astype(int)
 
@@ -99,18 +111,18 @@ class _Tuner:
         if self.tunes_log:
             logs = [False, "auto"][: 1 + bool(self.prepared.encoding.logarithms)]
         shrinkages = np.array([self.prepared.settings.shrinkage])
-        if options.shrinkage == "auto" or (self.tunes_all and options.shrinkage is None):
+        if options.is_open("shrinkage"):
             shrinkages = np.array(SHRINKAGES)
         most = min(self.largest, max(self.smallest, len(self.included) + SIZES[-1]))
         if not self.tunes_all:  # its best subset is the largest
-            return Grid(logs, forms, np.array([self.largest]), shrinkages)
+            return Grid(logs, forms, np.array([most]), shrinkages)
         return Grid(logs, forms, self._sizes(self.smallest, most), shrinkages)
 
     def tune(self) -> Tuning:
         grid, trials = self._grid(), self.trials
         if not self.shape.n_features or (judged := trials.judge(grid)) is None:
             cause = "The time limit came first" if trials.was_cut_short else "No fold can be fitted"
-            return untuned(self.options, [f"Nothing was tuned. {cause}."])
+            return _untuned(self.whole, self.options, [f"Nothing was tuned. {cause}."])
         choice = self._choose(judged, grid)
         while self._wants_more(judged, grid, choice):
             wider = Grid(
@@ -122,12 +134,14 @@ class _Tuner:
             if (again := trials.judge(wider)) is None:
                 break
             grid, judged, choice = wider, again, self._choose(again, wider)
-        has_signal = self._gain(judged, judged.null_loss, choice.loss) > _SIGNAL
+        has_signal = bool(self._gain(judged, judged.null_loss, choice.loss) > _SIGNAL)
         has_signal = has_signal or not self.tunes_all or self._one_feature_stands_out()
         notices = self._glance_at_quadratic(judged, grid, choice)
         if trials.was_cut_short:
             notices.append("Tuning was cut short by the time limit, so the recipe may not repeat.")
-        return Tuning(self._chosen(grid, choice, has_signal), has_signal, notices)
+        is_brief = self.tunes_all and self.options.strategy == "auto"
+        share = _SHARE_OF_THE_EFFORT if is_brief else 1.0
+        return Tuning(self._chosen(grid, choice, has_signal), has_signal, notices, share)
 
     def _choose(self, judged: Judged, grid: Grid) -> Choice:
         choice = choose(judged, grid, self.shape, int(grid.sizes[-1]))
@@ -200,7 +214,7 @@ class _Tuner:
             chosen["boundary"] = "linear" if form.pooling is None else "quadratic"
         if form.pooling is not None and options.pooling is None:
             chosen["pooling"] = form.pooling
-        if options.shrinkage == "auto" or (self.tunes_all and options.shrinkage is None):
+        if options.is_open("shrinkage"):
             chosen["shrinkage"] = float(grid.shrinkages[choice.shrinkage])
         if not self.tunes_all:
             return chosen
