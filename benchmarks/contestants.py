@@ -1,73 +1,128 @@
-"""Ways to fit a linear rule. Each returns a `Linear`, or None if it cannot run."""
+"""Ways to fit a rule. Each takes X, y and groups, and gives a `Fitted`; None if it cannot run."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.linear_model import LogisticRegressionCV
+from sklearn.feature_selection import SequentialFeatureSelector, VarianceThreshold
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import gpu_discrim as gd
 
-# Sequential selection refits five times for each feature at each step: minutes a fit beyond this.
-MOST_FOR_SEQUENTIAL = 200
+# Beyond these a fit takes minutes: sequential selection's cells, saga's features, abess's rows.
+MOST_FOR_SEQUENTIAL, MOST_FOR_SAGA, MOST_FOR_VALIDATED_ABESS = 20_000, 30, 600
 
 
-class Linear:
-    """(classes, features) weights, or one row for the second of two classes."""
-
-    def __init__(self, weights, intercepts, support=None):
-        self.weights, self.intercepts = np.atleast_2d(weights), np.atleast_1d(intercepts)
-        self.size = int((self.weights.any(axis=0) if support is None else support).sum())
-
-    def predict(self, X):
-        scores = X @ self.weights.T + self.intercepts
-        return scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).astype(int)
+class Fitted(NamedTuple):
+    scores: Callable
+    """X -> (rows, classes − 1) log-odds against the first class."""
+    size: int
+    exact: bool = False
 
 
-def ours(X, y, **options):
-    model = gd.SubsetDiscriminantAnalysis(threads=1, backend="cpu", **options).fit(X, y)
-    weights, intercepts = model.coef_, model.intercept_
-    if len(weights) > 1:
-        weights, intercepts = np.insert(weights, 0, 0, axis=0), np.insert(intercepts, 0, 0)
-    return Linear(weights, intercepts, model.support_)
+def folds(y, groups, seed):
+    splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
+    return list(splitter(5, shuffle=True, random_state=seed).split(y, y, groups))
 
 
-def sequential(X, y):
-    if X.shape[1] > MOST_FOR_SEQUENTIAL:
+def ours(X, y, groups, **options):
+    if options.get("size", 0) > X.shape[1]:
+        options["size"] = X.shape[1]
+    result = gd.search(X, y, groups=groups, top=1, threads=1, real_values="all", **options)
+    size = int(result.rule.coefficients.any()) * len(result.best.indices)
+    return Fitted(lambda X: result.rule.log_odds(X, extrapolate=True), size, result.exact)
+
+
+def peer(fit):
+    """`fit` gets filled and standardised columns, and returns its decision function and size."""
+
+    def method(X, y, groups, **options):
+        steps = SimpleImputer(strategy="median"), VarianceThreshold(), StandardScaler()
+        scaling = make_pipeline(*steps).fit(X)
+        if (found := fit(scaling.transform(X), y, folds(y, groups, 0), **options)) is None:
+            return None
+
+        def scores(X):
+            own = found[0](scaling.transform(X)).reshape(len(X), -1)
+            return own if own.shape[1] == 1 else own[:, 1:] - own[:, :1]
+
+        return Fitted(scores, int(found[1]))
+
+    return method
+
+
+def _refitted(X, y, columns, model):
+    model.fit(X[:, columns], y)
+    return lambda X: model.decision_function(X[:, columns]), len(columns)
+
+
+@peer
+def sequential(X, y, cv):
+    if X.size > MOST_FOR_SEQUENTIAL or X.shape[1] > 70:
         return None
-    support = SequentialFeatureSelector(LinearDiscriminantAnalysis(), tol=1e-6).fit(X, y).support_
-    model = LinearDiscriminantAnalysis().fit(X[:, support], y)
-    weights = np.zeros((len(model.coef_), X.shape[1]))
-    weights[:, support] = model.coef_
-    return Linear(weights, model.intercept_)
+    model = LinearDiscriminantAnalysis()
+    selector = SequentialFeatureSelector(model, tol=1e-4, scoring="neg_log_loss", cv=cv)
+    return _refitted(X, y, selector.fit(X, y).get_support(indices=True), model)
 
 
-def l1_logistic(X, y):
-    """One class against the rest, on the likelihood of five folds."""
+def _l1_problems(X, y):
+    """Multinomial where saga is quick enough, and otherwise each class against the rest."""
+    if y.max() > 1 and X.shape[1] <= MOST_FOR_SAGA:
+        return [y], {"solver": "saga", "max_iter": 500}
+    targets = [y == code for code in range(y.max() + 1)] if y.max() > 1 else [y]
+    # A large scaling leaves the intercept all but unpenalised.
+    return targets, {"solver": "liblinear", "intercept_scaling": 10}
+
+
+@peer
+def l1_logistic(X, y, cv):
+    targets, solver = _l1_problems(X, y)
+    settings = {"scoring": "neg_log_loss", "use_legacy_attributes": False, "random_state": 0}
     models = [
         LogisticRegressionCV(
-            Cs=np.logspace(-2, 2, 13),
-            l1_ratios=[1.0],
-            solver="liblinear",
-            scoring="neg_log_loss",
-            random_state=0,
-            use_legacy_attributes=False,
-        ).fit(X, y == code)
-        for code in (range(y.max() + 1) if y.max() > 1 else [1])
+            Cs=np.logspace(-2, 2, 13), l1_ratios=[1.0], cv=cv, tol=1e-3, **settings, **solver
+        ).fit(X, target)
+        for target in targets
     ]
-    return Linear([own.coef_[0] for own in models], [own.intercept_[0] for own in models])
+    size = np.vstack([own.coef_ for own in models]).any(axis=0).sum()
+    return lambda X: np.column_stack([own.decision_function(X) for own in models]), size
 
 
-def abess(X, y):
+@peer
+def l1_path(X, y, cv, size):
+    """The heaviest features where the path first holds that many, with a logistic refit."""
+    targets, solver = _l1_problems(X, y)
+    for strength in np.geomspace(1 / len(y), 100, 80):
+        model = LogisticRegression(C=strength, l1_ratio=1.0, tol=1e-3, random_state=0, **solver)
+        weights = np.abs(np.vstack([model.fit(X, target).coef_ for target in targets])).sum(axis=0)
+        if np.count_nonzero(weights) >= min(size, X.shape[1]):
+            break
+    return _refitted(X, y, np.argsort(-weights)[:size], LogisticRegression())
+
+
+@peer
+def abess(X, y, cv, size=None):
+    """Its size is chosen on the same inner folds, or by its EBIC. Its subset gets a refit."""
     if not find_spec("abess"):
         return None
-    from abess import LogisticRegression, MultinomialRegression
+    from abess import LogisticRegression as Binomial
+    from abess import MultinomialRegression
 
-    model = (MultinomialRegression if y.max() > 1 else LogisticRegression)().fit(X, y)
-    return Linear(model.coef_.T, model.intercept_)
-
-
-def shrunk_lda(X, y):
-    model = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(X, y)
-    return Linear(model.coef_, model.intercept_)
+    sizes = [size] if size else [1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25]
+    sizes = sorted({min(own, X.shape[1], len(y) // 2) for own in sizes})
+    parts = np.empty(len(y), dtype=int)
+    for part, (_, test) in enumerate(cv):
+        parts[test] = part
+    validates = size is None and len(y) <= MOST_FOR_VALIDATED_ABESS
+    model = (MultinomialRegression if y.max() > 1 else Binomial)(
+        support_size=sizes, cv=len(cv) if validates else 1
+    )
+    model.fit(X, y, is_normal=False, cv_fold_id=parts if validates else None)
+    columns = np.flatnonzero(model.coef_.reshape(X.shape[1], -1).any(axis=1))
+    return _refitted(X, y, columns, LogisticRegression())

@@ -1,147 +1,190 @@
-"""python -m benchmarks.quality: held-out error, subset size and time beside other selectors."""
+"""python -m benchmarks.quality [SECTION ...]: held-out error and size beside other selectors."""
 
 import argparse
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from joblib import Memory
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+import gpu_discrim as gd
+
 from . import contestants
-from .settings import BAYES_ERROR, NARROW, WIDE, Setting
-from .tables import DATA_FOLDER, read_mixed
+from .settings import NARROW, WIDE
+from .tables import DATA_FOLDER, noise, read_mixed, synthetic
 
-TABLES = (
-    "wdbc",
-    "sonar",
-    "ionosphere",
-    "pima",
-    "wine",
-    "penguins",
-    "colon",
-    "srbct",
-    "mayonnaise_nir",
-)
-PEERS = {
-    "sequential": contestants.sequential,
-    "L1 logistic": contestants.l1_logistic,
-    "abess": contestants.abess,
-    "shrunk LDA": contestants.shrunk_lda,
-}
-OURS = {
+TABLES = ("wdbc", "sonar", "ionosphere", "pima", "wine", "colon", "spambase", "vehicle")
+NOT_CLASSES = ("hitters", "mayonnaise_groups")
+# The default procedure was designed on seeds 0, 10 and 20.
+SEEDS, N_RUNS = (1, 2), 8
+METHODS = {
     "default": contestants.ours,
-    "averaged": partial(contestants.ours, average=True, effort=0.1),
+    "any boundary": partial(contestants.ours, boundary="auto"),
+    "bic": partial(contestants.ours, criterion="bic", effort=0.1),
+    "L1 logistic": contestants.l1_logistic,
+    "L1 path": contestants.l1_path,
+    "abess": contestants.abess,
+    "sequential": contestants.sequential,
 }
-CANDIDATES = {
-    f"{shrinkage}/{gamma}": partial(contestants.ours, shrinkage=shrinkage, gamma=gamma, effort=0.02)
-    for shrinkage in (0.0, 0.3, "auto")
-    for gamma in (None, "mild", 0.0)
-}
+NOT_RUN = (np.nan,) * 4
 
 
-def _fit(method, X, y):
+def _fit(method, X, y, groups, **options):
     started = time.process_time()
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        model = method(X, y)
-    return model, time.process_time() - started
+    return METHODS[method](X, y, groups, **options), time.process_time() - started
 
 
-def _simulate(setting, method, seed, n_runs):
-    outcomes = []
-    for run in range(n_runs):
-        model, seconds = _fit(method, *setting.draw(np.random.default_rng([seed, run])))
-        if model is None:
-            return [np.nan] * 3
-        outcomes.append((setting.error(model.weights[0], model.intercepts[0]), model.size, seconds))
-    return np.mean(outcomes, axis=0)
+def _decide(log_odds):
+    return np.insert(log_odds, 0, 0.0, axis=1).argmax(axis=1)
 
 
-def _cross_validate(path, method, seed):
-    """Every method gets the same folds, filled and standardised from their training rows."""
+def cross_validate(path, method, seed, **options):
+    """The mean error, size, CPU seconds and share proven; and the labels with their log-odds."""
     X, y = read_mixed(path)
-    X = np.log2(X) if path.stem == "colon" else X
     groups = np.arange(len(y)) // 3 if path.stem == "mayonnaise_nir" else None  # triplicates
-    splitter = (StratifiedKFold if groups is None else StratifiedGroupKFold)(
-        5, shuffle=True, random_state=seed
-    )
-    outcomes = []
-    for training, test in splitter.split(X, y, groups):
-        own = np.where(np.isnan(X), np.nanmedian(X[training], axis=0), X)
-        own = own[:, own[training].std(axis=0) > 0]
-        own = (own - own[training].mean(axis=0)) / own[training].std(axis=0)
-        model, seconds = _fit(method, own[training], y[training])
+    facts, log_odds = [], np.empty((len(y), y.max()))
+    for training, test in contestants.folds(y, groups, seed):
+        own = None if groups is None else groups[training]
+        model, seconds = _fit(method, X[training], y[training], own, **options)
         if model is None:
-            return [np.nan] * 3
-        outcomes.append((np.mean(model.predict(own[test]) != y[test]), model.size, seconds))
-    return np.mean(outcomes, axis=0)
+            return NOT_RUN, y, None
+        log_odds[test] = model.scores(X[test])
+        facts.append((model.size, seconds, model.exact))
+    return (100 * np.mean(_decide(log_odds) != y), *np.mean(facts, axis=0)), y, log_odds
 
 
-def _measure(case, method, seed, n_runs):
-    if isinstance(case, Setting):
-        return _simulate(case, method, seed, n_runs if case in NARROW else max(1, n_runs // 4))
-    return _cross_validate(case, method, seed)
+def simulate(setting, method):
+    facts = []
+    for run in range(N_RUNS):
+        model, seconds = _fit(method, *setting.draw(np.random.default_rng([SEEDS[0], run])), None)
+        # A linear rule shows its weights at the origin and the unit vectors.
+        values = model.scores(np.eye(setting.n_features + 1, setting.n_features, -1))[:, 0]
+        error = setting.error(values[1:] - values[0], values[0])
+        facts.append((100 * error, model.size, seconds, model.exact))
+    return np.mean(facts, axis=0)
 
 
-def _print_row(name, cells):
+def _row(name, cells):
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def _judge(names, errors, n_simulated):
-    default = errors[:, names.index("default")]
-    for peer in ("sequential", "L1 logistic", "abess"):
-        theirs = errors[:, names.index(peer)]
-        if (ran := ~np.isnan(theirs)).any():
-            ours, other = 100 * default[ran].mean(), 100 * theirs[ran].mean()
-            verdict = "met" if ours <= other else "MISSED"
-            print(
-                f"Default {ours:.2f}% against {peer} {other:.2f}% on {ran.sum()} cases: {verdict}"
+def _table(title, methods, cases, measure):
+    """Prints it, and returns each method's mean error, size, seconds and share proven."""
+
+    def cells(facts):
+        return ("" if np.isnan(error) else f"{error:.1f} ({size:.0f})" for error, size, *_ in facts)
+
+    print()
+    _row(title, methods)
+    _row("---", ["---"] * len(methods))
+    rows = []
+    for case in cases:
+        rows.append([measure(case, method) for method in methods])
+        _row(getattr(case, "stem", case), cells(rows[-1]))
+    means = np.mean(rows, axis=0)
+    _row("Mean", ("" if np.isnan(e) else f"{e:.2f} ({size:.1f})" for e, size, *_ in means))
+    _row("CPU seconds a fit", (f"{own:.2g}" for own in np.nanmean(rows, axis=0)[:, 2]))
+    _row("Proven", (f"{own:.0%}" if own > 0 else "" for own in means[:, 3]))
+    return dict(zip(methods, means, strict=True))
+
+
+def _judge(claim, holds):
+    print(f"{claim}: {'met' if holds else 'MISSED'}")
+
+
+class Sections:
+    def __init__(self, folders, memory, methods):
+        self._cross_validate, self._simulate = memory.cache(cross_validate), memory.cache(simulate)
+        paths = {path.stem: path for folder in folders for path in sorted(folder.glob("*.csv"))}
+        self._named = [paths[name] for name in TABLES if name in paths]
+        self._others = [own for name, own in paths.items() if name not in TABLES + NOT_CLASSES]
+        self._methods = methods
+
+    def _measure(self, path, method, seeds=SEEDS, **options):
+        if method not in self._methods:
+            return NOT_RUN
+        return np.mean([self._cross_validate(path, method, own, **options)[0] for own in seeds], 0)
+
+    def _against_l1(self, means):
+        ours, l1 = means["default"], means["L1 logistic"]
+        _judge("No more error than L1", ours[0] <= l1[0])
+        _judge(f"At most 60% of its features ({ours[1] / l1[1]:.0%})", ours[1] <= 0.6 * l1[1])
+
+    def tables(self):
+        methods = [own for own in METHODS if own != "L1 path"]
+        means = _table("Error % (features)", methods, self._named, self._measure)
+        self._against_l1(means)
+        lead = means["L1 logistic"][0] - means["any boundary"][0]
+        _judge(f"Any boundary 1.5 points under L1 ({lead:.2f})", lead >= 1.5)
+
+    def others(self):
+        methods = ["default", "bic", "L1 logistic", "abess"]
+        measure = partial(self._measure, seeds=SEEDS[:1])
+        self._against_l1(_table("Error % (features)", methods, self._others, measure))
+
+    def sizes(self):
+        methods, leads = ["any boundary", "L1 path", "abess"], []
+        for size in (3, 5, 10):
+            measure = partial(self._measure, seeds=SEEDS[:1], size=size)
+            ours, *peers = _table(f"Size {size}", methods, self._named, measure).values()
+            leads.append([own[0] - ours[0] for own in peers])
+        lead = np.mean(leads, axis=0).min()
+        _judge(f"A point under both peers ({lead:.2f})", lead >= 1)
+
+    def calibration(self):
+        for path in self._named:
+            _, labels, log_odds = zip(
+                *(self._cross_validate(path, "default", seed) for seed in SEEDS), strict=True
             )
-    for what, count in (("narrow", len(NARROW)), ("all simulated", n_simulated)):
-        ours, lda = (
-            100 * (errors[:count, names.index(name)].mean() - BAYES_ERROR)
-            for name in ("averaged", "shrunk LDA")
-        )
-        verdict = "met" if ours <= 0.85 * lda else "MISSED"
-        print(
-            f"Excess over Bayes, {what} settings: averaged {ours:.2f}, "
-            f"shrunk LDA {lda:.2f}: {verdict}"
-        )
+            if labels[0].max() == 1:
+                line = LogisticRegression(C=1e9).fit(np.vstack(log_odds), np.concatenate(labels))
+                slope = line.coef_[0, 0]
+                _judge(f"Calibration slope on {path.stem} ({slope:.2f})", 0.7 <= slope <= 1.4)
+
+    def simulated(self):
+        def measure(setting, method):
+            return self._simulate(setting, method) if method in self._methods else NOT_RUN
+
+        for settings in (NARROW, WIDE):
+            methods = ["default", "bic", "L1 logistic"]
+            means = _table("Error % (features)", methods, settings, measure)
+            _judge("No worse than bic", means["default"][0] <= means["bic"][0])
+
+    def tuning(self):
+        for (X, y), most in (
+            (synthetic(10, 200), 0.1),
+            (synthetic(60, 500), 2),
+            (noise(100, 2000), 5),
+        ):
+            # Skewed columns, so that both scales are tried.
+            X, seconds = np.exp(X), []
+            for _ in range(3):
+                started = time.process_time()
+                gd.plan(X, y)
+                seconds.append(time.process_time() - started)
+            _judge(f"Tuning {X.shape} in {most} s ({min(seconds):.2g})", min(seconds) <= most)
 
 
 def main():
+    sections = [name for name in vars(Sections) if not name.startswith("_")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality")
-    parser.add_argument("--data", type=Path, default=DATA_FOLDER, help="a folder of public tables")
-    parser.add_argument("--seed", type=int, default=1, help="the defaults were chosen on seed 0")
-    parser.add_argument("--runs", type=int, default=32, help="a quarter of this in wide settings")
-    parser.add_argument("--tune", action="store_true", help="compare shrinkage/gamma candidates")
-    arguments = parser.parse_args()
-    methods = CANDIDATES if arguments.tune else OURS | PEERS
-    paths = [path for name in TABLES if (path := arguments.data / f"{name}.csv").exists()]
-    cases, rows = [*NARROW, *WIDE, *paths], []
-    _print_row("Error % (features; CPU seconds)", methods)
-    _print_row("---", ["---"] * len(methods))
-    measure = partial(_measure, seed=arguments.seed, n_runs=arguments.runs)
-    with ProcessPoolExecutor() as pool:
-        pending = [
-            [pool.submit(measure, case, method) for method in methods.values()] for case in cases
-        ]
-        for case, futures in zip(cases, pending, strict=True):
-            rows.append([future.result() for future in futures])
-            cells = (
-                "not run" if np.isnan(e) else f"{100 * e:.1f} ({s:.0f}; {t:.2g})"
-                for e, s, t in rows[-1]
-            )
-            _print_row(getattr(case, "stem", case), cells)
-    errors = np.array(rows)[:, :, 0]
-    _print_row(
-        "Mean", ("" if np.isnan(mean) else f"{100 * mean:.2f}" for mean in errors.mean(axis=0))
+    parser.add_argument("sections", nargs="*", help=f"by default all of: {', '.join(sections)}")
+    parser.add_argument(
+        "--data", type=Path, nargs="+", default=[DATA_FOLDER], help="folders of tables, labels last"
     )
-    if not arguments.tune:
-        _judge(list(methods), errors, len(NARROW) + len(WIDE))
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the results for a rerun")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(sections):
+        parser.error(f"no such section: {', '.join(sorted(unknown))}")
+    benchmark = Sections(arguments.data, Memory(arguments.cache, verbose=0), arguments.methods)
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        for name in arguments.sections or sections:
+            getattr(benchmark, name)()
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ class Request(GroupedSource, ABC):
     check_column: Annotated[Text, option(TABLE, "Marks the check rows of split.", "COLUMN")] = None
     missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = Options.missing
     log: Annotated[
-        bool | None, switch(TABLE, "--log/--no-log", "Base-2 logarithms of all numbers, or none.")
+        bool | None, switch(TABLE, "--log/--no-log", "Of all numbers, in base 2; or none.")
     ] = None
     log_columns: Annotated[Texts, option(TABLE, "Logarithms of these only; or auto.", "A,B")] = None
     criterion: Annotated[str, option(WHAT, ", ".join(CRITERIA) + ".", "NAME")] = Options.criterion

@@ -95,7 +95,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "n_subsets": plan.n_subsets if all_covered else _n_covered(run),
         "criterion": options.criterion,
         "recipe": plan.recipe,
-        "recipe_text": f"{'Tuned by cross-validation' if plan.was_tuned else 'Recipe'}: {plan.recipe_text}.",
+        "recipe_text": f"Recipe{', by cross-validation' * plan.was_tuned}: {plan.recipe_text}.",
         "strategy": "+".join(run.methods) or options.strategy,
         "backend": plan.hardware.backend,
         "seconds": seconds,

@@ -16,7 +16,7 @@ from .trials import Grid
 # All in the logarithm of the loss. These are divided by √rows, as its noise is.
 _TEMPERATURE, _FOR_LOGARITHMS, _FOR_SHRINKAGE, _FOR_A_LINEAR_BOUNDARY = 0.3, 1.0, 0.5, 0.5
 # A feature's price. Small tables get a rebate: a fifth fewer rows support fewer features.
-_PRICE, _REBATE_ROWS, _LOWEST_PRICE = 0.0033, 0.3, -0.003
+_PRICE, _REBATE_ROWS, _LOWEST_PRICE = 0.0029, 0.3, -0.003
 # For a number, whose loss is far less noisy: both are divided by the rows.
 _TARGET_PRICE, _TARGET_TEMPERATURE = 1.5, 1.0
 

@@ -12,7 +12,7 @@ from ...utils.arrays import Integers, Reals
 
 _LARGEST_FACTOR, _N_STEPS = 10.0, 7
 # Rows of doubt given to each class, or classes that are held out without error would look certain.
-_DOUBT = 0.4
+_DOUBT = 0.5
 _BATCH_CELLS = 50_000
 
 

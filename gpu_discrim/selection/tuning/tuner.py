@@ -31,6 +31,8 @@ _SHARE_OF_THE_TIME = 0.5
 _SHARE_OF_THE_EFFORT = 0.1
 # Twice a gain in held-out log-likelihood: over using no feature, and one that is beyond doubt.
 _SIGNAL, _CLEAR_GAIN = 12.0, 20.0
+# With this many rows a signal needs twice that, as chance has longer tails.
+_FEW_ROWS = 5
 # A clear gain also leaves at most this share of the loss.
 _CLEAR_RATIO = 0.92
 # A factor this near 1 is left out, and a table with a signal keeps at least the second.
@@ -92,11 +94,10 @@ class _Tuner:
     def _sizes(self, least: int, most: int) -> Integers:
         """A number's fits are so cheap that it gets every size."""
         steps = range(SIZES[-1] + 1) if self.shape.is_target else SIZES
-        sizes = np.append(
-            len(self.included) + np.array(steps), np.geomspace(least, most, 8).round()
-        )
-        is_extended = most > len(self.included) + SIZES[-1]
-        return np.unique(np.clip(sizes if is_extended else sizes[:-8], least, most)).astype(int)
+        sizes = len(self.included) + np.array(steps)
+        if most > sizes[-1]:
+            sizes = np.geomspace(least, most, 2 * len(steps) // 3).round().astype(int)
+        return np.unique(np.clip(sizes, least, most))
 
     def _grid(self) -> Grid:
         options, forms = self.options, []
@@ -105,7 +106,9 @@ class _Tuner:
             fits = [options.fit] if options.fit else ["fisher", "logistic"][: 1 + can_choose]
             forms += [Form(fit) for fit in fits]
         if options.boundary != "linear":
-            poolings = POOLINGS if options.pooling is None else [options.pooling]
+            # The last is all but linear.
+            poolings = POOLINGS[:-1] if forms else POOLINGS
+            poolings = poolings if options.pooling is None else (options.pooling,)
             forms += [Form(pooling=pooling) for pooling in poolings]
         logs: list[Any] = [options.log]
         if self.tunes_log:
@@ -134,7 +137,8 @@ class _Tuner:
             if (again := trials.judge(wider)) is None:
                 break
             grid, judged, choice = wider, again, self._choose(again, wider)
-        has_signal = bool(self._gain(judged, judged.null_loss, choice.loss) > _SIGNAL)
+        needed = _SIGNAL * (1 + _FEW_ROWS / self.shape.n_rows)
+        has_signal = bool(self._gain(judged, judged.null_loss, choice.loss) > needed)
         has_signal = has_signal or not self.tunes_all or self._one_feature_stands_out()
         notices = self._glance_at_quadratic(judged, grid, choice)
         if trials.was_cut_short:
@@ -152,17 +156,15 @@ class _Tuner:
         return choice
 
     def _supported_size(self, log: Any, tried: Integers) -> int:
-        """On a tall table the likelihood ratio tells a useless feature more surely than folds do.
-
-        Each must gain three deviations more than the chi-squared that chance gives it.
-        """
+        """On a tall table the likelihood ratio tells a useless feature more surely than folds do."""
         criterion, space = pose_quickly(self._prepare(self.sample, log), "bic", self.included)
         sizes, statistic = np.arange(tried[0], tried[-1] + 1), criterion.statistic
         subsets = find_subsets(criterion, space, sizes, np.zeros(1), lambda: None)
         with np.errstate(all="ignore"):
             ratios = criterion.dataset.n_rows * statistic.solve(subsets.columns.T).values
         n_contrasts = len(statistic.moments.contrasts)
-        gains = ratios - n_contrasts * subsets.widths - 3 * math.sqrt(2 * n_contrasts) * sizes
+        # About what chi-squared exceeds one time in a hundred.
+        gains = ratios - n_contrasts * subsets.widths - (math.sqrt(8 * n_contrasts) + 2.8) * sizes
         is_valid = (subsets.widths > 0) & np.isfinite(gains)
         return int(sizes[np.where(is_valid, gains, -np.inf).argmax() if is_valid.any() else -1])
 
@@ -187,7 +189,8 @@ class _Tuner:
         prepared = self._prepare(self.whole, self.options.log if not self.tunes_log else False)
         prepared = replace(prepared, settings=prepared.settings._replace(gamma=1.0))
         criterion, space = pose_quickly(prepared, "bic", [])
-        return bool(len(space.free) and criterion.score(space.free[:, None]).values.max() > 2)
+        needed = 2 * (1 + 2 * _FEW_ROWS / self.shape.n_rows)
+        return bool(len(space.free) and criterion.score(space.free[:, None]).values.max() > needed)
 
     def _glance_at_quadratic(self, judged: Judged, grid: Grid, choice: Choice) -> list[str]:
         options = self.options
