@@ -84,9 +84,12 @@ def _l1_problems(X, y):
 def l1_logistic(X, y, cv):
     targets, solver = _l1_problems(X, y)
     settings = {"scoring": "neg_log_loss", "use_legacy_attributes": False, "random_state": 0}
+    strengths = np.logspace(-2, 2, 13)
+    # On thousands of rows the weakest penalties change nothing, and take minutes.
+    strengths = strengths if len(y) < 2000 else strengths[:-4]
     models = [
         LogisticRegressionCV(
-            Cs=np.logspace(-2, 2, 13), l1_ratios=[1.0], cv=cv, tol=1e-3, **settings, **solver
+            Cs=strengths, l1_ratios=[1.0], cv=cv, tol=1e-3, **settings, **solver
         ).fit(X, target)
         for target in targets
     ]

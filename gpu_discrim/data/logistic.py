@@ -29,14 +29,14 @@ def logistic_weights(
     values: Reals, outcome: Classes, shrinkages: Reals, tolerance: float = 1e-9
 ) -> tuple[Reals, Reals]:
     """(batch, columns, rows) standardised values -> the (batch, later classes, columns) slopes and
-    the intercepts of the log-likelihood ratios. Each class weighs the same.
+    the intercepts of the log-likelihood ratios.
 
     Newton's method stops once a step promises less than `tolerance` of log-likelihood.
     """
     (batch, width, n_rows), n_later = values.shape, len(outcome.classes) - 1
     terms = np.concatenate([values, np.ones((batch, 1, n_rows))], axis=1)
-    shares = (n_rows / (n_later + 1) / np.array(outcome.class_sizes))[outcome.codes]
-    truth = outcome.responses()[1:] * shares
+    truth, counts = outcome.responses()[1:], np.array(outcome.class_sizes)
+    offsets = np.log(counts[1:] / counts[0])[:, None]
     capped = np.minimum(shrinkages, _MOST_SHRINKAGE)
     ridges = _LEAST_RIDGE + _RIDGE_FOR_A_ROW * n_rows * capped / (1 - capped)
     # On the classes' deviations from their mean, so that the first class is like any other.
@@ -46,12 +46,11 @@ def logistic_weights(
     weights, steps = np.zeros((2, *sums.shape))
     lowest = np.full(batch, np.inf)
     for _ in range(_MOST_STEPS):
-        chances, surprises = softmax(weights.reshape(batch, n_later, -1) @ terms)
+        chances, surprises = softmax(weights.reshape(batch, n_later, -1) @ terms + offsets)
         pulls = (penalty @ weights[:, :, None])[:, :, 0]
-        losses = surprises @ shares + ((pulls / 2 - sums) * weights).sum(axis=1)
-        expected = chances * shares
-        gradients = sums - (expected @ terms.mT).reshape(batch, -1) - pulls
-        curvatures = penalty + _information(terms, chances, expected)
+        losses = surprises.sum(axis=1) + ((pulls / 2 - sums) * weights).sum(axis=1)
+        gradients = sums - (chances @ terms.mT).reshape(batch, -1) - pulls
+        curvatures = penalty + _information(terms, chances)
         newton = np.linalg.solve(curvatures, gradients[:, :, None])[:, :, 0]
         # Half of a step that overshot is taken back.
         overshot = (losses > lowest + 1e-9 * n_rows)[:, None]
@@ -64,11 +63,11 @@ def logistic_weights(
     return by_class[:, :, :-1], by_class[:, :, -1]
 
 
-def _information(terms: Reals, chances: Reals, expected: Reals) -> Reals:
+def _information(terms: Reals, chances: Reals) -> Reals:
     (batch, width, _), n_later = terms.shape, chances.shape[1]
     blocks = np.empty((batch, n_later, width, n_later, width))
     for first, second in combinations_with_replacement(range(n_later), 2):
-        variances = expected[:, first] * ((first == second) - chances[:, second])
+        variances = chances[:, first] * ((first == second) - chances[:, second])
         block = (terms * variances[:, None]) @ terms.mT
         blocks[:, first, :, second] = blocks[:, second, :, first] = block
     return blocks.reshape(batch, n_later * width, -1)

@@ -48,7 +48,7 @@ class Choice(NamedTuple):
 
 
 def choose(judged: Judged, grid: Grid, shape: Shape, largest: int) -> Choice:
-    weights = _weights(judged.losses, grid, shape, largest)
+    weights = _weights(judged.losses, grid, shape)
     log = int(weights.sum(axis=(1, 2, 3)).argmax())
     form = int(weights[log].sum(axis=(1, 2)).argmax())
     own = weights[log, form] / weights[log, form].sum()
@@ -72,7 +72,7 @@ def choose(judged: Judged, grid: Grid, shape: Shape, largest: int) -> Choice:
     return Choice(log, form, size, shrinkage, factor, loss)
 
 
-def _weights(losses: Reals, grid: Grid, shape: Shape, largest: int) -> Reals:
+def _weights(losses: Reals, grid: Grid, shape: Shape) -> Reals:
     noise = 1 / math.sqrt(shape.n_rows)
     price, temperature = (
         max(_PRICE - _REBATE_ROWS / shape.n_rows, _LOWEST_PRICE),
@@ -81,7 +81,6 @@ def _weights(losses: Reals, grid: Grid, shape: Shape, largest: int) -> Reals:
     if shape.is_target:
         price, temperature = _TARGET_PRICE / shape.n_rows, _TARGET_TEMPERATURE / shape.n_rows
     charges = np.log(losses) + price * grid.sizes[:, None]
-    charges[:, :, np.searchsorted(grid.sizes, largest) + 1 :] += 1e3
     if not shape.is_target:
         charges[1:] -= _FOR_LOGARITHMS * noise
     charges[:, [form.pooling is None for form in grid.forms]] -= _FOR_A_LINEAR_BOUNDARY * noise
