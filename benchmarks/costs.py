@@ -27,7 +27,7 @@ def cost_model(folder):
         ("walk on NumPy", synthetic(25), {"backend": "numpy"}),
     ):
         fixed = {"criterion": "bic", "strategy": "exhaustive", "backend": "cpu", "threads": 1}
-        plan = gd.plan(*table, **fixed | options)
+        plan = gd.plan(*table, **{"criterion": "bic"} | fixed | options)
         seconds, _ = timed(lambda plan=plan: gd.run(plan), 1)
         _compare(work, plan.seconds(plan.problem.space.sizes), seconds)
 

@@ -32,6 +32,7 @@ def _simulate(case, seed, n_runs):
         X = X if differ else generator.standard_normal(X.shape)
         samples = np.repeat(np.arange(len(y)), n_replicates)
         options = {"max_size": 3 if setting.n_features > 14 else None, "top": 1, "threads": 1}
+        options["criterion"] = "bic"
         found = gd.assess(X[samples], y[samples], samples if n_replicates > 1 else None, **options)
         rule, weights = found.result.rule, np.zeros(setting.n_features)
         weights[list(rule.indices)] = rule.coefficients[0]
@@ -51,7 +52,9 @@ def _simulate_target(case, seed, n_runs):
         generator = np.random.default_rng([seed, run])
         X = generator.standard_normal((n_rows, n_features))
         y = X @ weights + generator.standard_t(freedom, n_rows) * (1 - 2 / freedom) ** 0.5
-        found = gd.assess(X, y, max_size=3 if n_features > 14 else None, top=1, threads=1)
+        found = gd.assess(
+            X, y, criterion="bic", max_size=3 if n_features > 14 else None, top=1, threads=1
+        )
         equation, missed = found.result.equation, weights.copy()
         missed[list(equation.indices)] -= equation.coefficients[0]
         square = 1 + missed @ missed + equation.intercepts[0] ** 2

@@ -82,6 +82,7 @@ def features(folder):
 
         for command, shape, options in _CASES:
             X, y = write(*shape)
+            options = {"criterion": "bic"} | options
             call = partial(getattr(gd, command), **options)
             call(X.iloc[:2000, :200], y[:2000], effort=0.05)  # compiles
             flags = [
@@ -91,7 +92,7 @@ def features(folder):
             _row(work, _once(partial(call, X, y)), _process(command, path, "--label", "y", *flags))
 
         X, y = write(300_000, 8)
-        rule = gd.search(X, y).rule
+        rule = gd.search(X, y, criterion="bic").rule
         rule.save(model)
         _row(
             "predict 300,000 x 8", _once(partial(rule.predict, X)), _process("predict", model, path)
@@ -122,7 +123,7 @@ def starts(folder):
             "< 10 ms",
             seconds < 0.01,
         )
-    search = partial(_process, "search", EXAMPLE, "--label", "diagnosis")
+    search = partial(_process, "search", EXAMPLE, "--label", "diagnosis", "--criterion", "bic")
     with tempfile.TemporaryDirectory() as scratch:
         # A file in the way stops even root from making a cache folder.
         package = Path(scratch, "gpu_discrim")

@@ -20,7 +20,9 @@ _TIME_LIMIT = 20
 
 
 def measure(n_split=40, n_loo=32, n_wide=2000, n_solves=500_000):
-    search = partial(gd.search, strategy="exhaustive", devices=[0], time_limit=_TIME_LIMIT)
+    search = partial(
+        gd.search, criterion="bic", strategy="exhaustive", devices=[0], time_limit=_TIME_LIMIT
+    )
 
     def warm_search(X, y, n_warming, **options):
         search(X[:, :n_warming], y, **options)

@@ -12,7 +12,7 @@ from . import baselines, peers
 from .measuring import report, timed
 from .tables import load, noise, synthetic
 
-search = partial(gd.search, backend="cpu", threads=1)
+search = partial(gd.search, criterion="bic", backend="cpu", threads=1)
 
 
 def _rate(table, repeats=3, **options):
@@ -113,7 +113,7 @@ def shapes(folder):
 
 def regression(folder):
     X, y = load("wdbc", folder)
-    regress = partial(gd.regress, backend="cpu", threads=1)
+    regress = partial(gd.regress, criterion="bic", backend="cpu", threads=1)
     seconds, result = timed(partial(regress, X, 1.0 * y, strategy="exhaustive"))
     rate, classes = result.n_subsets / seconds, _rate((X, y), criterion="mahalanobis")
     report(

@@ -45,7 +45,7 @@ def _as_file(table):
 def _search_in_a_process(table, *options):
     """Seconds, peak bytes and the result."""
     with _as_file(table) as path:
-        command = _command("search", path, "--label", "y", "--json", *options)
+        command = _command("search", path, "--label", "y", "--json", "--criterion", "bic", *options)
         started = time.perf_counter()
         output = subprocess.run(
             [sys.executable, "-c", _PEAK, *command], capture_output=True, check=True
@@ -167,7 +167,7 @@ def assessments(folder):
         if (table := load(name, folder)) is None:
             report(f"{name}, assess", "no such table")
             continue
-        seconds, found = timed(partial(gd.assess, *table, threads=2), 1)
+        seconds, found = timed(partial(gd.assess, *table, criterion="bic", threads=2), 1)
         errors = f"error {found.error:.1%}, all features {found.lda_error:.1%}"
         report(f"{name}, assess", f"{seconds:.1f} s", errors, f"< {limit} s", seconds < limit)
     X, y = load("wdbc", folder)

@@ -9,7 +9,7 @@ from gpu_discrim.assessment.folds import shuffled_rows
 from gpu_discrim.data.shrinkage import analytic_shrinkage
 from gpu_discrim.data.target import Target
 
-from . import textbook
+from . import bic, textbook
 from .tables import correlated, with_categories
 
 
@@ -30,7 +30,7 @@ def test_it_equals_a_literal_loop_that_fills_inside_each_fold(n_classes):
         for target, subset in ((odds, best), (pairs, by_size[2][0][0])):
             own = filled[:, subset]
             target[test, 1:] = textbook.log_odds(own[training], y[training], own[test])
-    found = gd.assess(X, y, cv=(fold for fold in folds))
+    found = bic.assess(X, y, cv=(fold for fold in folds))
     predicted, chances = odds.argmax(axis=1), np.exp(odds) / np.exp(odds).sum(axis=1, keepdims=True)
     assert found.held_out.log_odds == pytest.approx(odds[found.held_out.rows, 1:])
     assert found.error == pytest.approx(np.mean(predicted != y))
@@ -52,7 +52,7 @@ def test_it_equals_a_literal_loop_that_fills_inside_each_fold(n_classes):
 def test_the_comparison_on_all_features_is_shrunk_lda():
     X, y = correlated(1, 40, 60)
     training, test = np.arange(26), np.arange(26, 40)
-    own = gd.plan(X[training], y[training]).problem.pooled
+    own = bic.plan(X[training], y[training]).problem.pooled
     products = np.einsum("ir,jr->ijr", *[own.deviations[:-1]] * 2)[~np.eye(60, dtype=bool)]
     shrinkage = (26**2 / 24 * products.var(axis=1)).sum() / (products.sum(axis=1) ** 2).sum()
     assert analytic_shrinkage(own) == pytest.approx(shrinkage)
@@ -60,12 +60,12 @@ def test_the_comparison_on_all_features_is_shrunk_lda():
     covariance = textbook.shrunk(textbook.scatter(X[training], y[training]), shrinkage) / 24
     odds = (X[test] - (first + second) / 2) @ np.linalg.solve(covariance, second - first)
     wrong = (odds + np.log(y[training].sum() / (1 - y[training]).sum()) > 0) != y[test]
-    assert gd.assess(X, y, cv=[(training, test)], max_size=1).lda_error == wrong.mean()
+    assert bic.assess(X, y, cv=[(training, test)], max_size=1).lda_error == wrong.mean()
 
 
 @pytest.mark.parametrize("n_features", [10, 500])
 def test_nothing_beats_guessing_on_noise(n_features):
-    found = [gd.assess(*noise(seed, 60, n_features), max_size=2, top=1) for seed in range(8)]
+    found = [bic.assess(*noise(seed, 60, n_features), max_size=2, top=1) for seed in range(8)]
     assert np.mean([own.balanced_error for own in found]) == pytest.approx(0.5, abs=0.07)
     assert sum(own.beats_guessing for own in found) <= 1
     assert "Nothing beats guessing" in max(found, key=lambda own: own.error)._repr_html_()
@@ -74,7 +74,7 @@ def test_nothing_beats_guessing_on_noise(n_features):
 def test_the_interval_holds_the_true_error():
     setting, n_covered = Setting("pairs", 14, 30), 0
     for seed in range(40):
-        found = gd.assess(*setting.draw(np.random.default_rng(seed)), top=1, cv=5)
+        found = bic.assess(*setting.draw(np.random.default_rng(seed)), top=1, cv=5)
         rule, weights = found.result.rule, np.zeros(14)
         weights[list(rule.indices)] = rule.coefficients[0]
         n_covered += (
@@ -91,11 +91,11 @@ def test_replicates_cannot_leak_across_folds():
         np.repeat(y, 6),
         np.repeat(list("abcdefghijklmnopqrstuvwxyz1234"), 6),
     )
-    leaky, grouped = gd.assess(X, y, np.arange(180)), gd.assess(X, y, groups)
+    leaky, grouped = bic.assess(X, y, np.arange(180)), bic.assess(X, y, groups)
     assert (leaky.beats_guessing, grouped.beats_guessing) == (True, False)
     assert np.ptp(grouped.interval) > 0.4
     with pytest.raises(gd.InputError, match="a group in both"):
-        gd.assess(X, y, groups, cv=KFold(4, shuffle=True, random_state=0))
+        bic.assess(X, y, groups, cv=KFold(4, shuffle=True, random_state=0))
 
 
 def test_stand_ins_and_frequencies():
@@ -106,18 +106,18 @@ def test_stand_ins_and_frequencies():
     X[:, 1] = X[:, 0]
     X[160:, 1] = X[160:, 0].reshape(10, 2, 2)[:, ::-1].ravel()
     X[160:, 4] = 1.5 * y[160:]
-    found = gd.assess(X, y, max_size=2)
+    found = bic.assess(X, y, max_size=2)
     assert found.selection_frequency["x4"] == 1.0
     assert found.selection_frequency["x0"] + found.selection_frequency["x1"] == pytest.approx(1.0)
     assert found.stand_ins == {"x0": ["x1"], "x1": ["x0"]}
 
 
 def test_the_permutation_test():
-    on_noise = [gd.assess(*noise(seed, 40, 4), cv=4, permutations=9).p_value for seed in range(12)]
+    on_noise = [bic.assess(*noise(seed, 40, 4), cv=4, permutations=9).p_value for seed in range(12)]
     assert np.mean(on_noise) == pytest.approx(0.55, abs=0.2)
     X, y = noise(4, 40, 4)
     X[:, 0] += 2.5 * y
-    assert gd.assess(X, y, cv=4, permutations=19).p_value == 0.05
+    assert bic.assess(X, y, cv=4, permutations=19).p_value == 0.05
 
 
 def test_shuffling_respects_groups():
@@ -139,11 +139,11 @@ def test_a_level_that_only_the_test_rows_have_is_treated_as_missing():
     X, y = correlated(6, 60, 3)
     frame = with_categories(X, {0: 3})[0]
     frame.loc[7, "f0"] = "rare"
-    assert np.isfinite(gd.assess(frame, y, include=["f0"]).held_out.log_odds).all()
+    assert np.isfinite(bic.assess(frame, y, include=["f0"]).held_out.log_odds).all()
 
 
 def test_the_effort_is_shared():
-    assert gd.assess(*correlated(7, 40, 3), cv=4, effort=2).result.plan.options.effort == 0.4
+    assert bic.assess(*correlated(7, 40, 3), cv=4, effort=2).result.plan.options.effort == 0.4
 
 
 @pytest.mark.parametrize(
@@ -159,4 +159,4 @@ def test_the_effort_is_shared():
 )
 def test_bad_input(options, message):
     with pytest.raises(gd.InputError, match=message):
-        gd.assess(*noise(0, 20, 3), **options)
+        bic.assess(*noise(0, 20, 3), **options)

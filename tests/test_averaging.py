@@ -5,7 +5,7 @@ import pytest
 
 import gpu_discrim as gd
 
-from . import textbook
+from . import bic, textbook
 from .tables import correlated, with_categories
 
 
@@ -19,7 +19,7 @@ def test_the_averaged_rule_equals_the_textbooks(n_classes, backend):
     weights = np.exp(np.array(scores) / 2) / np.exp(np.array(scores) / 2).sum()
     columns = (coded[:, np.concatenate([blocks[f] for f in subset])] for subset in chosen)
     odds = np.tensordot(weights, [textbook.log_odds(own, y, own) for own in columns], 1)
-    result = gd.search(frame, y, average=True, backend=backend)
+    result = bic.search(frame, y, average=True, backend=backend)
     inclusion = weights @ [np.isin(range(7), subset) for subset in chosen]
     assert result.inclusion_probabilities == pytest.approx(inclusion, abs=0.003)
     assert result.rule.log_odds(frame) == pytest.approx(odds, abs=0.02)
@@ -37,18 +37,18 @@ def test_inclusion_probabilities_are_within_a_hundredth_of_brute_force(table, ca
         weights = np.exp(gd.score(X, y, chosen) / 2)
         total += weights.sum()
         inclusion += np.bincount(chosen.ravel(), np.repeat(weights, size), 18)
-    result = gd.search(X, y, average=True)
+    result = bic.search(X, y, average=True)
     assert result.inclusion_probabilities == pytest.approx(inclusion / total, abs=0.01)
-    again = gd.search(X, y, average=True, threads=1)
+    again = bic.search(X, y, average=True, threads=1)
     assert again.inclusion_probabilities == pytest.approx(result.inclusion_probabilities, abs=1e-12)
 
 
 def test_a_heuristic_average_is_marked():
     X, y = correlated(2, 100, 22)
-    exact, rough = (gd.search(X, y, average=True, effort=e) for e in (1, 0.0002))
+    exact, rough = (bic.search(X, y, average=True, effort=e) for e in (1, 0.0002))
     assert (exact.average_is_approximate, rough.average_is_approximate) == (False, True)
     assert any("approximate" in notice for notice in rough.notices)
-    wide = gd.search(*correlated(3, 60, 300), average=True, effort=0.02)
+    wide = bic.search(*correlated(3, 60, 300), average=True, effort=0.02)
     assert wide.average_is_approximate
     assert 1 <= wide.inclusion_probabilities.sum() <= max(wide.by_size) + 1e-9
 

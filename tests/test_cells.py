@@ -18,6 +18,7 @@ from gpu_discrim.tables.labels import encode_labels
 from gpu_discrim.tables.missing import declare_codes
 from gpu_discrim.tables.table import as_table
 
+from . import bic
 from .test_cli import invoke
 
 CASES = Path(__file__).with_name("cases")
@@ -86,8 +87,8 @@ def test_identifiers_by_name(name, values, is_identifier):
 def test_replicated_noise_is_assessed_near_chance():
     X, y = case("replicated_noise")
     quick = {"strategy": "beam", "effort": 0.1, "criterion": "mahalanobis", "max_size": 12}
-    found, ungrouped = (gd.assess(X, y, own, **quick) for own in (None, False))
-    given = gd.assess(X, y, X.patient_id, **quick)
+    found, ungrouped = (bic.assess(X, y, own, **quick) for own in (None, False))
+    given = bic.assess(X, y, X.patient_id, **quick)
     assert found.error == given.error > 0.35
     assert ungrouped.error < 0.2
     assert "Took 'patient_id' for the groups: 120 rows in 40 groups" in " ".join(found.notices)
@@ -236,18 +237,18 @@ def test_several_codes_are_named_at_once_and_may_hold_for_one_column():
 )
 def test_bad_declarations(options, message):
     with pytest.raises(gd.InputError, match=message):
-        gd.search(NOISE, STATUS, **options)
+        bic.search(NOISE, STATUS, **options)
 
 
 def test_codes_in_the_outcome():
     with pytest.raises(gd.InputError, match="'y' holds -999"):
-        gd.regress(NOISE, coded(LEVEL, -999))
+        bic.regress(NOISE, coded(LEVEL, -999))
     with pytest.raises(gd.InputError, match="label -999 lies apart"):
-        gd.search(NOISE, coded(STATUS, -999))
-    for function, y in ((gd.regress, LEVEL), (gd.search, STATUS)):
+        bic.search(NOISE, coded(STATUS, -999))
+    for function, y in ((bic.regress, LEVEL), (bic.search, STATUS)):
         declared = function(NOISE, coded(y, -999), missing_values=-999)
         assert declared.best == function(NOISE, coded(y, np.nan)).best
-    assert gd.search(NOISE, 2 * STATUS - 1, missing_values=-1).rule.classes == (-1, 1)
+    assert bic.search(NOISE, 2 * STATUS - 1, missing_values=-1).rule.classes == (-1, 1)
     fitted = gd.SubsetDiscriminantAnalysis(missing_values=-9).fit(NOISE, coded(STATUS, -9))
     assert fitted.classes_.tolist() == [0, 1]
 
@@ -256,7 +257,7 @@ def test_every_function_takes_the_codes():
     X, y = case("sentinel")
     for call in (
         lambda X, **codes: gd.score(X, y, [[0, 1]], **codes).tolist(),
-        lambda X, **codes: gd.assess(X, y, cv=3, **codes).error,
+        lambda X, **codes: bic.assess(X, y, cv=3, **codes).error,
         lambda X, **codes: gd.diagnostics.usefulness(X, y, **codes),
         lambda X, **codes: gd.diagnostics.gap(X, y, **codes),
         lambda X, **codes: gd.SubsetDiscriminantAnalysis(**codes).fit(X, y).predict(X).tolist(),
@@ -366,22 +367,22 @@ def test_a_mask_in_python_marks_the_check_rows():
 def test_an_index_in_another_order_is_refused():
     X, y = NOISE.sample(frac=1, random_state=0), pd.Series(STATUS)
     for name, call in (
-        ("y", lambda: gd.search(X, y)),
+        ("y", lambda: bic.search(X, y)),
         ("y", lambda: gd.SubsetDiscriminantAnalysis().fit(X, y)),
         ("y", lambda: gd.SubsetRegressor().fit(X, y)),
         ("y", lambda: LogicalRules().fit(X, y)),
-        ("groups", lambda: gd.assess(X, y.loc[X.index], pd.Series(PATIENT))),
+        ("groups", lambda: bic.assess(X, y.loc[X.index], pd.Series(PATIENT))),
         ("check", lambda: gd.search(X, STATUS, criterion="split", check=y > 0)),
     ):
         with pytest.raises(gd.InputError, match=f"X and {name} hold the same labels in different"):
             call()
-    assert gd.search(NOISE.set_axis(ROW + 5), y).best == gd.search(NOISE, y).best
+    assert bic.search(NOISE.set_axis(ROW + 5), y).best == bic.search(NOISE, y).best
 
 
 @pytest.mark.parametrize("cell", ["<50", "> 1000", "<LOD", "BLQ"])
 def test_a_detection_limit_is_named(cell):
     cells = ["n.d.", *coded(LEVEL.astype(str), cell)[1:]]
-    for call in (lambda: as_table(NOISE.assign(m=cells)), lambda: gd.regress(NOISE, cells)):
+    for call in (lambda: as_table(NOISE.assign(m=cells)), lambda: bic.regress(NOISE, cells)):
         with pytest.raises(gd.InputError, match="row 8, which is a detection limit") as caught:
             call()
         assert "empty" not in str(caught.value)
@@ -425,7 +426,7 @@ def test_a_target_from_a_second_table_has_its_files_notation(tmp_path):
     target = pd.Series(2 * NOISE.b.to_numpy() + LEVEL / 10, names, name="dose")
     target[::-1].to_csv(labels := tmp_path / "labels.csv", sep=";", decimal=",")
     found = run("regress", data, "--transpose", "--labels", labels, "--target", "dose")
-    assert found["best"]["score"] == pytest.approx(gd.regress(NOISE, target.to_numpy()).best.score)
+    assert found["best"]["score"] == pytest.approx(bic.regress(NOISE, target.to_numpy()).best.score)
 
 
 @pytest.mark.parametrize("fill", [-32768, 65535, 1e30, -3.4028235e38])

@@ -11,10 +11,17 @@ from typer.testing import CliRunner
 import gpu_discrim as gd
 from gpu_discrim.cli import app
 
+from . import bic
 from .tables import correlated
 
 
 def invoke(*arguments):
+    """A search is under `bic`, unless a later flag names another criterion."""
+    is_search = arguments[:1] in (("search",), ("regress",), ("assess",))
+    return invoke_as_typed(*arguments[:1], *("--criterion", "bic") * is_search, *arguments[1:])
+
+
+def invoke_as_typed(*arguments):
     return CliRunner().invoke(
         app, list(map(str, arguments)), env={"COLUMNS": "200"}, catch_exceptions=False
     )
@@ -75,7 +82,7 @@ def test_json_has_the_results_fields(example, cancer):
     )
     found = json.loads(output.stdout)
     assert set(found) == {field.name for field in fields(gd.SearchResult)} - {"plan"} | {"rate"}
-    expected = gd.search(*cancer, max_size=4, top=2, include=[3, 23], exclude=[20])
+    expected = bic.search(*cancer, max_size=4, top=2, include=[3, 23], exclude=[20])
     assert found["best"]["indices"] == list(expected.best.indices)
     assert found["best"]["score"] == pytest.approx(expected.best.score)
     assert found["rule"]["coefficients"] == pytest.approx(expected.rule.coefficients)

@@ -8,6 +8,7 @@ import pytest
 
 import gpu_discrim as gd
 
+from . import bic
 from .tables import correlated, lists
 from .test_cli import invoke
 
@@ -39,8 +40,8 @@ def client():
 def test_a_cluster_gives_the_single_machine_result(client, shape, options):
     table = correlated(0, *shape)
     with distributed.get_task_stream(client) as stream:
-        result = gd.search(*table, client=client, backend="cpu", **options)
-    expected = gd.search(*table, backend="cpu", **options)
+        result = bic.search(*table, client=client, backend="cpu", **options)
+    expected = bic.search(*table, backend="cpu", **options)
     assert (lists(result), result.proven_sizes) == (lists(expected), expected.proven_sizes)
     assert len(stream.data) > 2
 
@@ -54,7 +55,7 @@ def test_the_command_line_joins_a_scheduler(client, example):
 
 def test_a_cluster_without_workers_is_refused():
     with start_cluster(0) as empty, pytest.raises(gd.BackendError, match="no workers"):
-        gd.search(*correlated(0, 20, 3), client=empty)
+        bic.search(*correlated(0, 20, 3), client=empty)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -68,10 +69,10 @@ def test_killing_workers_midway_changes_nothing(client, n_killed):
         while victims and report.total and 0 < report.done < report.total:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    result = gd.search(*table, client=client, backend="cpu", progress=kill, **options)
+    result = bic.search(*table, client=client, backend="cpu", progress=kill, **options)
     assert not victims
     assert result.exact
-    assert lists(result) == lists(gd.search(*table, **options))
+    assert lists(result) == lists(bic.search(*table, **options))
 
 
 @pytest.mark.parametrize("loss", ["scheduler", "workers"])
@@ -87,7 +88,7 @@ def test_a_lost_cluster_gives_the_best_so_far_and_a_checkpoint(loss, tmp_path, m
             while pending and report.total and report.done > 0:
                 pending.pop()()
 
-        result = gd.search(*table, client=own, backend="cpu", progress=lose, **options)
+        result = bic.search(*table, client=own, backend="cpu", progress=lose, **options)
     assert (result.stopped, result.exact) == ("cluster_lost", False)
     assert "Dask cluster closed or was left without workers" in result.notices[-1]
     assert json.loads(path.read_text())["state"]["steps"]["exhaustive 1-31"]["start"] > 0

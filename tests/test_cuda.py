@@ -16,6 +16,7 @@ from gpu_discrim.kernels.catalogue import Kernel
 from gpu_discrim.kernels.render_cuda import render_cuda
 from gpu_discrim.scheduling.hardware import choose_hardware
 
+from . import bic
 from .conftest import require
 from .tables import correlated, lists
 
@@ -71,7 +72,7 @@ def test_the_number_type_is_a_parameter():
 def test_asking_for_cuda_without_cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     with pytest.raises(gd.BackendError, match=r"CuPy is not installed.*cuda13"):
-        gd.search(*correlated(0, 20, 3), backend="cuda")
+        bic.search(*correlated(0, 20, 3), backend="cuda")
     assert choose_hardware("auto").backend == "cpu"
 
 
@@ -82,7 +83,7 @@ def test_asking_for_cuda_without_a_driver(emulate):
     emulate().modules["cupy"].cuda.runtime.getDeviceCount = no_driver
     with pytest.raises(gd.BackendError, match="driver is missing or too old"):
         gd.score(*correlated(0, 20, 3), [[0]], backend="cuda")
-    announcement = gd.plan(*correlated(0, 200, 40)).announcement()
+    announcement = bic.plan(*correlated(0, 200, 40)).announcement()
     assert re.search("cpu on .* no GPU can be used: the NVIDIA driver", announcement)
 
 
@@ -95,19 +96,19 @@ def test_auto_takes_a_gpu_when_that_is_faster(emulate):
 
 def test_auto_without_a_compiler(monkeypatch):
     monkeypatch.setitem(sys.modules, "numba", None)
-    assert gd.search(*correlated(0, 40, 6), strategy="bound").backend == "numpy"
+    assert bic.search(*correlated(0, 40, 6), strategy="bound").backend == "numpy"
     with pytest.raises(gd.BackendError, match="needs Numba"):
-        gd.search(*correlated(0, 40, 6), backend="cpu")
+        bic.search(*correlated(0, 40, 6), backend="cpu")
 
 
 def test_several_devices_share_a_search(emulate, monkeypatch):
     monkeypatch.setattr("gpu_discrim.scheduling.stages.most_work", lambda *_: 256)
     machine, table = emulate(n_devices=3), correlated(1, 40, 13)
-    result = gd.search(*table, strategy="exhaustive", devices=[0, 2])
+    result = bic.search(*table, strategy="exhaustive", devices=[0, 2])
     assert {device for device, _ in machine.launches} == {0, 2}
-    assert lists(result) == lists(gd.search(*table, backend="cpu"))
+    assert lists(result) == lists(bic.search(*table, backend="cpu"))
     with pytest.raises(gd.BackendError, match="no CUDA device 3"):
-        gd.search(*table, devices=[3])
+        bic.search(*table, devices=[3])
 
 
 def test_a_faulty_device_matters_only_if_it_is_chosen(emulate):
@@ -128,9 +129,9 @@ def test_the_gpu_benchmark_runs(emulate, monkeypatch, capsys):
 def test_running_out_of_device_memory_shrinks_the_work(emulate):
     machine, table = emulate(), correlated(2, 40, 12)
     machine.failures = 3
-    result = gd.search(*table, strategy="exhaustive", backend="cuda")
+    result = bic.search(*table, strategy="exhaustive", backend="cuda")
     assert machine.n_pool_flushes == 3
-    assert lists(result) == lists(gd.search(*table, backend="cpu"))
+    assert lists(result) == lists(bic.search(*table, backend="cpu"))
     machine.failures = 1000
     with pytest.raises(MemoryError):
-        gd.search(*table, strategy="exhaustive", backend="cuda")
+        bic.search(*table, strategy="exhaustive", backend="cuda")

@@ -12,7 +12,7 @@ from gpu_discrim.data.classes import Classes
 from gpu_discrim.scheduling import costs, stages
 from gpu_discrim.strategies import proofs
 
-from . import textbook
+from . import bic, textbook
 from .tables import (
     assert_same_lists,
     check_for,
@@ -48,7 +48,7 @@ def small_textbook(criterion):
 @pytest.mark.parametrize("criterion", textbook.CRITERIA)
 def test_every_backend_equals_the_textbook(criterion, strategy, backend, unseeded):
     options = {"criterion": criterion, "top": 4, **check_for(criterion, SMALL[1])}
-    result = gd.search(*SMALL, strategy=strategy, backend=backend, **options)
+    result = bic.search(*SMALL, strategy=strategy, backend=backend, **options)
     assert_same_lists(result, small_textbook(criterion))
     assert result.best.score == max(own[0].score for own in result.by_size.values())
     assert (result.exact, result.proven_sizes) == (True, tuple(range(1, 9)))
@@ -77,7 +77,7 @@ def test_many_classes(n_classes, use_tiles, backend, unseeded, request):
         request.getfixturevalue("tiled")
     X, y = correlated(1, 50, 9, n_classes)
     largest = 3 if use_tiles else 9
-    result = gd.search(X, y, strategy="exhaustive", max_size=largest, top=3, backend=backend)
+    result = bic.search(X, y, strategy="exhaustive", max_size=largest, top=3, backend=backend)
     assert_same_lists(result, textbook.search(X, y, "bic", range(1, largest + 1), 3))
 
 
@@ -101,7 +101,7 @@ def test_size_limited_search(n_features, largest, backend):
 def test_tiles_with_long_stems(largest, unseeded, tiled):
     X, y = correlated(4, 60, 37 if largest == 4 else 16)
     options = {"criterion": "mahalanobis", "top": 3}
-    result = gd.search(
+    result = bic.search(
         X, y, strategy="exhaustive", max_size=largest, memory_limit=50_000, **options
     )
     assert_same_lists(result, scored_one_by_one(X, y, range(1, largest + 1), **options))
@@ -135,7 +135,7 @@ def test_exact_strategies_equal_brute_force(seed, unseeded, monkeypatch):
     expected = scored_one_by_one(X, y, sizes, **options)
     for strategy in ("exhaustive", "batched", "bound", "auto"):
         for backend in ("cpu", "numpy"):
-            result = gd.search(
+            result = bic.search(
                 X,
                 y,
                 strategy=strategy,
@@ -156,9 +156,9 @@ def test_what_auto_proves_on_a_small_budget_equals_brute_force(seed, monkeypatch
     X, y, sizes, options = random_case(seed)
     expected = scored_one_by_one(X, y, sizes, **options)
     options |= {"min_size": sizes[0], "max_size": sizes[-1], "backend": "cpu"}
-    plan = gd.plan(X, y, **options)
+    plan = bic.plan(X, y, **options)
     effort = 0.9 * plan.core_seconds(plan.problem.space.sizes) / plan.budget_seconds
-    result = gd.search(X, y, effort=effort, **options)
+    result = bic.search(X, y, effort=effort, **options)
     assert "bound" in result.strategy
     for size in result.proven_sizes:
         assert lists(result).get(size) == expected.get(size)
@@ -184,7 +184,8 @@ def test_the_result_is_the_same_to_the_last_bit_however_it_is_run(criterion):
         {"strategy": "batched", "memory_limit": "1MB"},
     ]
     results = [
-        gd.search(X, y, **{"criterion": criterion, "strategy": "exhaustive", **way}) for way in ways
+        bic.search(X, y, **{"criterion": criterion, "strategy": "exhaustive", **way})
+        for way in ways
     ]
     assert all(lists(result) == lists(results[0]) for result in results)
 
@@ -232,7 +233,7 @@ def test_a_categorical_column_is_one_feature(criterion, strategy, backend, unsee
     frame, coded, blocks = with_categories(X, {1: 4, 4: 3})
     options = {"criterion": criterion, "include": [4], "top": 3, **check_for(criterion, y)}
     strategy = strategy.replace("tiles", "exhaustive")
-    result = gd.search(frame, y, strategy=strategy, max_size=4, backend=backend, **options)
+    result = bic.search(frame, y, strategy=strategy, max_size=4, backend=backend, **options)
     assert_same_lists(
         result, textbook.search(coded, y, sizes=range(1, 5), blocks=blocks, **options)
     )
@@ -264,8 +265,8 @@ def test_the_bound_equals_the_walk_on_trees_too_large_to_brute_force(seed):
     if seed >= 9:
         X, y = spectra(seed, 80, 24, noise=1e-3)
     options = {"criterion": criterion, "top": 1 + seed % 4, "max_size": 24 if seed % 2 else 9}
-    bounded = gd.search(X, y, strategy="bound", **options)
-    assert lists(bounded) == lists(gd.search(X, y, strategy="exhaustive", **options))
+    bounded = bic.search(X, y, strategy="bound", **options)
+    assert lists(bounded) == lists(bic.search(X, y, strategy="exhaustive", **options))
 
 
 class Sine(Statistic):

@@ -11,6 +11,7 @@ import pytest
 import gpu_discrim as gd
 from gpu_discrim.strategies import averaging
 
+from . import bic
 from .tables import correlated, lists
 from .test_cli import invoke
 
@@ -88,8 +89,8 @@ def test_markers_of_some_classes_are_used_and_named():
         assert "Possible label leak: 'feathers', 'milk'" in result.notices[0]
         assert result.rule.predict(table).tolist() == y.tolist()
     assert result.best.score == gd.score(table, y, [["feathers", "milk"]], "bic")[0]
-    assert "milk" in gd.search(X, y, include=["milk"], max_size=1).best.features
-    assert gd.assess(X, y).error == 0
+    assert "milk" in bic.search(X, y, include=["milk"], max_size=1).best.features
+    assert bic.assess(X, y).error == 0
 
 
 def test_a_marker_is_joined_by_what_tells_the_other_classes_apart():
@@ -128,7 +129,7 @@ def test_the_auc_compares_no_scores_of_different_folds():
     generator, sites = np.random.default_rng(4), np.arange(1000) // 500
     y = generator.random(1000) < np.where(sites, 0.12, 0.69)
     X = generator.standard_normal((1000, 1)) + 1.19 * y[:, None]
-    assert gd.assess(X, y, sites).auc == pytest.approx(0.8, abs=0.04)
+    assert bic.assess(X, y, sites).auc == pytest.approx(0.8, abs=0.04)
     lone = gd.assess(*correlated(0, 12, 2), cv=12, criterion="bic")
     assert json.loads(json.dumps(lone.to_dict()))["auc"] is None
 
@@ -143,7 +144,7 @@ def test_equal_errors_are_called_a_tie():
 @pytest.mark.parametrize("strategy", ["batched", "exhaustive"])
 def test_running_out_of_memory_counts_no_subset_twice(strategy, monkeypatch):
     table, options = correlated(5, 60, 8), {"average": True, "criterion": "bic", "threads": 1}
-    expected = gd.search(*table, strategy=strategy, **options).inclusion_probabilities
+    expected = bic.search(*table, strategy=strategy, **options).inclusion_probabilities
     add, calls = averaging.Sums.add_subsets, []
 
     def add_then_fail(*arguments):
@@ -153,13 +154,13 @@ def test_running_out_of_memory_counts_no_subset_twice(strategy, monkeypatch):
             raise MemoryError
 
     monkeypatch.setattr(averaging.Sums, "add_subsets", add_then_fail)
-    found = gd.search(*table, strategy=strategy, **options).inclusion_probabilities
+    found = bic.search(*table, strategy=strategy, **options).inclusion_probabilities
     assert (len(calls) > 2, found) == (True, pytest.approx(expected, abs=1e-12))
 
 
 def test_the_plan_of_a_regression_runs_as_one():
     X, _ = correlated(6, 40, 4)
-    first = gd.regress(X[:, 1:], X[:, 0])
+    first = bic.regress(X[:, 1:], X[:, 0])
     again = gd.run(first.plan)
     assert (lists(again), again.r_squared) == (lists(first), first.r_squared)
 

@@ -15,6 +15,7 @@ from gpu_discrim.options import STRATEGIES
 from gpu_discrim.scheduling import checkpoint as checkpoints
 from gpu_discrim.scheduling import stages
 
+from . import bic
 from .tables import correlated, lists
 
 
@@ -55,19 +56,19 @@ def test_a_stopped_search_gives_its_best_so_far(strategy, cause):
 )
 def test_every_strategy_resumes_to_the_uninterrupted_result(shape, options, tmp_path):
     table, reports = correlated(1, *shape), []
-    expected = gd.search(*table, progress=reports.append, threads=1, **options)
+    expected = bic.search(*table, progress=reports.append, threads=1, **options)
     for share in (0.1, 0.5, 0.9):
         options["checkpoint"] = tmp_path / f"{share}.json"
         stop = interrupt_after(max(1, int(share * len(reports))))
-        assert gd.search(*table, progress=stop, threads=1, **options).stopped == "interrupt"
-        assert outcome(gd.search(*table, threads=2, **options)) == outcome(expected)
+        assert bic.search(*table, progress=stop, threads=1, **options).stopped == "interrupt"
+        assert outcome(bic.search(*table, threads=2, **options)) == outcome(expected)
 
 
 @pytest.mark.parametrize(("n_features", "max_size"), [(14, 14), (130, 3)])
 def test_a_search_resumes_on_another_backend(n_features, max_size, backend, tmp_path, monkeypatch):
     table, path = correlated(2, 60, n_features), tmp_path / "search.json"
     options = {"criterion": "split", "strategy": "exhaustive", "max_size": max_size}
-    expected = gd.search(*table, **options)
+    expected = bic.search(*table, **options)
     with monkeypatch.context() as small:
         small.setattr(stages, "most_work", lambda *_: expected.n_subsets // 40)
         first = {
@@ -76,10 +77,10 @@ def test_a_search_resumes_on_another_backend(n_features, max_size, backend, tmp_
             "memory_limit": "500kB",
             "progress": interrupt_after(55),
         }
-        stopped = gd.search(*table, checkpoint=path, **first, **options)
+        stopped = bic.search(*table, checkpoint=path, **first, **options)
     assert 0 < stopped.n_subsets < expected.n_subsets
     reports = []
-    resumed = gd.search(
+    resumed = bic.search(
         *table, checkpoint=path, backend=backend, progress=reports.append, **options
     )
     assert outcome(resumed) == outcome(expected)
@@ -94,6 +95,7 @@ def long_search(tmp_path):
     header = ",".join([*(f"x{n}" for n in range(32)), "y"])
     np.savetxt(path, np.column_stack(table), "%.17g", ",", header=header, comments="")
     command = [sys.executable, "-m", "gpu_discrim", "search", path, "--label", "y", "--json"]
+    command += ["--criterion", "bic"]
     command += ["--criterion", "split", "--strategy", "exhaustive", "--backend", "cpu"]
     return [*command, "--checkpoint", saved], table, saved
 
@@ -156,17 +158,17 @@ def test_ctrl_c_prints_the_best_so_far(long_search):
 )
 def test_a_damaged_or_foreign_file_is_refused_and_left_intact(spoil, message, tmp_path):
     table, path = correlated(4, 30, 5), tmp_path / "search.json"
-    gd.search(*table, checkpoint=path)
+    bic.search(*table, checkpoint=path)
     path.write_text(spoiled := spoil(path.read_text()))
     with pytest.raises(gd.InputError, match=message):
-        gd.search(*table, checkpoint=path)
+        bic.search(*table, checkpoint=path)
     assert path.read_text() == spoiled
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_another_searchs_checkpoint_is_refused(tmp_path):
     (X, y), path = correlated(5, 30, 5), tmp_path / "search.json"
-    gd.search(X, y, checkpoint=path)
+    bic.search(X, y, checkpoint=path)
     saved = path.read_bytes()
     nudged = X.copy()
     nudged[7, 2] += 1e-12
@@ -179,14 +181,14 @@ def test_another_searchs_checkpoint_is_refused(tmp_path):
         ((X, y), {"include": [1]}, "features searched"),
     ):
         with pytest.raises(gd.InputError, match=f"differs in: {name}"):
-            gd.search(*table, checkpoint=path, **options)
+            bic.search(*table, checkpoint=path, **options)
     assert path.read_bytes() == saved
 
 
 def test_an_unwritable_checkpoint_is_refused_before_any_work(tmp_path):
     for path in (tmp_path, tmp_path / "no" / "folder.json"):
         with pytest.raises(gd.InputError, match="as a checkpoint"):
-            gd.search(*correlated(6, 30, 5), checkpoint=path, progress=pytest.fail)
+            bic.search(*correlated(6, 30, 5), checkpoint=path, progress=pytest.fail)
 
 
 def test_a_full_disk_costs_neither_the_result_nor_the_last_checkpoint(tmp_path, monkeypatch):
@@ -197,7 +199,7 @@ def test_a_full_disk_costs_neither_the_result_nor_the_last_checkpoint(tmp_path, 
         monkeypatch.setattr(os, "fsync", fail)
 
     path = tmp_path / "search.json"
-    result = gd.search(*correlated(7, 30, 5), checkpoint=path, progress=fill_the_disk)
+    result = bic.search(*correlated(7, 30, 5), checkpoint=path, progress=fill_the_disk)
     assert result.exact
     assert "No space left" in result.notices[-1]
     assert json.loads(path.read_text())["format"] == checkpoints.FORMAT

@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gpu_discrim as gd
 
-from . import textbook
+from . import bic, textbook
 from .tables import correlated, with_categories
 
 Estimator = gd.SubsetDiscriminantAnalysis
@@ -84,7 +84,7 @@ def test_the_shrunk_rule(n_features):
 
 def test_automatic_shrinkage_follows_the_correlations_that_matter():
     def chosen(X, y):
-        return gd.plan(X, y, shrinkage="auto").problem.prepared.settings.shrinkage
+        return bic.plan(X, y, shrinkage="auto").problem.prepared.settings.shrinkage
 
     X, y = np.random.default_rng(3).standard_normal((100, 30)), np.arange(100) % 2
     X[:, :4] += 1.2 * y[:, None]
@@ -121,7 +121,7 @@ def trained():
     X, y = correlated(6, 90, 5, n_classes=3)
     frame = with_categories(2**X, {1: 3})[0]
     frame.iloc[::9, :2] = None
-    return frame, gd.search(frame, y, min_size=4, include=[0, 1], log=True, costs={2: 3}).rule
+    return frame, bic.search(frame, y, min_size=4, include=[0, 1], log=True, costs={2: 3}).rule
 
 
 def test_a_saved_model_predicts_exactly_as_the_fitted_one(trained, tmp_path):
@@ -255,7 +255,7 @@ def test_an_estimator_takes_a_date_column_and_a_random_state(kind):
 def test_a_rule_never_reads_the_wrong_column():
     X, y = correlated(7, 40, 2)
     frame = pd.DataFrame(X, columns=["CO", "Co"])
-    rule = gd.search(frame, y, min_size=2).rule
+    rule = bic.search(frame, y, min_size=2).rule
     with pytest.raises(gd.InputError, match="no column 'Co'"):
         rule.predict(frame[["CO"]])
     with pytest.raises(gd.InputError, match="must have the 2 columns"):

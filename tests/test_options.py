@@ -46,15 +46,14 @@ def test_search_has_and_describes_every_option():
 
 
 @pytest.mark.parametrize(
-    ("estimator", "offered", "own"),
-    [
-        (gd.SubsetDiscriminantAnalysis, DEFAULTS, {"shrinkage": "auto", "gamma": "mild"}),
-        (gd.SubsetRegressor, FOR_A_TARGET, {}),
-    ],
+    ("estimator", "offered"),
+    [(gd.SubsetDiscriminantAnalysis, DEFAULTS), (gd.SubsetRegressor, FOR_A_TARGET)],
 )
-def test_the_estimators_have_the_functions_options(estimator, offered, own):
+def test_the_estimators_have_the_functions_options(estimator, offered):
     expected = {name: value for name, value in offered.items() if name not in NOT_FOR_ESTIMATORS}
-    assert defaults_of(estimator) == expected | own | {"top": 1}
+    if "fit" in expected:  # the method has that name
+        expected["weights"] = expected.pop("fit")
+    assert defaults_of(estimator) == expected | {"top": 1}
     assert all(f"`{name}`" in page("models") for name in NOT_FOR_ESTIMATORS)
 
 
@@ -100,7 +99,7 @@ def test_the_docs_table_has_only_real_flags_with_their_defaults():
 
 
 def test_the_choices_are_those_that_exist_and_are_documented():
-    criteria = {definition.name for definition in DEFINITIONS[Classes]}
+    criteria = {"auto", *(definition.name for definition in DEFINITIONS[Classes])}
     for choices, existing, name in (
         (options.CRITERIA, criteria, "criteria"),
         (options.STRATEGIES, strategies.STRATEGIES, "strategies"),
@@ -131,7 +130,7 @@ def test_score_refuses_what_does_not_shape_a_score(given):
         gd.score(*correlated(0, 30, 3), [[0]], **given)
 
 
-def test_an_estimators_own_defaults_go_with_any_criterion():
+def test_an_estimator_takes_any_criterion_and_refuses_what_it_ignores():
     X, y = correlated(0, 30, 3)
     assert gd.SubsetDiscriminantAnalysis("loo").fit(X, y).result_.criterion == "loo"
     with pytest.raises(gd.InputError, match="gamma has no effect"):
@@ -141,7 +140,7 @@ def test_an_estimators_own_defaults_go_with_any_criterion():
 def test_a_notice_spells_options_as_its_reader_does(example, cancer):
     output = invoke("search", example, "--label", "diagnosis", "--strategy", "beam")
     assert "--strategy exhaustive with --max-size 3" in output.stderr
-    notice = gd.search(*cancer, strategy="beam").notices[-1]
+    notice = gd.search(*cancer, criterion="bic", strategy="beam").notices[-1]
     assert "strategy='exhaustive' with max_size=3" in notice
     assert "--" not in notice
     refused = invoke("search", example, "--label", "diagnosis", "--check-column", "x")

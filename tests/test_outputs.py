@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 
 import gpu_discrim as gd
 
+from . import bic
 from .tables import correlated, with_categories
 from .test_cli import invoke
 from .test_project import ROOT
@@ -80,7 +81,7 @@ def test_a_spreadsheet_finds_no_formula(folder, command):
 def test_predict_repeats_the_fitted_rule_row_for_row(folder):
     run("search", "--min-size", 4, "--save", "m.json")
     table = pd.read_csv("t.csv", dtype={"y": str})
-    rule = gd.search(table[HOSTILE], table.y, min_size=4).rule
+    rule = bic.search(table[HOSTILE], table.y, min_size=4).rule
     table.iloc[5, :4] = None
     table.iloc[:, ::-1].to_csv("new.csv", index=False, sep=";", decimal=",")
     output = invoke("predict", "m.json", "new.csv", "--json")
@@ -147,7 +148,7 @@ def test_a_check_column_and_a_transposed_table_with_its_own_labels(tmp_path):
 
 def test_frames_notebook_display_and_plots():
     X, y = correlated(2, 60, 4, n_classes=3)
-    found = gd.assess(pd.DataFrame(X, columns=HOSTILE), y, top=2)
+    found = bic.assess(pd.DataFrame(X, columns=HOSTILE), y, top=2)
     frame = found.result.to_frame()
     assert frame["size"].tolist() == [1, 1, 2, 2, 3, 3, 4]
     assert frame[frame.best].score.tolist() == [found.result.best.score]
@@ -162,7 +163,7 @@ def test_frames_notebook_display_and_plots():
 
 def test_predict_answers_a_row_that_is_all_missing(folder):
     X, y = correlated(3, 40, 2)
-    gd.search(pd.DataFrame(X, columns=["a", "b"]), y, min_size=2).rule.save("m.json")
+    bic.search(pd.DataFrame(X, columns=["a", "b"]), y, min_size=2).rule.save("m.json")
     (folder / "new.csv").write_text("A,b\n-1,0\n\nNA,NA\n,\n3,0\n")
     found = json.loads(invoke("predict", "m.json", "new.csv", "--keep", "a", "--json").stdout)
     assert (found["row"], found["a"]) == ([1, 2, 3], [-1, None, 3])

@@ -19,7 +19,7 @@ from gpu_discrim.scheduling.leaderboard import Leaderboard
 from gpu_discrim.strategies import bound, supersets
 from gpu_discrim.utils.arrays import padded
 
-from . import textbook
+from . import bic, textbook
 from .tables import assert_same_lists, correlated, lists, spectra, with_categories
 
 QUADRATIC = {"criterion": "pairwise", "boundary": "quadratic"}
@@ -40,7 +40,7 @@ def test_wine(boundary, expected):
     X, y = load_wine(return_X_y=True)
     options = {"criterion": "pairwise", "boundary": boundary}
     assert gd.score(X, y, [[0, 6], [6, 9, 12]], **options) == pytest.approx(expected, abs=1e-9)
-    assert gd.search(X, y, max_size=3, **options).best.indices == (6, 9, 12)
+    assert bic.search(X, y, max_size=3, **options).best.indices == (6, 9, 12)
 
 
 def test_the_tail_is_as_close_as_it_claims():
@@ -69,9 +69,9 @@ def test_every_walk_and_strategy_agrees_with_the_textbook(
     expected = textbook.search(X, y, "pairwise", range(1, 8), 3, **options)
     options |= {"criterion": "pairwise", "top": 3, "backend": backend}
     for strategy in ("exhaustive", "batched", "bound", "beam"):
-        assert_same_lists(gd.search(X, y, strategy=strategy, **options), expected)
+        assert_same_lists(bic.search(X, y, strategy=strategy, **options), expected)
     monkeypatch.setattr(stages, "_FEWEST_TILED_FEATURES", 1)
-    tiled = gd.search(X, y, strategy="exhaustive", min_size=3, max_size=3, **options)
+    tiled = bic.search(X, y, strategy="exhaustive", min_size=3, max_size=3, **options)
     assert_same_lists(tiled, {3: expected[3]})
 
 
@@ -168,11 +168,11 @@ def test_the_tree_finds_what_solving_every_subset_does(seed, monkeypatch):
     # Small leaves and poor thresholds leave the work to the bounds.
     monkeypatch.setattr(supersets, "_LEAF_NODES", [0, 0.1][seed % 2])
     monkeypatch.setattr("gpu_discrim.strategies.proofs.seed_thresholds", lambda run: None)
-    expected, result = (gd.search(X, y, strategy=own, **options) for own in ("batched", "bound"))
+    expected, result = (bic.search(X, y, strategy=own, **options) for own in ("batched", "bound"))
     assert result.strategy == "bound"
     assert lists(result) == lists(expected)
     assert (
-        gd.search(X, y, strategy="adaptive", effort=0.01, **options).upper_bound
+        bic.search(X, y, strategy="adaptive", effort=0.01, **options).upper_bound
         >= result.best.score
     )
 
@@ -190,12 +190,12 @@ def check_the_ridge_tree(seed, backend, monkeypatch):
         "shrinkage": generator.uniform(0.1, 0.9),
         "costs": generator.lognormal(0, 2, n_classes),
     }
-    expected = gd.search(X, y, strategy="batched", **options)
-    rough = gd.search(X, y, strategy="adaptive", effort=0.01, **options)
+    expected = bic.search(X, y, strategy="batched", **options)
+    rough = bic.search(X, y, strategy="adaptive", effort=0.01, **options)
     assert expected.best.score <= rough.upper_bound < math.inf
     monkeypatch.setattr(bound, "trees_for", lambda *_: [bound.RIDGE])
     monkeypatch.setattr("gpu_discrim.strategies.proofs.seed_thresholds", lambda run: None)
-    result = gd.search(X, y, strategy="bound", backend=backend, **options)
+    result = bic.search(X, y, strategy="bound", backend=backend, **options)
     assert (result.strategy, lists(result)) == ("bound", lists(expected))
 
 
@@ -212,7 +212,7 @@ def test_the_ridge_tree_on_every_backend(backend, monkeypatch):
 @pytest.mark.parametrize("seed", range(12))
 def test_a_drop_s_bound_lies_just_above_its_quality(seed):
     X, y, options = awkward(seed)
-    statistic = gd.plan(X, y, **options).problem.criterion.statistic
+    statistic = bic.plan(X, y, **options).problem.criterion.statistic
     columns = np.array([0, 1, 3, 4])
     bounds = statistic.drop_bounds(columns[:, None])[:, 0]
     rest = np.array([np.delete(columns, place) for place in range(4)]).T
@@ -223,7 +223,7 @@ def test_a_drop_s_bound_lies_just_above_its_quality(seed):
 def test_an_unproven_search_has_a_finite_upper_bound():
     X, y = uneven(0, 300, 16, 3)
     options = {"criterion": "pairwise", "max_size": 8, "top": 1}
-    rough, best = gd.search(X, y, strategy="beam", **options), gd.search(X, y, **options).best
+    rough, best = bic.search(X, y, strategy="beam", **options), bic.search(X, y, **options).best
     assert best.score <= rough.upper_bound < gd.score(X, y, [range(16)], "pairwise")[0]
 
 
@@ -235,7 +235,9 @@ def test_the_quadratic_rule_is_bayes_and_its_terms_are_its_formula(
     X, y = uneven(1, 150, 3, n_classes)
     expected = textbook.quadratic_log_odds(X, y, X, shrinkage, pooling)
     frame = pd.DataFrame(X * [1, 1e-3, 50] + [1e6, -7, 0], columns=["a", "b", "c"])
-    gd.search(frame, y, shrinkage=shrinkage, pooling=pooling, **QUADRATIC).rule.save(tmp_path / "m")
+    bic.search(frame, y, shrinkage=shrinkage, pooling=pooling, **QUADRATIC).rule.save(
+        tmp_path / "m"
+    )
     rule = gd.load(tmp_path / "m")
     assert rule.log_odds(frame) == pytest.approx(expected, abs=1e-7)
     terms = [frame.eval(term.replace("^", "**")) for term in rule.terms]
@@ -247,7 +249,7 @@ def test_full_pooling_is_the_linear_boundary():
     X, y = uneven(2, 80, 5, 3)
     X[::7, 1] = np.nan
     linear = gd.search(X, y, criterion="pairwise", shrinkage=0.2)
-    pooled = gd.search(X, y, pooling=1, shrinkage=0.2, **QUADRATIC)
+    pooled = bic.search(X, y, pooling=1, shrinkage=0.2, **QUADRATIC)
     assert_same_lists(pooled, lists(linear))
     assert pooled.rule.log_odds(X) == pytest.approx(linear.rule.log_odds(X))
 
@@ -255,7 +257,7 @@ def test_full_pooling_is_the_linear_boundary():
 def test_a_quadratic_rule_on_empty_and_far_rows():
     X, y = uneven(2, 80, 3, 2)
     X[y == 1, 0] = 3 * (X[y == 1, 0] - X[y == 1, 0].mean()) + X[y == 0, 0].mean()
-    rule = gd.search(X, y, **QUADRATIC).rule
+    rule = bic.search(X, y, **QUADRATIC).rule
     assert rule.predict_proba(np.full((1, 3), np.nan))[0] == pytest.approx(np.bincount(y) / 80)
     assert rule.far_outside(np.array([[200.0, 0, 0], [1e200, 0, 0]]))[:, 0].all()
 
@@ -264,30 +266,30 @@ def test_assess_tries_the_quadratic_rule():
     generator, y = np.random.default_rng(0), np.arange(200) % 2
     X = generator.standard_normal((200, 4))
     X[y == 1, 1:3] *= 6
-    assert gd.assess(X, y, max_size=2, **QUADRATIC).error < 0.15
+    assert bic.assess(X, y, max_size=2, **QUADRATIC).error < 0.15
     assert gd.assess(X, y, max_size=2, criterion="pairwise").error > 0.3
 
 
 def test_a_column_that_is_constant_in_one_class_needs_pooling():
     X, y = uneven(0, 60, 4, 2)
     X[y == 1, 2] = 1.0
-    result = gd.search(X, y, **QUADRATIC)
+    result = bic.search(X, y, **QUADRATIC)
     assert result.best.indices == (0, 1, 3)
     assert any("'x2'" in notice and "pooling" in notice for notice in result.notices)
-    assert gd.search(X, y, pooling=0.1, **QUADRATIC).best.indices == (0, 1, 2, 3)
+    assert bic.search(X, y, pooling=0.1, **QUADRATIC).best.indices == (0, 1, 2, 3)
 
 
 def test_small_classes():
     X, y = uneven(0, 40, 6, 2)
     y[:4] = 2
-    result = gd.search(X, y, **QUADRATIC)
+    result = bic.search(X, y, **QUADRATIC)
     assert max(result.by_size) == 3
     assert any("pooling" in notice for notice in result.notices)
     y[1:4] = 0
     with pytest.raises(gd.InputError, match=r"Class 2 has one row.*pooling"):
-        gd.search(X, y, classes=[0, 1, 2], **QUADRATIC)
+        bic.search(X, y, classes=[0, 1, 2], **QUADRATIC)
     expected = textbook.pairwise(X, y, boundary="quadratic", pooling=0.5)
-    result = gd.search(X, y, classes=[0, 1, 2], pooling=0.5, **QUADRATIC)
+    result = bic.search(X, y, classes=[0, 1, 2], pooling=0.5, **QUADRATIC)
     assert result.best.score == pytest.approx(expected)
 
 
@@ -302,26 +304,26 @@ def test_small_classes():
 )
 def test_refusals(options, message):
     with pytest.raises(gd.InputError, match=message):
-        gd.search(*correlated(0, 30, 3), **options)
+        bic.search(*correlated(0, 30, 3), **options)
 
 
 def test_values_whose_squares_overflow_are_refused():
     X, y = uneven(0, 40, 2, 2)
     with pytest.raises(gd.InputError, match="'x1' are too extreme"):
-        gd.search(X * [1, 1e-170], y, **QUADRATIC)
+        bic.search(X * [1, 1e-170], y, **QUADRATIC)
 
 
 def test_a_checkpoint_keeps_its_boundary(tmp_path):
     X, y = uneven(0, 60, 8, 3)
     options = {"strategy": "bound", "checkpoint": tmp_path / "c", **QUADRATIC}
-    assert lists(gd.search(X, y, **options)) == lists(gd.search(X, y, **options))
+    assert lists(bic.search(X, y, **options)) == lists(bic.search(X, y, **options))
     for other in ({"pooling": 0.5}, {"boundary": "linear"}):
         with pytest.raises(gd.InputError, match="boundary or pooling"):
-            gd.search(X, y, **options | other)
+            bic.search(X, y, **options | other)
 
 
 def test_a_quadratic_model_whose_centres_disagree_with_its_terms_is_refused(tmp_path):
-    model = gd.search(*uneven(0, 60, 2, 2), **QUADRATIC).rule.to_dict()
+    model = bic.search(*uneven(0, 60, 2, 2), **QUADRATIC).rule.to_dict()
     model["centres"][0] += 1
     (tmp_path / "m").write_text(as_text(model))
     with pytest.raises(gd.InputError, match="terms do not match"):

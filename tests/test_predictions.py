@@ -9,6 +9,7 @@ import pytest
 
 import gpu_discrim as gd
 
+from . import bic
 from .tables import correlated
 from .test_cli import invoke
 from .test_preparation import case
@@ -21,7 +22,7 @@ def test_an_empty_row_gets_the_priors(options, tmp_path):
     X, y = correlated(0, 100, 3, n_classes=3)
     frame = pd.DataFrame(2**X).add_prefix("f").assign(site=np.array(["a", "b"])[np.arange(100) % 2])
     frame.iloc[:3, 2:] = None
-    gd.search(frame, y, min_size=4, **options).rule.save(tmp_path / "model.json")
+    bic.search(frame, y, min_size=4, **options).rule.save(tmp_path / "model.json")
     frame.iloc[0] = None
     priors = np.array(options.get("priors", np.bincount(y)))
     found = gd.load(tmp_path / "model.json").predict_proba(frame)
@@ -32,14 +33,14 @@ def test_an_empty_row_gets_the_priors(options, tmp_path):
 def test_an_empty_row_gets_the_mean_of_an_equation_or_under_drop_nothing():
     X = np.random.default_rng(1).lognormal(size=(50, 2))
     target, empty = X @ [1, 2] + np.cos(np.arange(50)), np.full((1, 2), np.nan)
-    assert gd.regress(X, target).equation.predict(empty) == pytest.approx([target.mean()])
-    assert np.isnan(gd.regress(X, target, missing="drop").equation.predict(empty)).all()
+    assert bic.regress(X, target).equation.predict(empty) == pytest.approx([target.mean()])
+    assert np.isnan(bic.regress(X, target, missing="drop").equation.predict(empty)).all()
 
 
 def test_an_empty_row_keeps_what_its_absence_tells(tmp_path):
     X, y = correlated(2, 200, 2)
     X[np.random.default_rng(0).random(200) < np.where(y, 0.8, 0.05), 1] = np.nan
-    gd.search(X, y, min_size=2).rule.save(tmp_path / "model.json")
+    bic.search(X, y, min_size=2).rule.save(tmp_path / "model.json")
     rule = gd.load(tmp_path / "model.json")
     middle = (X[y == 0, 0].mean() + X[y == 1, 0].mean()) / 2
     empty, undecided = rule.predict_proba([[np.nan, np.nan], [middle, np.nan]])
@@ -51,7 +52,7 @@ def test_assess_gives_an_empty_held_out_row_the_priors():
     X, y = correlated(3, 80, 2)
     X = np.exp(X)
     X[79] = np.nan
-    held_out = gd.assess(X, y, cv=[(np.arange(51), np.arange(51, 80))]).held_out
+    held_out = bic.assess(X, y, cv=[(np.arange(51), np.arange(51, 80))]).held_out
     assert held_out.log_odds[-1] == pytest.approx(np.log(y[:51].sum() / (1 - y[:51]).sum()))
 
 
@@ -61,7 +62,9 @@ def test_a_gap_in_a_category_that_had_none_speaks_for_no_class(n_classes):
     y = np.minimum(generator.geometric(0.7, 3000) - 1, n_classes - 1)
     codes = np.where(generator.random(3000) < 0.97, y, generator.integers(3, size=3000))
     frame = pd.DataFrame({"x": generator.normal(y), "site": np.array(["a", "b", "c"])[codes]})
-    rule, without = (gd.search(own, y, min_size=own.shape[1]).rule for own in (frame, frame[["x"]]))
+    rule, without = (
+        bic.search(own, y, min_size=own.shape[1]).rule for own in (frame, frame[["x"]])
+    )
     rows = pd.DataFrame({"x": [0.0, 1.0, 2.0], "site": None})
     assert rule.predict_proba(rows) == pytest.approx(without.predict_proba(rows), abs=0.05)
 
@@ -70,7 +73,7 @@ def test_a_gap_in_a_category_that_had_none_speaks_for_no_class(n_classes):
 @pytest.mark.parametrize("factor", [-1, 0, 0.001, 0.1, 10, 1000])
 def test_a_column_in_other_units_is_named_and_its_rows_get_no_answer(factor, log):
     X, y = case("base")
-    rule, rows = gd.search(X, y, log=log).rule, X[:4].copy()
+    rule, rows = bic.search(X, y, log=log).rule, X[:4].copy()
     rows.loc[1:2, "m2"] *= factor
     assert np.argwhere(rule.far_outside(rows)).tolist() == [[1, 1], [2, 1]]
     with pytest.warns(UserWarning, match=r"2 of 4 rows.* range of 'm2' \(trained on 7.53 to 12"):
@@ -83,7 +86,7 @@ def test_a_column_in_other_units_is_named_and_its_rows_get_no_answer(factor, log
 
 def test_far_rows_can_be_extrapolated():
     X, _ = case("base")
-    equation, rows = gd.regress(X[["m1"]], X.m2).equation, pd.DataFrame({"m1": [1200.0]})
+    equation, rows = bic.regress(X[["m1"]], X.m2).equation, pd.DataFrame({"m1": [1200.0]})
     with pytest.warns(UserWarning, match="extrapolated"):
         found = equation.predict(rows, extrapolate=True)
     assert found == pytest.approx([np.polyval(np.polyfit(X.m1, X.m2, 1), 1200)])
@@ -117,7 +120,7 @@ def test_the_command_marks_far_rows(tmp_path):
 def test_the_command_says_how_it_treated_each_kind_of_gap(tmp_path):
     X, y = case("base")
     X["site"] = ["a", "b"] * 40
-    gd.search(X, y, include=["m1", "site"], max_size=2).rule.save(tmp_path / "model.json")
+    bic.search(X, y, include=["m1", "site"], max_size=2).rule.save(tmp_path / "model.json")
     (tmp_path / "new.csv").write_text("m1,m3,site\n,1,a\n12,1,\n11,1,\n,1,\n")
     output = invoke("predict", tmp_path / "model.json", tmp_path / "new.csv", "--json")
     assert json.loads(output.stdout)["p(case)"][3] == pytest.approx(0.5)
@@ -131,7 +134,7 @@ def test_ordinary_rows_of_skewed_data_are_almost_never_marked(law, log):
     generator, y, shares = np.random.default_rng(5), np.arange(2060) % 2, []
     for _ in range(10):
         X = getattr(generator, law)(np.outer(1 + y, [1, 2, 3]))
-        rule = gd.search(X[:60], y[:60], min_size=3, log=log).rule
+        rule = bic.search(X[:60], y[:60], min_size=3, log=log).rule
         assert not rule.far_outside(X[:60]).any()
         shares.append(rule.far_outside(X[60:]).any(axis=1).mean())
     assert np.mean(shares) < 0.005
@@ -141,7 +144,7 @@ def test_a_far_value_of_an_all_but_weightless_feature_marks_nothing():
     X, y = correlated(6, 400, 2)
     X[:, 0] += 3 * y
     X[:, 1] = np.arange(400) // 2 % 2
-    rule = gd.search(X, y, average=True).rule
+    rule = bic.search(X, y, average=True).rule
     assert rule.features == ("x0", "x1")
     assert rule.far_outside([[0, 10], [100, 0]]).tolist() == [[False, False], [True, False]]
 
@@ -150,9 +153,9 @@ def test_a_model_records_its_training_rows():
     X, y = case("base")
     X.loc[:3, "m2"] = np.nan
     X["site"] = ["a", "b", "b", "b"] * 20
-    training = gd.search(X[10:], y[10:], min_size=4).rule.training
+    training = bic.search(X[10:], y[10:], min_size=4).rule.training
     assert training.baseline == pytest.approx([3 / 7, 4 / 7])
-    *_, m2, _, site = gd.search(X, y, min_size=4).rule.training.profiles
+    *_, m2, _, site = bic.search(X, y, min_size=4).rule.training.profiles
     assert (m2.missing, m2.mean, m2.sd) == pytest.approx((0.05, X.m2.mean(), X.m2.std()))
     assert m2.quantiles == pytest.approx(X.m2.quantile([0, 0.25, 0.5, 0.75, 1]).tolist())
     assert site.shares == [0.25, 0.75]

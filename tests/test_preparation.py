@@ -17,7 +17,7 @@ from gpu_discrim.data.target import Target
 from gpu_discrim.options import STRATEGIES, Options
 from gpu_discrim.tables.labels import encode_groups
 
-from . import textbook
+from . import bic, textbook
 from .tables import correlated, lists, with_categories
 
 
@@ -34,8 +34,8 @@ def with_gaps(seed=0):
 
 def test_missing_cells_are_filled_with_the_median_and_reported():
     X, y = with_gaps()
-    result = gd.search(X, y)
-    assert lists(result) == lists(gd.search(np.where(np.isnan(X), np.nanmedian(X, axis=0), X), y))
+    result = bic.search(X, y)
+    assert lists(result) == lists(bic.search(np.where(np.isnan(X), np.nanmedian(X, axis=0), X), y))
     assert "Filled 5 missing cells" in result.notices[0]
     assert "'x1' (3), 'x4' (2)" in result.notices[0]
     assert np.isnan(X).sum() == 5
@@ -44,17 +44,17 @@ def test_missing_cells_are_filled_with_the_median_and_reported():
 def test_incomplete_rows_can_be_dropped():
     X, y = with_gaps()
     complete = ~np.isnan(X).any(axis=1)
-    result = gd.search(X, y, missing="drop", min_size=5)
-    assert lists(result) == lists(gd.search(X[complete], y[complete], min_size=5))
+    result = bic.search(X, y, missing="drop", min_size=5)
+    assert lists(result) == lists(bic.search(X[complete], y[complete], min_size=5))
     assert result.notices == ("Dropped 4 rows with a missing value.",)
     assert [label is None for label in result.rule.predict(X)] == (~complete).tolist()
-    assert gd.search(X, y, missing="drop", exclude=[1]).notices[0].startswith("Dropped 2 rows")
+    assert bic.search(X, y, missing="drop", exclude=[1]).notices[0].startswith("Dropped 2 rows")
 
 
 def test_rows_without_a_label_are_dropped_and_counted():
     X, y = correlated(1, 40, 4)
-    result = gd.search(X, [None, np.nan, *y[2:]])
-    assert lists(result) == lists(gd.search(X[2:], y[2:]))
+    result = bic.search(X, [None, np.nan, *y[2:]])
+    assert lists(result) == lists(bic.search(X[2:], y[2:]))
     assert "2 rows" in result.notices[0]
 
 
@@ -62,10 +62,10 @@ def test_a_missing_category_is_a_level_of_its_own():
     X, y = correlated(2, 60, 3)
     frame = with_categories(X, {1: 3})[0]
     frame.loc[:5, "f1"] = "z"
-    expected = gd.search(frame, y, min_size=3)
+    expected = bic.search(frame, y, min_size=3)
     named = frame.copy()
     frame.loc[:5, "f1"] = None
-    result = gd.search(frame, y, min_size=3)
+    result = bic.search(frame, y, min_size=3)
     assert lists(result) == lists(expected)
     assert result.rule.terms[-2] == "f1 = (missing)"
     assert np.array_equal(result.rule.log_odds(frame), expected.rule.log_odds(named))
@@ -84,14 +84,14 @@ def test_one_stray_gap_does_not_cost_a_category_its_place(criterion):
 
 
 def test_the_region_na_does_not_become_another():
-    result = gd.search(*case("na_category"))
+    result = bic.search(*case("na_category"))
     assert result.best.features == ("m2", "region")
     assert result.best.score == pytest.approx(111.43, abs=0.005)
 
 
 def test_a_marker_that_is_absent_in_one_class_is_chosen():
     X, y = case("absent_in_one_class")
-    result = gd.search(X, y)
+    result = bic.search(X, y)
     assert "only_in_cases is missing" in result.rule.terms
     assert "Being missing follows the outcome" in result.notices[0]
     assert np.count_nonzero(result.rule.predict(X) != y) == 1  # the case that lacks it
@@ -102,7 +102,7 @@ def test_an_informative_absence_is_a_second_column_of_its_feature(n_classes):
     X, y = correlated(11, 150, 3, n_classes)
     gaps = np.random.default_rng(0).random(150) < np.where(y == 1, 0.7, 0.1)
     X[gaps, 1] = np.nan
-    rule = gd.search(X, y, min_size=3).rule
+    rule = bic.search(X, y, min_size=3).rule
     assert rule.terms == ("x0", "x1", "x1 is missing", "x2")
     coded = np.insert(np.where(np.isnan(X), np.nanmedian(X, axis=0), X), 2, gaps, axis=1)
     assert rule.log_odds(X) == pytest.approx(textbook.log_odds(coded, y, coded))
@@ -113,7 +113,7 @@ def test_absence_that_follows_a_numeric_target():
     X = generator.standard_normal((100, 4))
     X[:30, 2] = np.nan
     target = X[:, 0] + 3 * np.isnan(X[:, 2]) + 0.3 * generator.standard_normal(100)
-    equation = gd.regress(X, target).equation
+    equation = bic.regress(X, target).equation
     assert equation.terms == ("x0", "x2", "x2 is missing")
     assert equation.coefficients[0] == pytest.approx([1, 0, 3], abs=0.2)
 
@@ -151,9 +151,9 @@ def test_held_out_rows_teach_nothing_about_absence():
     test = np.arange(120) >= 60
     X[test & (y == 1), 1] = np.nan
     folds = [(np.flatnonzero(~test), np.flatnonzero(test))]
-    assessment = gd.assess(X, y, cv=folds, min_size=2)
+    assessment = bic.assess(X, y, cv=folds, min_size=2)
     assert "x1 is missing" in assessment.result.rule.terms
-    expected = gd.search(X[~test], y[~test], min_size=2).rule.log_odds(X[test])
+    expected = bic.search(X[~test], y[~test], min_size=2).rule.log_odds(X[test])
     assert assessment.held_out.log_odds == pytest.approx(expected)
 
 
@@ -162,7 +162,7 @@ def test_a_category_enters_whole_under_its_own_name(strategy):
     X, y = correlated(3, 120, 4)
     X[:, 2] += 3 * y
     frame, coded, blocks = with_categories(X, {2: 4})
-    result = gd.search(frame, y, strategy=strategy, max_size=1)
+    result = bic.search(frame, y, strategy=strategy, max_size=1)
     assert result.best.features == ("f2",)
     assert result.rule.terms == ("f2 = q", "f2 = r", "f2 = s")
     own = coded[:, blocks[2]]
@@ -174,7 +174,7 @@ def test_a_category_whose_levels_tell_the_class_is_a_perfect_separator():
     frame = pd.DataFrame(X).assign(
         ward=np.array(["north", "south", "east"])[y + np.arange(60) % 2 * y]
     )
-    result = gd.search(frame, y)
+    result = bic.search(frame, y)
     assert (result.best.features, result.best.score) == (("ward",), np.inf)
     assert result.rule.predict(frame).tolist() == y.tolist()
 
@@ -188,33 +188,33 @@ def test_identifiers_in_a_table_sorted_by_class_do_not_win():
         sample_id=[f"S{n}" for n in range(60)],
         day=pd.date_range("2024-01-01", periods=60),
     )
-    result = gd.search(extra, y)
-    assert lists(result) == lists(gd.search(frame, y))
+    result = bic.search(extra, y)
+    assert lists(result) == lists(bic.search(frame, y))
     assert len(result.notices) == 3
-    assert "n" in gd.search(extra, y, include=["n"]).best.features
+    assert "n" in bic.search(extra, y, include=["n"]).best.features
     with pytest.raises(gd.InputError, match="'n' is a running number"):
         gd.score(extra, y, [["n"]])
 
 
 def test_excluding_a_column_is_the_same_as_removing_it():
     X, y = correlated(6, 30, 20)
-    assert lists(gd.search(X, y, exclude=range(6, 20))) == lists(gd.search(X[:, :6], y))
+    assert lists(bic.search(X, y, exclude=range(6, 20))) == lists(bic.search(X[:, :6], y))
 
 
 def test_logarithms():
     X, y = correlated(7, 50, 4)
-    result, expected = gd.search(2**X, y, log=True), gd.search(X, y)
+    result, expected = bic.search(2**X, y, log=True), bic.search(X, y)
     assert result.best.score == pytest.approx(expected.best.score)
     assert result.rule.terms == tuple(f"log2({name})" for name in expected.best.features)
     assert result.rule.log_odds(2**X) == pytest.approx(expected.rule.log_odds(X))
     with pytest.raises(gd.InputError, match="each has a negative value"):
-        gd.search(X, y, log=True)
+        bic.search(X, y, log=True)
 
 
 def test_zeros_get_an_offset_that_the_rule_shows():
     X, y = case("zeros")
     offset = float(f"{X.m3[X.m3 > 0].quantile(0.05):.2g}")
-    result = gd.search(X, y, log=True, min_size=3)
+    result = bic.search(X, y, log=True, min_size=3)
     assert result.rule.terms == ("log2(m1)", "log2(m2)", f"log2(m3 + {offset:g})")
     assert result.rule.terms[2] in result.notices[0]
     logs = np.log2(X.to_numpy() + np.array([0, 0, offset]))
@@ -227,7 +227,7 @@ def test_a_held_out_value_without_a_logarithm_is_half_the_least_in_training(valu
     X, y = correlated(16, 60, 2)
     X = 2**X
     X[59, 0] = value
-    assessment = gd.assess(X, y, log=True, min_size=2, cv=[(np.arange(40), np.arange(40, 60))])
+    assessment = bic.assess(X, y, log=True, min_size=2, cv=[(np.arange(40), np.arange(40, 60))])
     assert ("Used without a logarithm" in " ".join(assessment.notices)) == (value < 0)
     X[59, 0] = X[:40, 0].min() / 2
     expected = textbook.log_odds(np.log2(X[:40]), y[:40], np.log2(X[40:]))
@@ -270,7 +270,7 @@ def test_groups_govern_the_split():
 )
 def test_a_column_in_row_order_never_wins_silently(name, values, is_left_out):
     frame = pd.DataFrame(np.random.default_rng(9).standard_normal((60, 3))).assign(**{name: values})
-    result = gd.search(frame, np.arange(60) // 30)
+    result = bic.search(frame, np.arange(60) // 30)
     assert (name not in result.best.features) == is_left_out
     assert repr(name) in result.notices[0]
 
@@ -278,9 +278,9 @@ def test_a_column_in_row_order_never_wins_silently(name, values, is_left_out):
 def test_priors_by_class_in_a_series_and_numeric_labels_as_text():
     X, y = correlated(10, 50, 3)
     labels = pd.Series(np.array(["+1", "-1"])[y])
-    rule = gd.search(X, labels, priors=labels.value_counts(normalize=True)).rule
+    rule = bic.search(X, labels, priors=labels.value_counts(normalize=True)).rule
     assert rule.classes == ("-1", "+1")
-    assert rule.intercepts == pytest.approx(gd.search(X, labels).rule.intercepts)
+    assert rule.intercepts == pytest.approx(bic.search(X, labels).rule.intercepts)
 
 
 def test_group_spellings_are_one_group_and_unused_rows_need_none():

@@ -11,6 +11,7 @@ import gpu_discrim as gd
 from gpu_discrim.scheduling import stages
 from gpu_discrim.strategies import proofs
 
+from . import bic
 from .tables import assert_same_lists, correlated, lists, subsets, with_categories
 from .test_cli import invoke
 
@@ -66,7 +67,7 @@ def test_every_backend_and_strategy_equals_literal_refits(criterion, way, backen
     monkeypatch.setattr(stages, "_FEWEST_TILED_FEATURES", 2 if way == "tiles" else 128)
     strategy = "exhaustive" if way == "tiles" else way
     options = {"criterion": criterion, "check": check if criterion == "split" else None}
-    result = gd.regress(
+    result = bic.regress(
         frame, y, strategy=strategy, backend=backend, include=[6], max_size=4, top=3, **options
     )
     assert result.strategy == strategy
@@ -79,9 +80,9 @@ def test_the_bound_equals_the_walk(seed):
     X, y = table(seed, [200, 30][seed // 6], n_features)
     options = {"criterion": CRITERIA[seed % 3], "top": 3, "max_size": n_features}
     options["shrinkage"] = 0.2 * (seed % 6 > 2)
-    bounded = gd.regress(X, y, strategy="bound", **options)
+    bounded = bic.regress(X, y, strategy="bound", **options)
     assert bounded.strategy.endswith("bound")
-    assert lists(bounded) == lists(gd.regress(X, y, strategy="exhaustive", **options))
+    assert lists(bounded) == lists(bic.regress(X, y, strategy="exhaustive", **options))
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
@@ -144,9 +145,9 @@ def test_the_command_line(tmp_path):
 
 def test_another_targets_checkpoint_is_refused(tmp_path):
     X, y = table(4, 30, 4)
-    gd.regress(X, y, checkpoint=tmp_path / "c.json")
+    bic.regress(X, y, checkpoint=tmp_path / "c.json")
     with pytest.raises(gd.InputError, match="differs in: data"):
-        gd.regress(X, y[::-1], checkpoint=tmp_path / "c.json")
+        bic.regress(X, y[::-1], checkpoint=tmp_path / "c.json")
 
 
 @pytest.mark.parametrize(
@@ -163,12 +164,12 @@ def test_another_targets_checkpoint_is_refused(tmp_path):
 )
 def test_bad_input(y, options, message):
     with pytest.raises(gd.InputError, match=message):
-        gd.regress(table(5, 20, 3)[0], y, **options)
+        bic.regress(table(5, 20, 3)[0], y, **options)
 
 
 def test_a_fit_too_close_to_rank_is_not_called_proven():
     X = np.random.default_rng(6).standard_normal((40, 5))
-    result = gd.regress(X[:, :4], 1e7 * X[:, 0] + 5 * X[:, 3] + 0.1 * X[:, 4])
+    result = bic.regress(X[:, :4], 1e7 * X[:, 0] + 5 * X[:, 3] + 0.1 * X[:, 4])
     assert not result.exact
     assert "subtract this equation" in result.notices[-1]
 
@@ -187,12 +188,12 @@ def test_a_saved_equation_predicts_and_is_assessed_from_the_command_line(tmp_pat
     given = "t.csv", "--target", "<price>", "--include", "f0"
     assert invoke("regress", *given, "--save", "m.json", "--report", "r.html").exit_code == 0
     found = json.loads(invoke("predict", "m.json", "t.csv", "--json").stdout)
-    expected = gd.regress(frame, y, include=["f0"]).equation.predict(frame)
+    expected = bic.regress(frame, y, include=["f0"]).equation.predict(frame)
     assert found["predicted"] == pytest.approx(expected)
     assert gd.load("m.json").target == "<price>"
 
     output = invoke("assess", *given, "--report", "a.html", "--output", "a.json")
-    rmse = gd.assess(frame, y, include=["f0"]).rmse
+    rmse = bic.assess(frame, y, include=["f0"]).rmse
     assert f"RMSE on new rows: {rmse:.4g} (95% interval" in output.stdout
     assert json.loads((tmp_path / "a.json").read_text())["error"] == pytest.approx(rmse)
     for name, n_pictures in (("r.html", 4), ("a.html", 6)):
@@ -229,12 +230,12 @@ def test_the_intervals_hold_the_truth_and_noise_beats_nothing():
     for seed in range(30):
         generator = np.random.default_rng(seed)
         X, noise = generator.standard_normal((50, 6)), generator.standard_normal(50)
-        found = gd.assess(X, X @ weights + noise, cv=5, top=1)
+        found = bic.assess(X, X @ weights + noise, cv=5, top=1)
         equation, missed = found.result.equation, weights.copy()
         missed[list(equation.indices)] -= equation.coefficients[0]
         square = 1 + missed @ missed + equation.intercepts[0] ** 2
         truths = (square**0.5, found.interval), (1 - square / 2.25, found.r_squared_interval)
         n_held += [low <= truth <= high for truth, (low, high) in truths]
-        n_beating += gd.assess(X, noise, cv=5, top=1).beats_guessing
+        n_beating += bic.assess(X, noise, cv=5, top=1).beats_guessing
     assert (n_held.min() >= 27, n_beating) == (True, 0)
-    assert gd.assess(X, X @ weights + noise, cv=3, permutations=9).p_value == 0.1
+    assert bic.assess(X, X @ weights + noise, cv=3, permutations=9).p_value == 0.1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .test_cli import invoke
+from .test_cli import invoke_as_typed
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -25,7 +25,9 @@ def beside(path, kind):
 
 @stored("model")
 def test_a_released_model_gives_its_predictions(path):
-    found = json.loads(invoke("predict", path, path.with_name("new_rows.csv"), "--json").stdout)
+    found = json.loads(
+        invoke_as_typed("predict", path, path.with_name("new_rows.csv"), "--json").stdout
+    )
     for column, expected in beside(path, "predictions").items():
         assert found[column] == (pytest.approx(expected) if "(" in column else expected)
 
@@ -35,7 +37,7 @@ def test_a_released_checkpoint_resumes_to_its_result(path, tmp_path, monkeypatch
     expected, before = beside(path, "result"), json.loads(path.read_text())["state"]
     monkeypatch.chdir(path.parent)
     own = shutil.copy(path, tmp_path)
-    output = invoke(*shlex.split(expected["command"]), "--checkpoint", own, "--json")
+    output = invoke_as_typed(*shlex.split(expected["command"]), "--checkpoint", own, "--json")
     assert output.exit_code == 0, output.stderr
     found = json.loads(output.stdout)
     assert (found["best"]["indices"], found["exact"]) == (expected["best"]["indices"], True)

@@ -11,6 +11,7 @@ from gpu_discrim.scheduling import costs
 from gpu_discrim.scheduling.worker import Worker
 from gpu_discrim.strategies import bound, proofs
 
+from . import bic
 from .tables import correlated, lists, with_categories
 from .test_long_runs import interrupt_after
 
@@ -88,10 +89,10 @@ def test_the_upper_bound_holds_wherever_the_search_stops(seed, strategy, monkeyp
     X, y = correlated(seed, *((20, 300) if is_wide else (80, 26)), 2 + (seed % 3 > 0))
     options = {"criterion": criterion, "top": 1, "shrinkage": 0.3 * is_wide, "threads": 1}
     options["max_size"] = 3 if is_wide else 12
-    optimum = gd.search(X, y, strategy="exhaustive", **options).best.score
+    optimum = bic.search(X, y, strategy="exhaustive", **options).best.score
     for n_reports in (0, 2, 5, 9):
         stop = interrupt_after(n_reports)
-        found = gd.search(X, y, strategy=strategy, progress=stop, **options)
+        found = bic.search(X, y, strategy=strategy, progress=stop, **options)
         assert found.best.score <= optimum <= found.upper_bound < np.inf
         assert not found.exact or found.upper_bound == optimum
 
@@ -110,20 +111,20 @@ def test_it_proves_what_no_walk_could_on_any_number_of_threads_and_resumes(tmp_p
     monkeypatch.setattr(costs, "RIDGE_TASK_NANOSECONDS", 5e6)
     X, y, options = wide()
     reports = []
-    expected = gd.search(X, y, threads=1, progress=reports.append, **options)
+    expected = bic.search(X, y, threads=1, progress=reports.append, **options)
     assert (expected.proven_sizes, expected.strategy) == (tuple(range(1, 9)), "bound")
-    assert gd.search(X, y, strategy="beam", **options).best.score <= expected.best.score
+    assert bic.search(X, y, strategy="beam", **options).best.score <= expected.best.score
     options["checkpoint"] = tmp_path / "search.json"
-    stopped = gd.search(X, y, threads=1, progress=interrupt_after(len(reports) - 3), **options)
+    stopped = bic.search(X, y, threads=1, progress=interrupt_after(len(reports) - 3), **options)
     assert "at most" in stopped._repr_html_()
-    assert lists(gd.search(X, y, threads=3, **options)) == lists(expected)
+    assert lists(bic.search(X, y, threads=3, **options)) == lists(expected)
 
 
 def test_memory_stays_within_the_limit_on_20000_columns():
     X, y = np.random.default_rng(0).standard_normal((40, 20_000)), np.arange(40) % 2
     X[:, :5] += 2 * y[:, None]
     options = {"criterion": "mahalanobis", "shrinkage": 0.6, "max_size": 6, "top": 1}
-    plan = gd.plan(X, y, memory_limit="20MB", threads=1, **options)
+    plan = bic.plan(X, y, memory_limit="20MB", threads=1, **options)
     tracemalloc.start()
     try:
         assert len(gd.run(plan).proven_sizes) == 6
@@ -205,8 +206,8 @@ def test_categories_are_counted_in_the_plan_and_priced_in_the_bound():
 def test_the_plan_of_auto_says_what_it_will_do(cancer):
     assert "prove every size, by a bound" in str(gd.plan(*cancer, criterion="bic"))
     X, y, options = wide()
-    assert "a bound to prove the best" in str(gd.plan(X, y, **options))
-    plan = gd.plan(X, y, **options | {"shrinkage": 0, "effort": 0.005})
+    assert "a bound to prove the best" in str(bic.plan(X, y, **options))
+    plan = bic.plan(X, y, **options | {"shrinkage": 0, "effort": 0.005})
     assert "all subsets of sizes 1-2, and wider beams" in str(plan)
     assert gd.run(plan).proven_sizes == (1, 2)
 
@@ -215,9 +216,9 @@ def test_a_task_that_overspends_costs_the_bound_nothing_but_time(monkeypatch):
     X, y = correlated(7, 100, 26)
     options = {"criterion": "mahalanobis", "top": 200, "min_size": 12, "max_size": 14}
     monkeypatch.setattr(costs, "solve_nanoseconds", lambda _, n_columns: 1e6 + 0.0 * n_columns)
-    found = gd.search(X, y, strategy="bound", effort=0.001, **options)
+    found = bic.search(X, y, strategy="bound", effort=0.001, **options)
     assert "exhaustive" not in found.strategy
-    assert lists(found) == lists(gd.search(X, y, strategy="exhaustive", **options))
+    assert lists(found) == lists(bic.search(X, y, strategy="exhaustive", **options))
 
 
 def test_sizes_beyond_both_trees_are_refused_at_once():
@@ -242,5 +243,7 @@ def test_a_price_that_falls_as_the_fit_improves_loses_no_leader(seed, alone, mon
         y += effect * generator.choice([0, 0.3, 2]) * (place > 0)
     y += generator.normal(size=n_rows) * generator.choice([0.05, 0.3, 1])
     options = {"criterion": "bic", "top": 1, "shrinkage": float(generator.choice([0, 0, 0.05]))}
-    found, expected = (gd.regress(frame, y, strategy=s, **options) for s in ("bound", "exhaustive"))
+    found, expected = (
+        bic.regress(frame, y, strategy=s, **options) for s in ("bound", "exhaustive")
+    )
     assert found.best == expected.best

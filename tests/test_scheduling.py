@@ -16,6 +16,7 @@ from gpu_discrim.scheduling.subtrees import Subtree, cut_subtrees
 from gpu_discrim.scheduling.tiles import Tiling, cut_tiles
 from gpu_discrim.utils.combinatorics import n_subsets, unrank
 
+from . import bic
 from .tables import correlated
 
 
@@ -89,7 +90,7 @@ def test_chunks_cover_each_subset_exactly_once(backend, seed, monkeypatch):
 def test_another_chunk_size_carries_on_from_any_boundary(use_tiles, monkeypatch):
     monkeypatch.setattr(stages, "_FEWEST_TILED_FEATURES", 2 if use_tiles else 128)
     options = {"min_size": 3, "max_size": 3, "criterion": "mahalanobis", "memory_limit": 100_000}
-    plan = gd.plan(*correlated(0, 100, 40), **options)
+    plan = bic.plan(*correlated(0, 100, 40), **options)
     for stop in (1, 2500, 7000):
         monkeypatch.setattr(stages, "most_work", lambda *_: 300)
         before, count = visit(plan, stop=stop)
@@ -127,8 +128,8 @@ def test_unranking_is_colexicographic():
 def test_memory_stays_within_the_limit(shape, options):
     X, y = correlated(1, *shape)
     options = {"strategy": "exhaustive", "memory_limit": "4MB", "top": 1, **options}
-    gd.search(X[:, :140] if shape[1] > 140 else X[:, :10], y, **options)  # compiles
-    plan = gd.plan(X, y, **options)
+    bic.search(X[:, :140] if shape[1] > 140 else X[:, :10], y, **options)  # compiles
+    plan = bic.plan(X, y, **options)
     tracemalloc.start()
     try:
         gd.run(plan)
@@ -140,7 +141,7 @@ def test_memory_stays_within_the_limit(shape, options):
 
 def test_progress_counts_up_to_the_total():
     reports = []
-    gd.search(*correlated(2, 60, 27), strategy="exhaustive", threads=2, progress=reports.append)
+    bic.search(*correlated(2, 60, 27), strategy="exhaustive", threads=2, progress=reports.append)
     done = [report.done for report in reports if report.total == 2**27 - 1]
     assert len(set(done)) > 2
     assert done == sorted(done)

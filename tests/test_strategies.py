@@ -9,7 +9,7 @@ import pytest
 import gpu_discrim as gd
 from gpu_discrim.scheduling.leaderboard import Leaderboard
 
-from . import textbook
+from . import bic, textbook
 from .tables import correlated, lists, subsets, with_categories
 
 # From regsubsets in R's leaps 3.1, on the example table with the labels as 0 and 1.
@@ -40,9 +40,9 @@ def test_the_subsets_that_leaps_finds(cancer, strategy):
 @pytest.mark.parametrize("criterion", textbook.CRITERIA)
 def test_the_beam_finds_the_optimum_of_a_small_table_but_claims_only_its_pairs(criterion, backend):
     table, options = correlated(0, 60, 11), {"criterion": criterion, "top": 1, "max_size": 6}
-    result = gd.search(*table, strategy="beam", backend=backend, **options)
+    result = bic.search(*table, strategy="beam", backend=backend, **options)
     assert lists(result) == lists(
-        gd.search(*table, strategy="exhaustive", backend="cpu", **options)
+        bic.search(*table, strategy="exhaustive", backend="cpu", **options)
     )
     assert (result.exact, result.proven_sizes) == (False, (1, 2))
     assert "To buy a proof: strategy='exhaustive'" in result.notices[-1]
@@ -68,7 +68,7 @@ def test_neighbours_from_one_factorisation_equal_their_scores(criterion, n_class
 def test_heuristics_take_blocks_whole_and_many_classes(strategy):
     X, y = correlated(2, 90, 6, n_classes=3)
     frame, coded, blocks = with_categories(X, {1: 4, 4: 3})
-    result = gd.search(frame, y, strategy=strategy, top=1)
+    result = bic.search(frame, y, strategy=strategy, top=1)
     expected = textbook.search(coded, y, "bic", range(1, 7), 1, blocks=blocks)
     assert subsets(result) == {size: [own[0][0]] for size, own in expected.items()}
 
@@ -76,10 +76,10 @@ def test_heuristics_take_blocks_whole_and_many_classes(strategy):
 def test_adaptation_beats_blind_sampling(monkeypatch):
     options = {"criterion": "mahalanobis", "min_size": 4, "max_size": 4, "top": 1}
     tables = [correlated(seed, 100, 20) for seed in range(20)]
-    optima = [gd.search(*table, **options).best for table in tables]
+    optima = [bic.search(*table, **options).best for table in tables]
 
     def n_found():
-        found = (gd.search(*table, strategy="adaptive", **options).best for table in tables)
+        found = (bic.search(*table, strategy="adaptive", **options).best for table in tables)
         return sum(own == best for own, best in zip(found, optima, strict=True))
 
     assert n_found() >= 14
@@ -89,9 +89,9 @@ def test_adaptation_beats_blind_sampling(monkeypatch):
 
 def test_adaptive_search_repeats_for_a_seed(backend):
     table, options = correlated(3, 60, 40), {"strategy": "adaptive", "max_size": 5, "effort": 0.2}
-    first = gd.search(*table, backend=backend, **options)
-    assert lists(first) == lists(gd.search(*table, backend="numpy", **options))
-    assert lists(first) != lists(gd.search(*table, random_state=1, **options))
+    first = bic.search(*table, backend=backend, **options)
+    assert lists(first) == lists(bic.search(*table, backend="numpy", **options))
+    assert lists(first) != lists(bic.search(*table, random_state=1, **options))
     assert (first.exact, first.proven_sizes) == (False, ())
 
 
@@ -99,13 +99,13 @@ def test_a_pair_that_works_only_together_is_found_among_2000_columns():
     X, y = noise(4, 100, 2002)
     X[:, 1500] = X[:, 77] + 0.25 * X[:, 1500] + 0.5 * y
     X[:, 77] -= np.array([X[y == code, 77].mean() for code in (0, 1)])[y]
-    assert gd.search(X, y).best.indices == (77, 1500)
-    assert gd.search(X, y, strategy="beam").best.indices == (77, 1500)
+    assert bic.search(X, y).best.indices == (77, 1500)
+    assert bic.search(X, y, strategy="beam").best.indices == (77, 1500)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_wide_noise_gets_a_tiny_subset_and_an_honest_verdict(seed):
-    result = gd.search(*noise(seed, 100, 2000), effort=0.005)
+    result = bic.search(*noise(seed, 100, 2000), effort=0.005)
     assert len(result.best.indices) <= 2
     assert (result.exact, result.proven_sizes, max(result.by_size)) == (False, (1, 2), 6)
     assert "capped at 6" in result.notices[0]
@@ -123,17 +123,17 @@ def test_effort_buys_proofs_and_proven_lists_never_change():
 def test_the_penalty_proves_the_best_before_every_list():
     X, y = noise(6, 400, 70)
     X[:, :5] += 0.8 * y[:, None]
-    result = gd.search(X, y, effort=0.1)
+    result = bic.search(X, y, effort=0.1)
     assert (result.exact, result.n_subsets) == (True, 2**70 - 1)
     assert 3 <= len(result.proven_sizes) < 70
-    exact = gd.search(X, y, strategy="exhaustive", max_size=7)
+    exact = bic.search(X, y, strategy="exhaustive", max_size=7)
     assert result.best == exact.best
     assert all(result.by_size[size] == exact.by_size[size] for size in result.proven_sizes[:5])
 
 
 def test_a_search_cut_off_by_its_budget_does_not_depend_on_threads():
     options = {"criterion": "split", "effort": 0.01}
-    one, three = (gd.search(*correlated(7, 150, 48), threads=count, **options) for count in (1, 3))
+    one, three = (bic.search(*correlated(7, 150, 48), threads=count, **options) for count in (1, 3))
     assert "bound" in one.strategy
     assert not one.exact
     assert (lists(one), one.proven_sizes, one.n_subsets) == (
@@ -152,13 +152,13 @@ def test_a_tall_table_does_not_flood_the_confirmation(monkeypatch):
     monkeypatch.setattr(
         Leaders, "take", lambda self, own, final: (counts.append(len(own)), take(self, own, final))
     )
-    assert gd.search(X, y, strategy="exhaustive", threads=1).best.indices == (0,)
+    assert bic.search(X, y, strategy="exhaustive", threads=1).best.indices == (0,)
     assert sum(counts) < 50_000
 
 
 def test_shrinkage_on_a_wide_table_keeps_to_the_memory_limit():
     options = {"criterion": "split", "shrinkage": 0.1, "memory_limit": "20MB", "effort": 0.001}
-    plan = gd.plan(*noise(9, 30, 15_000), **options)
+    plan = bic.plan(*noise(9, 30, 15_000), **options)
     tracemalloc.start()
     try:
         result = gd.run(plan)
@@ -176,7 +176,7 @@ def test_auto_visits_the_sizes_that_a_weak_bound_cannot_prove():
 
 
 def test_the_beam_proves_the_included_features_alone():
-    result = gd.search(*correlated(11, 40, 8), strategy="beam", include=[0], max_size=3)
+    result = bic.search(*correlated(11, 40, 8), strategy="beam", include=[0], max_size=3)
     assert (result.exact, result.proven_sizes) == (True, (1, 2, 3))
 
 
@@ -188,9 +188,9 @@ def test_categories_are_screened_with_their_whole_penalty(strategy, monkeypatch)
         [],
         Leaderboard.offer,
     )
-    expected = gd.search(frame, y, strategy="batched", top=2)
+    expected = bic.search(frame, y, strategy="batched", top=2)
     monkeypatch.setattr(
         Leaderboard, "offer", lambda *own: (confirmed.append(len(own[2])), offer(*own))
     )
-    assert lists(gd.search(frame, y, strategy=strategy, top=2)) == lists(expected)
+    assert lists(bic.search(frame, y, strategy=strategy, top=2)) == lists(expected)
     assert sum(confirmed) < 2**18 / 8

@@ -17,7 +17,7 @@ from gpu_discrim.options import Options
 from gpu_discrim.selection.tuning import paths, trials, tuner
 from gpu_discrim.selection.tuning.forecasts import Forecaster, Form
 
-from .test_cli import invoke
+from .test_cli import invoke_as_typed
 
 
 def markers(seed=0, n_rows=90, n_features=7, n_classes=2, shift=1.3):
@@ -279,7 +279,7 @@ def test_the_inner_searches_and_fits_are_the_real_ones(kind, form):
         assert prepared.dataset.blocks.owners(columns) == list(result.best.indices)
         expected = result.model.outputs(X) - result.model.baseline
         slack = 0.05 if form.fit == "logistic" else 1e-8
-        assert evidence[place].T == pytest.approx(expected, abs=slack, rel=slack)
+        assert pytest.approx(expected, abs=slack, rel=slack) == evidence[place].T
 
 
 def test_swaps_find_a_pair_that_forward_selection_misses():
@@ -339,12 +339,12 @@ def test_the_command_and_the_estimator_share_the_default(tmp_path):
     X, y = markers()
     X.assign(y=y).to_csv(table := tmp_path / "markers.csv", index=False)
     result, report = gd.search(X, y), tmp_path / "report.html"
-    output = invoke("search", table, "--label", "y", "--report", report)
+    output = invoke_as_typed("search", table, "--label", "y", "--report", report)
     assert result.recipe_text in " ".join(output.stdout.split())
     assert "Recipe, by cross-validation" in report.read_text("utf-8")
     model = gd.SubsetDiscriminantAnalysis().fit(X, y)
     assert model.result_.recipe == result.recipe | {"top": 1}
     assert model.predict_proba(X) == pytest.approx(result.rule.predict_proba(X))
     flags = ["--log-columns", "m0,m1", "--fit", "fisher", "--size", "2", "--json"]
-    recipe = json.loads(invoke("search", table, "--label", "y", *flags).stdout)["recipe"]
+    recipe = json.loads(invoke_as_typed("search", table, "--label", "y", *flags).stdout)["recipe"]
     assert {"log": ["m0", "m1"], "fit": "fisher", "size": 2}.items() <= recipe.items()

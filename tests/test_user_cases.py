@@ -7,7 +7,7 @@ import pytest
 import gpu_discrim as gd
 from gpu_discrim.options import STRATEGIES
 
-from . import textbook
+from . import bic, textbook
 from .tables import correlated, lists, subsets
 
 
@@ -22,7 +22,7 @@ def members(result):
 @pytest.mark.parametrize("strategy", ["exhaustive", "batched", "bound"])
 def test_a_hopeless_search_is_refused_with_what_is_feasible(strategy):
     with pytest.raises(gd.InputError, match=r"8\.07e\+30 subsets.*max_size=\d"):
-        gd.plan(*noise(50, 300), strategy=strategy, max_size=20)
+        bic.plan(*noise(50, 300), strategy=strategy, max_size=20)
 
 
 def test_an_astronomical_count_is_still_put_into_words():
@@ -32,23 +32,23 @@ def test_an_astronomical_count_is_still_put_into_words():
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_included_and_excluded_features(strategy):
-    result = gd.search(*noise(500, 8), strategy=strategy, include=[0], exclude=["x3"])
+    result = bic.search(*noise(500, 8), strategy=strategy, include=[0], exclude=["x3"])
     assert list(result.by_size) == list(range(1, 8))
     assert all(0 in subset for own in subsets(result).values() for subset in own)
     assert 3 not in members(result)
 
 
 def test_one_size_alone_gives_the_same_list(cancer):
-    alone = gd.search(*cancer, min_size=3, max_size=3)
-    assert lists(alone) == {3: lists(gd.search(*cancer, max_size=3))[3]}
+    alone = bic.search(*cancer, min_size=3, max_size=3)
+    assert lists(alone) == {3: lists(bic.search(*cancer, max_size=3))[3]}
 
 
 def test_stacked_rows_cannot_fill_a_large_subset():
     X, y = noise(8, 40)
     stacked = np.tile(X, (3, 1)), np.tile(y, 3)
     with pytest.raises(gd.InputError, match=r"size 12.*more than 6 features is singular"):
-        gd.search(*stacked, min_size=12, max_size=12)
-    result = gd.search(*stacked, max_size=12)
+        bic.search(*stacked, min_size=12, max_size=12)
+    result = bic.search(*stacked, max_size=12)
     assert list(result.by_size) == [1, 2, 3, 4, 5, 6]
     assert "singular" in result.notices[-1]
 
@@ -65,11 +65,11 @@ def test_constant_columns_are_named_and_left_out():
 def test_duplicates_are_named_and_do_not_fill_the_lists():
     X, y = correlated(1, 40, 7)
     X[:, 3], X[:, 5], X[:, 6] = X[:, 1], 32 - 1.8 * X[:, 1], X[:, 0] + 1e-3 * X[:, 6]
-    result = gd.search(X, y)
+    result = bic.search(X, y)
     assert result.notices == ("Left out as duplicates: 'x3', 'x5' (of 'x1').",)
     assert members(result) == {0, 1, 2, 4, 6}
-    assert members(gd.search(X, y, include=[5])) == {0, 2, 4, 5, 6}
-    assert 3 in members(gd.search(X, y, exclude=[1]))
+    assert members(bic.search(X, y, include=[5])) == {0, 2, 4, 5, 6}
+    assert 3 in members(bic.search(X, y, exclude=[1]))
 
 
 @pytest.mark.parametrize("criterion", textbook.CRITERIA)
@@ -97,7 +97,7 @@ def test_a_perfect_separator_is_the_answer_unless_excluded(criterion):
 def test_a_perfect_separator_under_constraints(options, expected):
     X, y = noise(20, 4)
     X[:, 2] = y
-    result = gd.search(X, y, **options)
+    result = bic.search(X, y, **options)
     assert result.best.indices == expected
     assert result.rule.predict(X).tolist() == y.tolist()
 
@@ -105,13 +105,13 @@ def test_a_perfect_separator_under_constraints(options, expected):
 def test_columns_that_separate_only_together_are_named():
     X, y = noise(300, 12)
     X[:, 1] = X[:, 0] + y
-    assert "a combination of 'x0', 'x1' is constant" in gd.search(X, y, max_size=3).notices[0]
+    assert "a combination of 'x0', 'x1' is constant" in bic.search(X, y, max_size=3).notices[0]
 
 
 def test_a_marker_of_some_classes_is_named():
     X, y = correlated(2, 40, 4, n_classes=3)
     X[:, 1] = y == 2
-    result = gd.search(X, y)
+    result = bic.search(X, y)
     assert "label leak: 'x1'" in result.notices[0]
     assert 1 in result.best.indices
 
@@ -120,7 +120,7 @@ def test_a_marker_of_some_classes_is_named():
 def test_the_rule_is_bayes_rule_in_the_users_units(n_classes):
     X, y = correlated(3, 90, 6, n_classes)
     X = X * [1, 1e3, 1e-3, 5, 1, 2] + 100
-    result = gd.search(X, y, min_size=3)
+    result = bic.search(X, y, min_size=3)
     own = X[:, result.best.indices]
     expected = textbook.log_odds(own, y, own)
     assert result.rule.log_odds(X) == pytest.approx(expected, abs=1e-7)
@@ -132,7 +132,7 @@ def test_the_rule_is_bayes_rule_in_the_users_units(n_classes):
 def test_frames_give_names_and_the_rule_finds_columns_by_them(example):
     table = pd.read_csv(example).assign(note="free text")
     labels = table.pop("diagnosis")
-    result = gd.search(table, labels, max_size=2, exclude="note")
+    result = bic.search(table, labels, max_size=2, exclude="note")
     assert result.best.features == tuple(table.columns[list(result.best.indices)])
     assert result.rule.classes == ("benign", "malignant")
     assert np.mean(result.rule.predict(table.iloc[:, ::-1]) == labels) > 0.9
@@ -155,7 +155,7 @@ def test_choosing_classes():
 def test_the_inputs_are_left_as_they_were():
     X, y = correlated(5, 30, 4)
     for table in (X.copy(), np.asfortranarray(X), X[:, :1].copy()):
-        gd.search(table, y, exclude=[1] * (table.shape[1] > 1))
+        bic.search(table, y, exclude=[1] * (table.shape[1] > 1))
         assert np.array_equal(table, X[:, : table.shape[1]])
 
 
@@ -202,4 +202,4 @@ GOOD_X, GOOD_Y = noise(20, 3)
 )
 def test_bad_input_names_its_cause(X, y, options, message):
     with pytest.raises(gd.InputError, match=message):
-        gd.search(X, y, **options)
+        bic.search(X, y, **options)

@@ -156,7 +156,7 @@ class _Tuner:
         return choice
 
     def _supported_size(self, log: Any, tried: Integers) -> int:
-        """On a tall table the likelihood ratio tells a useless feature more surely than folds do."""
+        """With many rows, the likelihood ratio tells a useless feature more surely than folds."""
         criterion, space = pose_quickly(self._prepare(self.sample, log), "bic", self.included)
         sizes, statistic = np.arange(tried[0], tried[-1] + 1), criterion.statistic
         subsets = find_subsets(criterion, space, sizes, np.zeros(1), lambda: None)
