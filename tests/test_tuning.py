@@ -197,6 +197,17 @@ def test_tiny_tables_work(sizes, boundary):
     assert (result.rule.predict(X) == y).all()
 
 
+def test_a_perfect_separator_needs_no_tuning():
+    X, y = markers()
+    result = gd.search(X.assign(leak=y), y)
+    assert (result.best.features, result.recipe) == (("leak",), {"criterion": "bic"})
+
+
+def test_extreme_priors_leave_the_evidence_its_weight():
+    result = gd.search(*markers(n_rows=200), priors=[0.999, 0.001], fit="fisher", shrinkage=0)
+    assert 0.6 < result.recipe["calibration"] < 1.6
+
+
 def test_without_a_fold_to_fit_bic_stands_in():
     X, y = markers()
     result = gd.search(X, y, groups=y)

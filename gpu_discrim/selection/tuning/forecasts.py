@@ -79,7 +79,7 @@ class Forecaster:
         offsets = self._scaled(columns) - self.moments.means[:, columns, None]
         distances = np.sum(offsets * (np.linalg.inv(matrices) @ offsets), axis=2)
         logs = -(distances + np.linalg.slogdet(matrices)[1][:, :, None]) / 2
-        return np.moveaxis(logs[1:] - logs[0], 0, 1)
+        return np.asarray(np.moveaxis(logs[1:] - logs[0], 0, 1))
 
 
 def _shrunk(matrices: Reals, shrinkages: Reals) -> Reals:

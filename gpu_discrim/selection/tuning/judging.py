@@ -61,7 +61,8 @@ def _log_losses(
 ) -> tuple[Reals, Reals]:
     """Newton's method from a factor of 0, where the loss curves about the most."""
     n_classes, stakes = len(outcome.classes), np.array(outcome.stakes)
-    doubts = (_DOUBT / (np.array(outcome.class_sizes) + 2))[codes]
+    # Doubt weighs as the lightest rows do, or a common class's would drown a rare class.
+    doubts = (_DOUBT / (np.array(outcome.class_sizes) + 2))[codes] * weights.min() / weights
     is_own = codes == np.arange(1, n_classes)[:, None]
     truth = np.where(is_own, 1 - doubts, doubts / (n_classes - 1)) * weights
     offsets = np.log(stakes[1:] / stakes[0])[:, None]

@@ -27,6 +27,9 @@ class Subsets(NamedTuple):
     shrinkages: Reals
     widths: Integers
 
+    def only(self, chosen: Integers) -> "Subsets":
+        return Subsets(self.columns[chosen], self.shrinkages[chosen], self.widths[chosen])
+
     def batches(self, cells_for_a_column: int) -> Iterator[tuple[slice, Integers]]:
         """Runs of subsets and their columns. Long runs save calls, and short ones padding."""
         start, widths = 0, np.maximum(self.widths, 1)
@@ -138,10 +141,10 @@ def _swap(criterion: Criterion, space: Space, subsets: Subsets, is_promising: Ma
     moving = np.flatnonzero(is_affordable & (subsets.widths > 1) & (subsets.widths < len(pool) - 1))
     for _ in range(_MOST_ROUNDS):
         moved = [moving[:0]]
-        for own, columns in Subsets(*(part[moving] for part in subsets)).batches(cells):
+        for own, columns in subsets.only(moving).batches(cells):
             members, places = moving[own], np.searchsorted(pool, columns)
             kept = 1 - subsets.shrinkages[members]
-            state = Elimination(statistic, *places.shape, pool, can_drop=True, kept=kept)
+            state = Elimination(statistic, len(places), places.shape[1], pool, True, kept)
             state.take(places)
             can_add = np.tile(is_free, (len(places), 1))
             np.put_along_axis(can_add, places, False, axis=1)

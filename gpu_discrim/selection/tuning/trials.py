@@ -102,7 +102,7 @@ class Trials:
             return None
         evidence, baselines = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
         judged = judge(evidence, self.sample.outcome, np.concatenate(rows), baselines)
-        shape = tuple(map(len, grid))
+        shape = len(grid.logs), len(grid.forms), len(grid.sizes), len(grid.shrinkages)
         losses, factors = judged.losses.reshape(shape), judged.factors.reshape(shape)
         return Judged(losses, factors, *judged[2:]) if np.isfinite(losses).any() else None
 

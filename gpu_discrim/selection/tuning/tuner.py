@@ -10,6 +10,7 @@ import numpy as np
 
 from ...criteria.pairwise import MOST_WALKED_LINEAR
 from ...data.classes import Classes
+from ...data.defects import find_defects
 from ...data.prepared import Prepared, prepare
 from ...data.sample import Sample
 from ...options import Options
@@ -107,8 +108,8 @@ class _Tuner:
             forms += [Form(fit) for fit in fits]
         if options.boundary != "linear":
             # The last is all but linear.
-            poolings = POOLINGS[:-1] if forms else POOLINGS
-            poolings = poolings if options.pooling is None else (options.pooling,)
+            poolings = list(POOLINGS[:-1] if forms else POOLINGS)
+            poolings = poolings if options.pooling is None else [options.pooling]
             forms += [Form(pooling=pooling) for pooling in poolings]
         logs: list[Any] = [options.log]
         if self.tunes_log:
@@ -122,6 +123,8 @@ class _Tuner:
         return Grid(logs, forms, self._sizes(self.smallest, most), shrinkages)
 
     def tune(self) -> Tuning:
+        if self._has_a_separator():
+            return _untuned(self.whole, self.options, [])
         grid, trials = self._grid(), self.trials
         if not self.shape.n_features or (judged := trials.judge(grid)) is None:
             cause = "The time limit came first" if trials.was_cut_short else "No fold can be fitted"
@@ -146,6 +149,14 @@ class _Tuner:
         is_brief = self.tunes_all and self.options.strategy == "auto"
         share = _SHARE_OF_THE_EFFORT if is_brief else 1.0
         return Tuning(self._chosen(grid, choice, has_signal), has_signal, notices, share)
+
+    def _has_a_separator(self) -> bool:
+        """It is the answer under any recipe."""
+        if not self.bic.dataset.jitter.any():
+            return False
+        whole = self._prepare(self.whole, False)
+        dataset, flat = whole.dataset, self.bic.dataset.blocks.owners(self.bic.dataset.jitter > 0)
+        return bool(find_defects(dataset, whole.outcome.moments(dataset), flat).separating)
 
     def _choose(self, judged: Judged, grid: Grid) -> Choice:
         choice = choose(judged, grid, self.shape, int(grid.sizes[-1]))
@@ -241,7 +252,8 @@ class _Tuner:
     def _logged_columns(self) -> bool | list[str]:
         """Beyond the rows that were drawn, a column may have a negative value."""
         table, logged = self.whole.table, list(self.prepared.encoding.logarithms)
-        is_signed = ((table.numbers < 0) & (self.whole.outcome.strata >= 0)[:, None]).any(axis=0)
+        is_used = self.whole.outcome.strata >= 0
+        is_signed = np.asarray(((table.numbers < 0) & is_used[:, None]).any(axis=0))
         names = [table.names[position] for position in logged if not is_signed[position]]
         numeric = set(range(len(table.names))) - {*self.whole.unused, *table.levels}
         return True if len(names) == len(numeric) else names or False
