@@ -42,7 +42,7 @@ def bayes_posteriors(X, y, priors):
 @pytest.mark.parametrize("priors", [None, "equal", [0.7, 0.2, 0.1], {2: 1, 0: 7, 1: 2}])
 def test_posteriors_on_wine_are_bayes_rule(priors):
     X, y = load_wine(return_X_y=True)
-    model = Estimator(max_size=2, shrinkage=0.0, priors=priors).fit(X, y)
+    model = Estimator("bic", max_size=2, priors=priors).fit(X, y)
     shares = np.bincount(y) if priors is None else np.ones(3) if priors == "equal" else [7, 2, 1]
     expected = bayes_posteriors(model.transform(X), y, shares)
     assert model.predict_proba(X) == pytest.approx(expected, abs=1e-12)
@@ -75,7 +75,7 @@ def test_costs_and_priors_set_the_cut_off_of_loo_error():
 @pytest.mark.parametrize("n_features", [6, 50])
 def test_the_shrunk_rule(n_features):
     X, y = correlated(2, 30, n_features)
-    model = Estimator(shrinkage=0.4, min_size=n_features, max_size=n_features).fit(X, y)
+    model = Estimator("bic", shrinkage=0.4, min_size=n_features, max_size=n_features).fit(X, y)
     covariance = textbook.shrunk(textbook.scatter(X, y), 0.4) / 28
     assert model.coef_[0] == pytest.approx(
         np.linalg.solve(covariance, -np.subtract(*textbook.two_means(X, y)))

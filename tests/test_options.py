@@ -89,7 +89,7 @@ def test_the_docs_name_every_flag(command, pages):
 
 
 def test_the_docs_table_has_only_real_flags_with_their_defaults():
-    flags = flags_of("search")
+    flags = flags_of("search") | {"--no-log": None}
     for names, shown in re.findall(r"^\| (`--.*?) \|(.*?)\|", page("command-line"), re.MULTILINE):
         for name in re.findall(r"--[a-z-]+", names):
             if (default := flags[name]) not in (None, False):

@@ -135,7 +135,7 @@ def test_the_command_line(tmp_path):
     )
     frame.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
     output = invoke("regress", tmp_path / "t.csv", "--target", "price", "--json")
-    expected = gd.SubsetRegressor().fit(X[2:], y[2:])
+    expected = gd.SubsetRegressor("bic").fit(X[2:], y[2:])
     assert json.loads(output.stdout)["equation"]["coefficients"] == pytest.approx(
         expected.coef_[expected.support_]
     )

@@ -16,7 +16,7 @@ from ...data.sample import Sample
 from ...options import Options
 from ...scheduling.checkpoint import Checkpoint
 from ...scheduling.recipes import Tuning
-from ...utils.arrays import Integers
+from ...utils.arrays import Integers, padded
 from ...utils.wording import option_text
 from .choosing import Choice, Shape, choose
 from .forecasts import Form
@@ -31,9 +31,11 @@ _SHARE_OF_THE_TIME = 0.5
 # A proof that takes longer than this share of the usual budget seldom comes at all.
 _SHARE_OF_THE_EFFORT = 0.1
 # Twice a gain in held-out log-likelihood: over using no feature, and one that is beyond doubt.
-_SIGNAL, _CLEAR_GAIN = 12.0, 20.0
+_SIGNAL, _CLEAR_GAIN = 10.0, 20.0
 # With this many rows a signal needs twice that, as chance has longer tails.
 _FEW_ROWS = 5
+# Over the rows: the margin by which bic must beat using no feature, for the same reason.
+_BIC_MARGIN_ROWS = 70
 # A clear gain also leaves at most this share of the loss.
 _CLEAR_RATIO = 0.92
 # A factor this near 1 is left out, and a table with a signal keeps at least the second.
@@ -142,7 +144,7 @@ class _Tuner:
             grid, judged, choice = wider, again, self._choose(again, wider)
         needed = _SIGNAL * (1 + _FEW_ROWS / self.shape.n_rows)
         has_signal = bool(self._gain(judged, judged.null_loss, choice.loss) > needed)
-        has_signal = has_signal or not self.tunes_all or self._one_feature_stands_out()
+        has_signal = has_signal or not self.tunes_all or self._bic_finds_a_signal()
         notices = self._glance_at_quadratic(judged, grid, choice)
         if trials.was_cut_short:
             notices.append("Tuning was cut short by the time limit, so the recipe may not repeat.")
@@ -195,13 +197,20 @@ class _Tuner:
         earlier = max(0, int(np.searchsorted(grid.sizes, 0.8 * grid.sizes[-1], "right")) - 1)
         return self._is_clear(judged, losses[earlier], losses[-1])
 
-    def _one_feature_stands_out(self) -> bool:
-        """On all rows, by bic with its full charge for the choice."""
+    def _bic_finds_a_signal(self) -> bool:
+        """Among small subsets, on all rows, and with its full charge for the choice."""
         prepared = self._prepare(self.whole, self.options.log if not self.tunes_log else False)
         prepared = replace(prepared, settings=prepared.settings._replace(gamma=1.0))
         criterion, space = pose_quickly(prepared, "bic", [])
-        needed = 2 * (1 + 2 * _FEW_ROWS / self.shape.n_rows)
-        return bool(len(space.free) and criterion.score(space.free[:, None]).values.max() > needed)
+        if not len(space.free):
+            return False
+        sizes = np.arange(1, 5)[: criterion.penalty.size_cap]
+        subsets = find_subsets(criterion, space, sizes, np.zeros(1), lambda: None)
+        blocks = criterion.dataset.blocks
+        found = [blocks.owners(own[:width]) for own, width in zip(*subsets[::2], strict=True)]
+        valid = [own for own in found if own]
+        scores = criterion.score(padded(valid, blocks.n_features)).values if valid else [-np.inf]
+        return bool(max(scores) > _BIC_MARGIN_ROWS / self.shape.n_rows)
 
     def _glance_at_quadratic(self, judged: Judged, grid: Grid, choice: Choice) -> list[str]:
         options = self.options
