@@ -9,6 +9,8 @@ from gpu_discrim.data.classes import Classes
 from gpu_discrim.data.sample import take_sample
 from gpu_discrim.options import Options
 
+from . import bic
+
 
 def sample_of(X, y):
     return take_sample(X, y, Options(), Classes)
@@ -92,4 +94,4 @@ def test_dropping_a_whole_class_names_the_column():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=list("abc"))
     X.loc[20:, "b"] = np.nan
     with pytest.raises(gd.InputError, match="'b' lacks 20"):
-        gd.search(X, np.arange(40) >= 20, missing="drop")
+        bic.search(X, np.arange(40) >= 20, missing="drop")
