@@ -44,12 +44,16 @@ class Setting:
         noise = self._mixed(generator.standard_normal((len(y), self.n_features)))
         return noise + np.outer(y - 0.5, self.difference), y
 
-    def error(self, weights, intercept):
-        """Of choosing class 1 where weights · x + intercept > 0."""
+    def variance(self, weights):
+        """Of weights · x within a class."""
         variance = weights @ weights
         if self.kind == "pairs":
             variance += 2 * 0.7 * (weights[0] * weights[1] + weights[2] * weights[3])
-        if variance == 0:
+        return variance
+
+    def error(self, weights, intercept):
+        """Of choosing class 1 where weights · x + intercept > 0."""
+        if (variance := self.variance(weights)) == 0:
             return 0.5
         half, spread = weights @ self.difference / 2, variance**0.5
         return (_cdf((-half - intercept) / spread) + _cdf((intercept - half) / spread)) / 2

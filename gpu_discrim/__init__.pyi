@@ -1,9 +1,12 @@
 from . import diagnostics as diagnostics
 from . import rules as rules
 from . import theory as theory
-from .assessment.classes import Assessment as Assessment
 from .assessment.nested import assess as assess
-from .assessment.target import RegressionAssessment as RegressionAssessment
+from .assessment.result import Assessment as Assessment
+from .assessment.result import RegressionAssessment as RegressionAssessment
+from .assessment.validation import RegressionValidation as RegressionValidation
+from .assessment.validation import Validation as Validation
+from .assessment.validation import validate as validate
 from .errors import BackendError as BackendError
 from .errors import InputError as InputError
 from .estimators.classifier import SubsetDiscriminantAnalysis as SubsetDiscriminantAnalysis

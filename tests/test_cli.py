@@ -56,7 +56,7 @@ def test_the_readme_search(example):
     for part in (
         "Best subset: ",
         "(proven)",
-        "Best of each size",
+        "Near the best",
         "log-odds of malignant",
         "Covered 1,073,741,823 subsets",
         "a second); backend cpu",

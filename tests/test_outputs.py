@@ -46,7 +46,7 @@ def cells(path):
     return list(csv.reader(io.StringIO(path.read_text("utf-8-sig"))))
 
 
-@pytest.mark.parametrize(("command", "n_pictures"), [("search", 5), ("assess", 7)])
+@pytest.mark.parametrize(("command", "n_pictures"), [("search", 5), ("assess", 8)])
 def test_the_report_is_self_contained_and_names_stay_text(folder, command, n_pictures):
     output = run(command, "--average", "--min-size", 3, "--report", "r.html", "--output", "o.json")
     assert output.exit_code == 0

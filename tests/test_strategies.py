@@ -45,7 +45,7 @@ def test_the_beam_finds_the_optimum_of_a_small_table_but_claims_only_its_pairs(c
         bic.search(*table, strategy="exhaustive", backend="cpu", **options)
     )
     assert (result.exact, result.proven_sizes) == (False, (1, 2))
-    assert "To buy a proof: strategy='exhaustive'" in result.notices[-1]
+    assert "To prove it, or find that one: strategy='exhaustive'" in result.notices[-1]
 
 
 @pytest.mark.parametrize(

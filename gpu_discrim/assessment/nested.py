@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data.classes import Classes
 from ..data.outcome import Outcome
+from ..data.replicates import independent_units
 from ..data.sample import Sample, take_sample
 from ..data.target import Target, is_measurement
 from ..errors import BackendError, InputError
@@ -17,14 +18,18 @@ from ..selection.checking import check_options
 from ..selection.result import Selection
 from ..selection.searching import plan_sample, run
 from ..strategies.run import Progress
+from ..tables.names import Features
 from ..utils.blas import single_threaded_blas
-from ..utils.checks import check_whole
-from .classes import Assessment
+from ..utils.checks import check_probability, check_whole
+from ..utils.wording import option_text
+from .classes import SPECIFICITY, refuse_specificity
+from .evaluation import Origins
 from .folds import Fold, dealt_folds, given_folds, shuffled_rows
-from .result import Assessed
+from .metrics import VARIANCE_INFLATION, Design
+from .result import Assessed, Assessment, RegressionAssessment
 from .stability import selection_frequency, stand_ins
-from .target import RegressionAssessment
-from .trials import Trial, pool, try_result
+from .trials import Questions, Trial, pool, try_result
+from .worth import judge_baseline, judge_members
 
 N_FOLDS = 10
 MAX_PERMUTATIONS = 100_000
@@ -42,6 +47,8 @@ def assess(
     regression: bool | None = None,
     cv: Any = N_FOLDS,
     permutations: int = 0,
+    baseline: Features | None = None,
+    specificity: float = SPECIFICITY,
     progress: Callable[[Progress], None] | None = None,
     **search_options: Any,
 ) -> Any:
@@ -53,6 +60,9 @@ def assess(
             too varied to be classes.
         cv: A number of stratified folds, a scikit-learn splitter, or (training, test) rows.
         permutations: How often to repeat everything on a shuffled y, for a p-value.
+        baseline: Features, such as age and sex, that every subset includes. The result tells what
+            the others add to them.
+        specificity: At which to find the sensitivity and its cut-off.
         progress: Called with a `Progress` before each search.
         search_options: `effort` and `time_limit` are shared among the folds and the final search.
 
@@ -61,31 +71,55 @@ def assess(
     """
     started = time.perf_counter()
     options = Options(groups=groups, **search_options)
+    given = Options(include=() if baseline is None else baseline).include
+    options = replace(options, include=[*_listed(options.include), *_listed(given)])
     if regression is None:
         regression = options.classes is None and options.positive is None and is_measurement(y)
     kind = Target if regression else Classes
     check_options(options, kind)
     options.refuse(["checkpoint"], "on assess, which runs many short searches")
     check_whole("permutations", permutations, 0, MAX_PERMUTATIONS)
+    check_probability("specificity", specificity)
     sample, assessment = take_sample(X, y, options, kind), _ASSESSMENTS[kind]
+    if not (isinstance(sample.outcome, Classes) and len(sample.outcome.classes) == 2):
+        refuse_specificity(specificity, "unless there are two classes")
+    names = sample.table.names
+    included, given = names.find(options.include), names.find(given)
+    if given and options.max_size is not None and options.max_size <= len(included):
+        raise InputError(
+            f"{option_text('max_size', options.max_size)} leaves no room beside the "
+            f"{len(included)} baseline and included features. Sizes count them too."
+        )
     validation = _CrossValidation(sample, options, cv, permutations, progress)
     with single_threaded_blas():
         final = validation.search(sample)
-        trials = validation.trials(sample, validation.folds, compare=True)
+        trials = validation.trials(sample, validation.folds, Questions(given, final.best.indices))
         chance = [
-            assessment.tested_error(pool(validation.trials(own, folds, compare=False), own))
+            assessment.tested_error(pool(validation.trials(own, folds, compare=None), own))
             for own, folds in (validation.shuffled() for _ in range(permutations))
         ]
     assert final.plan is not None
     problem, held_out = final.plan.problem, pool(trials, sample)
-    units = held_out.rows if sample.groups is None else sample.groups[held_out.rows]
+    design = Design(held_out.rows, VARIANCE_INFLATION)
+    if sample.groups is not None:
+        rows, entries = np.unique(held_out.rows, return_inverse=True)
+        units = independent_units(sample.groups[rows], sample.outcome.values[rows])
+        design = Design(units[entries], VARIANCE_INFLATION, sample.groups[held_out.rows])
+    origins = Origins.read(X, groups, sample.groups)
+    judged = trials, sample.outcome, held_out, design
     chosen, error = [trial.subset for trial in trials], assessment.tested_error(held_out)
     n_as_good = sum(other <= error * (1 + 1e-12) for other in chance)
     notices = list(problem.notices)
     if any(trial.stopped for trial in trials):
         notices.append("Some folds' searches reached their share of the time limit.")
     return assessment(
-        **assessment.measure(final, trials, held_out, units),
+        **assessment.measure(final, trials, held_out, design, origins, specificity),
+        baseline=judge_baseline(tuple(names[at] for at in given), *judged),
+        members=judge_members(final, *judged),
+        included=tuple(names[at] for at in included),
+        model=final.model,
+        design=design,
+        origins=origins,
         selection_frequency=selection_frequency(problem.dataset, chosen),
         stand_ins=stand_ins(problem.dataset, chosen),
         fold_sizes=tuple(map(len, chosen)),
@@ -96,6 +130,10 @@ def assess(
         seconds=time.perf_counter() - started,
         notices=tuple(notices),
     )
+
+
+def _listed(features: Features) -> list[int | str]:
+    return list(features) if isinstance(features, tuple) else [features]  # type: ignore[list-item]
 
 
 class _CrossValidation:
@@ -142,7 +180,7 @@ class _CrossValidation:
             )
         return result
 
-    def trials(self, sample: Sample, folds: list[Fold], compare: bool) -> list[Trial]:
+    def trials(self, sample: Sample, folds: list[Fold], compare: Questions | None) -> list[Trial]:
         trials, rows = [], np.arange(len(sample.table.numbers))
         for number, fold in enumerate(folds, start=1):
             try:

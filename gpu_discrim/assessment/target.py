@@ -1,78 +1,92 @@
-"""The assessment of an equation."""
+"""The measures of an equation."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..selection.result import RegressionResult
-from ..utils.arrays import Integers
-from .metrics import mean_ratio
-from .result import Assessed
-from .trials import HeldOut, Trial, mean_loss_by_size
+from ..models.equation import Equation
+from ..utils.arrays import Array, Reals
+from ..utils.markup import Block, Grid, Heading
+from .calibration import linear_slope
+from .evaluation import Evaluation, HeldOut, Origins, cells, one_cell, spread_out
+from .metrics import Design, Estimate, Interval, mean, mean_ratio, root_mean
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class RegressionAssessment(Assessed):
+class Site(NamedTuple):
+    n_rows: int
+    error: float
+    interval: Interval
+    bias: float
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TargetMeasures(Evaluation):
     """It beats guessing if all of `r_squared_interval` lies above 0."""
 
     error_name, error_format = "RMSE", ".4g"
 
-    result: RegressionResult
-    r_squared: float
-    """The share of `mean_error`'s square that the equations removed."""
-    r_squared_interval: tuple[float, float]
+    model: Equation
+    r_squared: float | None
+    """The share of `mean_error`'s square that is removed. None if the target does not vary."""
+    r_squared_interval: Interval | None
     mean_error: float
-    """Of always predicting the training rows' mean."""
-    ridge_error: float
-    """Of ridge regression on all features."""
+    """Of predicting the mean: in `assess` the training rows', in `validate` the new rows'."""
+    bias: float
+    """The mean of predicted minus observed."""
+    bias_interval: Interval
 
     @property
     def rmse(self) -> float:
         return self.error
 
-    @staticmethod
-    def measure(
-        result: RegressionResult, trials: list[Trial], held_out: HeldOut, units: Integers
-    ) -> dict[str, Any]:
-        squares = (held_out.predicted - held_out.labels) ** 2
-        guessing = np.concatenate([trial.guess_losses for trial in trials])
-        mean_square, limits = mean_ratio(squares, np.ones(len(squares)), units)
-        unexplained, (least, most) = mean_ratio(squares, guessing, units)
-        return {
-            "error": math.sqrt(mean_square),
-            "interval": tuple(map(math.sqrt, limits)),
-            "error_by_size": {s: math.sqrt(own) for s, own in mean_loss_by_size(trials).items()},
-            "beats_guessing": most < 1,
-            "r_squared": 1 - unexplained,
-            "r_squared_interval": (1 - most, 1 - least),
-            "mean_error": math.sqrt(guessing.mean()),
-            "ridge_error": math.sqrt(np.concatenate([own.full_losses for own in trials]).mean()),
-        }
+    def _answers(self) -> dict[str, Array]:
+        return {"observed": self.held_out.labels, "predicted": self.held_out.predicted}
 
-    @staticmethod
-    def tested_error(held_out: HeldOut) -> float:
-        return float(np.mean((held_out.predicted - held_out.labels) ** 2))
+    def _versus_guessing(self) -> str:
+        explained = one_cell((self.r_squared, self.r_squared_interval), ".3f")
+        return f"R² is {explained}, and the mean gives 0."
 
-    @property
-    def rivals(self) -> dict[str, float]:
-        return {
-            "always predicting the mean": self.mean_error,
-            "ridge regression on all features": self.ridge_error,
-        }
+    def _measures(self) -> Iterator[Block]:
+        slope = self.calibration_slope, self.calibration_slope_interval
+        rows = [
+            ["R²", *cells((self.r_squared, self.r_squared_interval), ".3f")],
+            ["Bias (predicted minus observed)", *cells((self.bias, self.bias_interval), ".4g")],
+            ["Calibration slope (1 is ideal)", *cells(slope, ".2f")],
+        ]
+        yield Heading("Measures on new rows")
+        yield Grid(["Measure", "Value", "95% interval"], rows, numeric=(1, 2))
 
-    def _measures(self) -> list[list[str]]:
-        return [["R²", f"{self.r_squared:.3f}"]]
+    def _site_columns(self, site: Site) -> dict[str, str]:
+        error = one_cell((site.error, site.interval), ".4g")
+        return {"Rows": f"{site.n_rows:,}", "RMSE": error, "Bias": f"{site.bias:.4g}"}
 
-    def _verdict(self) -> str:
-        low, high = self.r_squared_interval
-        evidence = f"R² is {self.r_squared:.3f} ({low:.3f} to {high:.3f}), and the mean gives 0."
-        if self.beats_guessing:
-            return (
-                f"The equation beats predicting the mean: {evidence}{self._versus_all_features()}"
-            )
-        return (
-            f"Nothing beats predicting the mean beyond doubt: {evidence} Do not rely on the subset "
-            "or the equation below."
-        )
+
+def measure_target(
+    held_out: HeldOut, design: Design, origins: Origins, guessing: Reals
+) -> dict[str, Any]:
+    """The fields of `TargetMeasures`. `guessing` holds the squared errors of the mean."""
+    misses, explained = held_out.predicted - held_out.labels, None
+    error, interval = root_mean(misses**2, design.across_groups())
+    if np.ptp(held_out.labels):
+        unexplained, (least, most) = mean_ratio(misses**2, guessing, design.across_groups())
+        explained = Estimate(1 - unexplained, (1 - most, 1 - least))
+    return {
+        "error": error,
+        "interval": interval,
+        "beats_guessing": explained is not None and explained.interval[0] > 0,
+        "mean_error": float(np.sqrt(guessing.mean())),
+        "sites": {name: _site(own) for name, own in origins.sites(held_out).items()},
+        **spread_out("r_squared", explained),
+        **spread_out("bias", mean(misses, design)),
+        **spread_out(
+            "calibration_slope", linear_slope(held_out.predicted, held_out.labels, design)
+        ),
+    }
+
+
+def _site(held_out: HeldOut) -> Site:
+    misses = held_out.predicted - held_out.labels
+    error, interval = root_mean(misses**2, Design(held_out.rows, 1.0))
+    return Site(len(np.unique(held_out.rows)), error, interval, float(misses.mean()))

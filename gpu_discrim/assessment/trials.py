@@ -1,5 +1,6 @@
 """One fold's search, tried on the rows that it has not seen."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,30 @@ import numpy as np
 from ..data.outcome import Weights
 from ..data.sample import Sample
 from ..models.linear import blank_empty_rows, quadratic_sums, weighted_sums
-from ..selection.fitting import fit_weights, neutral_values
+from ..models.rule import Rule
+from ..selection.fitting import fit_some, fit_weights, neutral_values
 from ..selection.result import Selection
 from ..tables.encoding import features_with_gaps
-from ..utils.arrays import Array, Integers, Reals
+from ..utils.arrays import Integers, Reals
+from .classes import Scale
+from .evaluation import HeldOut
+
+
+class Questions(NamedTuple):
+    """Which smaller models to try beside a fold's own."""
+
+    baseline: list[int]
+    members: tuple[int, ...]
+
+
+class Parts(NamedTuple):
+    """Their outputs for the test rows."""
+
+    panel: Reals
+    """Of the fold's best subset, even where its model is an average."""
+    without: dict[int, Reals]
+    baseline: Reals
+    scale: Scale
 
 
 class Trial(NamedTuple):
@@ -23,23 +44,13 @@ class Trial(NamedTuple):
     loss_by_size: dict[int, float]
     """Summed over the rows."""
     stopped: bool
+    parts: Parts
 
 
-class HeldOut(NamedTuple):
-    """One entry for each time that a row was left out."""
-
-    rows: Integers
-    """Positions in X."""
-    labels: Array
-    """Positions in the classes, or the target's values; so are `predicted`."""
-    predicted: Array
-    log_odds: Reals
-    """(entries, classes − 1), against the first class. In regression, the predictions again."""
-    folds: Integers
-
-
-def try_result(result: Selection, sample: Sample, test: Integers, compare: bool) -> Trial:
-    """Only with `compare` are the other sizes and all features tried too."""
+def try_result(
+    result: Selection, sample: Sample, test: Integers, compare: Questions | None
+) -> Trial:
+    """Only with `compare` are smaller models, the other sizes and all features tried too."""
     assert result.plan is not None
     problem, model = result.plan.problem, result.model
     table, truth = sample.table.rows(test), sample.outcome.rows(test)
@@ -71,7 +82,49 @@ def try_result(result: Selection, sample: Sample, test: Integers, compare: bool)
     weights = Weights(columns, model.coefficients, model.intercepts, model.centres)
     outputs = apply(list(model.indices), weights)
     guessing = truth.losses(problem.outcome.guess())
-    return Trial(test, result.best.indices, outputs, guessing, full, by_size, bool(result.stopped))
+    parts = _try_parts(result, outputs, apply, compare)
+    stopped = bool(result.stopped)
+    return Trial(test, result.best.indices, outputs, guessing, full, by_size, stopped, parts)
+
+
+def _try_parts(
+    result: Selection,
+    outputs: Reals,
+    apply: Callable[[list[int], Weights], Reals],
+    questions: Questions | None,
+) -> Parts:
+    if questions is None:
+        return Parts(outputs, {}, outputs, Scale(0.0, 1.0))
+    assert result.plan is not None
+    problem, model, panel = result.plan.problem, result.model, list(result.best.indices)
+
+    def refitted(features: list[int]) -> Reals:
+        if not features:
+            return apply(panel, fit_some(problem, panel, weighted=[]))
+        return apply(features, fit_weights(problem, features))
+
+    without = {
+        member: refitted([feature for feature in panel if feature != member])
+        for member in questions.members
+        if member in panel and model.coefficients.any()
+    }
+    return Parts(
+        refitted(panel) if result.plan.options.average else outputs,
+        without,
+        refitted(questions.baseline) if questions.baseline else outputs,
+        scale_of(result),
+    )
+
+
+def scale_of(result: Selection) -> Scale:
+    assert result.plan is not None
+    prepared = result.plan.problem.prepared
+    if not (isinstance(result.model, Rule) and len(result.model.classes) == 2):
+        return Scale(0.0, 1.0)
+    scores = result.model.evaluate(prepared.table)[0][prepared.outcome.strata == 0, 0]
+    # The mean of equal numbers may differ from them by rounding.
+    offsets = scores - scores[0]
+    return Scale(float(scores[0] + offsets.mean()), float(offsets.std()))
 
 
 def pool(trials: list[Trial], sample: Sample) -> HeldOut:

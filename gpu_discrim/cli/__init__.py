@@ -13,10 +13,12 @@ from .rules import rules
 from .sample_size import sample_size
 from .search import regress, search
 from .usefulness import usefulness
+from .validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(search)
 app.command()(assess)
+app.command()(validate)
 app.command()(predict)
 app.command()(sample_size)
 app.command()(usefulness)

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from typing import Annotated
 
 from .output import console, tell
-from .request import AnyRequest
-from .source import option, spelled_out
+from .request import AnyRequest, Predictions, Specificity
+from .source import Texts, option, spelled_out
 
 _PANEL = "Cross-validation"
 
@@ -17,12 +17,20 @@ def assess(
     permutations: Annotated[
         int, option(_PANEL, "Repeats on shuffled labels, for a p-value.", "N")
     ] = 0,
+    baseline: Annotated[
+        Texts, option(_PANEL, "Include these columns, and tell what the others add.", "A,B")
+    ] = None,
+    specificity: Specificity = 0.9,
+    predictions: Predictions = None,
 ) -> None:
     """Estimate the error on new rows, by repeating the whole search in each fold."""
     from ..assessment import nested
     from ..report.progress import show_progress
-    from .delivery import deliver
+    from ..tables.names import split_names
+    from ..utils.files import check_outputs
+    from .delivery import deliver_request
 
+    check_outputs([predictions, request.output, request.report, request.save], request.files)
     with ExitStack() as stack:
         features, y, options = request.load(stack)
         progress = stack.enter_context(show_progress(console(stderr=True)))
@@ -32,9 +40,12 @@ def assess(
             regression=request.target is not None,
             cv=cv,
             permutations=permutations,
+            baseline=split_names(baseline, features.columns, "baseline"),
+            specificity=specificity,
             progress=progress,
             **options,
         )
     for notice in assessment.notices:
         tell(notice)
-    deliver("assess", request, assessment, cv=cv, permutations=permutations)
+    own = {"cv": cv, "permutations": permutations, "baseline": baseline, "specificity": specificity}
+    deliver_request("assess", request, assessment, predictions, **own)

@@ -39,7 +39,7 @@ def read_arguments(
 
 
 def present(result: Any, summary: list[Block], as_json: bool) -> None:
-    from ..report.terminal import show
+    from ..utils.terminal import show
 
     for notice in getattr(result, "notices", ()):
         tell(notice)

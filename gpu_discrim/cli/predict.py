@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..utils.files import check_outputs, write_output
-from ..utils.wording import list_text, option_text
 from .output import AsJson, console, print_json, tell
 from .source import Source, spelled_out
 
 if TYPE_CHECKING:
-    from ..models.linear import Doubts, LinearModel
     from ..utils.arrays import Mask
 
 
@@ -39,6 +37,7 @@ def predict(
 
     import pandas as pd
 
+    from ..models.doubts import doubt_notices
     from ..models.loading import load
     from ..reading import find_column
     from ..report.spreadsheet import for_file, to_csv
@@ -68,7 +67,7 @@ def predict(
         for name in keep or ()
     }
     outputs, doubts = fitted.evaluate(features, extrapolate)
-    for notice in _doubt_notices(fitted, doubts, extrapolate):
+    for notice in doubt_notices(fitted, doubts, extrapolate):
         tell(notice)
     first: dict[str, Any] = {"row": range(1, len(outputs) + 1)}
     if not isinstance(features.index, pd.RangeIndex):
@@ -101,33 +100,3 @@ def _names_by_row(marked: "Mask", names: tuple[str, ...]) -> list[str | None]:
     from itertools import compress
 
     return ["; ".join(compress(names, row)) or None for row in marked.tolist()]
-
-
-def _doubt_notices(model: "LinearModel", doubts: "Doubts", extrapolate: bool) -> list[str]:
-    notices, missing, encoding = [], doubts.missing, model.encoding
-    if model.missing == "drop":
-        fates = {"with a missing value were left without an answer": missing.any(axis=1)}
-    else:
-        empty = missing.all(axis=1) & (model.training is not None)
-        unknown = [at for at in encoding.without_fill if missing[:, at].any()]
-        filled = [at for at in range(missing.shape[1]) if at not in unknown]
-        names = list_text(model.features[at] for at in unknown)
-        basis = "what being missing tells" if encoding.informative.any() else "no feature"
-        fates = {
-            "with a missing value had it filled as in training": (
-                missing[:, filled].any(axis=1) & ~empty
-            ),
-            f"lack {names}, and were answered from the other features": (
-                missing[:, unknown].any(axis=1) & ~empty
-            ),
-            f"have no value that the model uses, and got the answer that uses {basis}": empty,
-        }
-    notices += [f"{rows.sum():,} rows {fate}." for fate, rows in fates.items() if rows.any()]
-    if doubts.outside.any():
-        fate = (
-            "Their answers are extrapolated."
-            if extrapolate
-            else f"They get no answer without {option_text('extrapolate')}."
-        )
-        notices.append(f"{model.describe_outside(doubts.outside)} {fate}")
-    return notices

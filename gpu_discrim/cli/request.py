@@ -18,9 +18,14 @@ if TYPE_CHECKING:
     from ..data.outcome import Outcome
 
 WHAT, _HOW = "What to search", "How to search"
-WHERE, _OUTPUT = "Where and how long", "Output"
+WHERE, OUTPUT = "Where and how long", "Output"
 _LABEL, _TARGET = "The column of classes.", "The column of numbers to predict."
 Checkpoint = Annotated[File, option(WHERE, "Save to it and resume from it.", "FILE")]
+Output = Annotated[File, option(OUTPUT, "Write the result as .csv or .json.", "FILE")]
+Report = Annotated[File, option(OUTPUT, "Write an HTML page with plots.", "FILE")]
+Predictions = Annotated[File, option(OUTPUT, "Write each row's answer as CSV.", "FILE")]
+Specificity = Annotated[float, option(OUTPUT, "Find the sensitivity at this specificity.", "X")]
+Full = Annotated[bool, switch(OUTPUT, "--full", "Print the long tables too.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")]
 
 
@@ -59,9 +64,10 @@ class Request(GroupedSource, ABC):
     time_limit: Annotated[float | None, option(WHERE, "Then give the best so far.", "SECONDS")] = (
         None
     )
-    output: Annotated[File, option(_OUTPUT, "Write the result as .csv or .json.", "FILE")] = None
-    report: Annotated[File, option(_OUTPUT, "Write an HTML page with plots.", "FILE")] = None
-    save: Annotated[File, option(_OUTPUT, "Write the model, for predict.", "FILE")] = None
+    output: Output = None
+    report: Report = None
+    save: Annotated[File, option(OUTPUT, "Write the model, for predict.", "FILE")] = None
+    full: Full = False
     as_json: AsJson = False
 
     @abstractmethod
@@ -89,8 +95,7 @@ class Request(GroupedSource, ABC):
         check_options(
             Options(**options, check=self.check_column, client=self.scheduler), self.kind()
         )
-        if self.output is not None and self.output.suffix.lower() not in (".csv", ".json"):
-            raise InputError(f"--output must end in .csv or .json, unlike {str(self.output)!r}.")
+        check_result_file(self.output)
         check_outputs([checkpoint, self.output, self.report, self.save], self.files)
         options |= self._read(options.get("classes"), options.get("positive"))
         features, labels = options.pop("X"), options.pop("y")
@@ -109,7 +114,7 @@ class Request(GroupedSource, ABC):
         options = {f.name: getattr(self, f.name) for f in fields(self) if hasattr(Options, f.name)}
         return options | {
             **self.code_options(),
-            "devices": self.devices and _numbers("--devices", self.devices.split(","), int),
+            "devices": self.devices and parse_numbers("--devices", self.devices.split(","), int),
             "shrinkage": self.shrinkage and _number_or_word(self.shrinkage),
             "gamma": self.gamma and _number_or_word(self.gamma),
         }
@@ -182,7 +187,12 @@ class AnyRequest(_WithClasses):
         return given[0], self.target is not None
 
 
-def _numbers(name: str, texts: list[str], kind: type) -> list[Any]:
+def check_result_file(output: File) -> None:
+    if output is not None and output.suffix.lower() not in (".csv", ".json"):
+        raise InputError(f"--output must end in .csv or .json, unlike {str(output)!r}.")
+
+
+def parse_numbers(name: str, texts: list[str], kind: type) -> list[Any]:
     try:
         return [kind(text) for text in texts]
     except ValueError:
@@ -193,7 +203,7 @@ def _by_class(name: str, text: str | None) -> Any:
     if text is None or text == "equal":
         return text
     labels, marks, values = zip(*(part.rpartition("=") for part in text.split(",")), strict=True)
-    numbers = _numbers(name, list(values), float)
+    numbers = parse_numbers(name, list(values), float)
     return dict(zip(map(str.strip, labels), numbers, strict=True)) if all(marks) else numbers
 
 

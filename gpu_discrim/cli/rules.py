@@ -40,11 +40,11 @@ def rules(
     import numpy as np
 
     from ..reading import find_column
-    from ..report.terminal import show
     from ..rules import LogicalRules, fit_steps
     from ..rules.summary import rules_summary, steps_summary
     from ..tables.names import Names, split_names
     from ..tables.table import as_measurement
+    from ..utils.terminal import show
 
     if (steps is None) != (h0 is None):
         raise InputError("--steps and --h0 go together. Give both, or neither.")

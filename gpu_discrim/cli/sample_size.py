@@ -1,51 +1,111 @@
 """gpu-discrim sample-size"""
 
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..errors import InputError
 from ..utils.markup import Block, Grid, Paragraph
 from .diagnosing import present
-from .output import AsJson, plain_errors
+from .idle import refuse_idle
+from .output import AsJson, console, print_json, tell
+from .source import TABLE, File, GroupedSource, Text, Texts, option, spelled_out, switch
 
 if TYPE_CHECKING:
     from ..theory import SamplePlan
 
+_Table = Annotated[File, typer.Argument(help="A pilot table, if there is one.", readable=False)]
+_PILOT, _KNOWN = "With a pilot table", "Without a table: the features are known"
+_WITHOUT_A_TABLE = ("distance", "features", "control", "known_covariance", "variance_ratio")
 
+
+@dataclass(frozen=True, kw_only=True)
+class Pilot(GroupedSource):
+    table: _Table = None  # type: ignore[assignment]
+    label: Annotated[Text, option(TABLE, "The column of classes.", "COLUMN")] = None
+    classes: Annotated[Texts, option(TABLE, "Use only these two classes.", "A,B")] = None
+    positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
+    missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = "fill"
+    log: Annotated[bool | None, switch(TABLE, "--log", "Take base-2 logarithms.")] = None
+    sizes: Annotated[Text, option(_PILOT, "The numbers of rows to try.", "100,200")] = None
+    studies: Annotated[int, option(_PILOT, "How many to simulate at each size.", "N")] = 40
+    criterion: Annotated[str, option(_PILOT, "Of the planned search.", "NAME")] = "bic"
+    max_size: Annotated[int | None, option(_PILOT, "The most features.", "N")] = None
+    include: Annotated[Texts, option(_PILOT, "Columns in every subset.", "A,B")] = None
+    exclude: Annotated[Texts, option(_PILOT, "Columns in no subset.", "A,B")] = None
+    random_state: Annotated[int, option(_PILOT, "Seeds all random choices.", "N")] = 0
+
+
+@spelled_out
 def sample_size(
-    distance: Annotated[
-        float, typer.Option(help="The Mahalanobis distance between the classes (not squared).")
-    ],
+    context: typer.Context,
+    pilot: Pilot,
     reliability: Annotated[
-        float, typer.Option(help="The average chance of classifying a batch rightly, such as 0.9.")
+        float, typer.Option(help="The average chance of classifying rightly, such as 0.9.")
     ],
-    features: Annotated[int, typer.Option(help="How many features the rule uses.")] = 1,
+    distance: Annotated[
+        float | None, option(_KNOWN, "Mahalanobis's, between the classes (not squared).", "D")
+    ] = None,
+    features: Annotated[int, option(_KNOWN, "How many features the rule uses.", "P")] = 1,
     control: Annotated[
         int | None,
-        typer.Option(help="Rows in a batch: 1 for one at a time. By default, the cheapest."),
+        option(_KNOWN, "Rows in a batch: 1 for one at a time. By default, the cheapest.", "N"),
     ] = None,
     known_covariance: Annotated[
-        bool, typer.Option("--known-covariance", help="Only the class means are estimated.")
+        bool, switch(_KNOWN, "--known-covariance", "Only the class means are estimated.")
     ] = False,
     variance_ratio: Annotated[
         list[float] | None,
-        typer.Option(help="One feature's variance in class 2 over that in class 1. Repeatable."),
+        option(_KNOWN, "One feature's variance in class 2 over that in class 1. Repeatable.", "R"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the fewest rows that give a target reliability, for batches or single rows."""
+    """Find the fewest rows that give a target reliability, from a pilot table or a distance."""
     from .. import theory
 
-    with plain_errors():
-        plan = theory.sample_size(
-            distance,
-            reliability,
-            features,
-            known_covariance=known_covariance,
-            variance_ratio=variance_ratio,
-            control=control,
-        )
+    if pilot.table is not None:
+        refuse_idle(context, _WITHOUT_A_TABLE, "a pilot table")
+        _plan_from(pilot, reliability, as_json)
+        return
+    if distance is None:
+        raise InputError("Give a pilot table and --label, or else --distance.")
+    refuse_idle(context, [own.name for own in fields(pilot) if own.name != "table"], "distance")
+    plan = theory.sample_size(
+        distance,
+        reliability,
+        features,
+        known_covariance=known_covariance,
+        variance_ratio=variance_ratio,
+        control=control,
+    )
     present(plan, [_question(plan, control), _assumptions(plan), *_answer(plan, control)], as_json)
+
+
+def _plan_from(pilot: Pilot, reliability: float, as_json: bool) -> None:
+    from ..report.progress import show_progress
+    from ..tables.names import split_names
+    from ..theory import sample_size_from_pilot
+    from ..utils.terminal import show
+    from .request import parse_numbers
+
+    if pilot.label is None:
+        raise InputError("Name the pilot's column of classes with --label.")
+    sizes = pilot.sizes and parse_numbers("--sizes", pilot.sizes.split(","), int)
+    named = [*(pilot.classes or ()), pilot.positive or ""]
+    arguments = pilot.read_sample({"y": pilot.label}, classes=named)
+    for name in ("positive", "missing", "log", "studies", "criterion", "max_size", "random_state"):
+        arguments[name] = getattr(pilot, name)
+    for name in ("include", "exclude"):
+        arguments[name] = split_names(getattr(pilot, name), arguments["X"].columns, name)
+    arguments["classes"] = split_names(pilot.classes, set(arguments["y"]), "classes") or None
+    with show_progress(console(stderr=True)) as progress:
+        plan = sample_size_from_pilot(
+            **arguments, reliability=reliability, sizes=sizes or None, progress=progress
+        )
+    for notice in plan.notices:
+        tell(notice)
+    print_json(plan.to_dict()) if as_json else show(console(), plan.summary())
 
 
 def _question(plan: "SamplePlan", fixed_control: int | None) -> Paragraph:
@@ -57,7 +117,8 @@ def _question(plan: "SamplePlan", fixed_control: int | None) -> Paragraph:
     features = "feature is" if plan.features == 1 else f"{plan.features:,} features are"
     return Paragraph(
         f"This plan classifies {subject}; the {features} taken as known, not selected from the "
-        "data; reliability is an average over training samples."
+        "data; reliability is an average over training samples. To allow for selection, give a "
+        "pilot table."
     )
 
 

@@ -25,7 +25,7 @@ def _carry_out(command: str, request: Request, checkpoint: File, dry_run: bool) 
     from ..options import Options
     from ..report.progress import show_progress
     from ..selection.searching import plan_for, run
-    from .delivery import deliver
+    from .delivery import deliver_request
 
     with ExitStack() as stack:
         features, y, options = request.load(stack, checkpoint)
@@ -40,7 +40,7 @@ def _carry_out(command: str, request: Request, checkpoint: File, dry_run: bool) 
         tell(plan.announcement())
         with show_progress(console(stderr=True)) as progress:
             result = run(plan, progress)
-    deliver(command, request, result)
+    deliver_request(command, request, result)
     for notice in result.notices[len(plan.problem.notices) :]:
         tell(notice)
     if result.stopped == "interrupt":

@@ -165,6 +165,15 @@ def _in_runs(ranks: Reals) -> tuple[int, int] | None:
     return None
 
 
+def independent_units(groups: Integers, values: Array) -> Integers:
+    """Each row's unit of evidence: its group, or itself if the group is one of a few sites."""
+    _, firsts, units = np.unique(groups, return_index=True, return_inverse=True)
+    if len(firsts) < _FEWEST_SUBJECTS:
+        is_site = np.bincount(units, values != values[firsts][units]) > 0
+        units = np.where(is_site[units], len(firsts) + np.arange(len(units)), units)
+    return units
+
+
 def independent_rows(moments: Moments, outcome: Outcome, groups: Integers | None) -> float:
     """The number of independent rows that would give as much evidence.
 
@@ -174,11 +183,7 @@ def independent_rows(moments: Moments, outcome: Outcome, groups: Integers | None
     """
     if groups is None:
         return moments.n_rows
-    values = outcome.values[moments.rows]
-    _, firsts, units = np.unique(groups[moments.rows], return_index=True, return_inverse=True)
-    if len(firsts) < _FEWEST_SUBJECTS:
-        is_site = np.bincount(units, values != values[firsts][units]) > 0
-        units = np.where(is_site[units], len(firsts) + np.arange(len(units)), units)
+    units = independent_units(groups[moments.rows], outcome.values[moments.rows])
     order = np.argsort(units, kind="stable")
     starts = np.flatnonzero(np.diff(units[order], prepend=-1))
     columns = moments.deviations[: -1 : -(-len(moments.deviations) // _SEEN_COLUMNS)][:, order]

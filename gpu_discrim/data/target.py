@@ -11,7 +11,7 @@ from ..models.equation import Equation
 from ..options import Options
 from ..tables.columns import StrayWordError
 from ..tables.labels import MAX_CLASSES
-from ..tables.missing import declare_codes
+from ..tables.missing import MissingCodes, declare_codes
 from ..tables.table import as_measurement
 from ..utils.arrays import Array, Integers, Mask, Reals, on_host
 from ..utils.wording import option_text
@@ -61,6 +61,11 @@ class Target(Outcome):
             raise InputError(
                 f"{option_text('shrinkage', 1)} leaves an equation no slope. Use less."
             )
+        codes = declare_codes(options.missing_values, options.real_values)
+        return cls.read_numbers(y, n_rows, codes)
+
+    @classmethod
+    def read_numbers(cls, y: Any, n_rows: int, codes: MissingCodes) -> tuple[Self, list[str]]:
         cells = np.asarray(on_host(y), dtype=object if isinstance(y, list | tuple) else None)
         if cells.shape not in ((n_rows,), (n_rows, 1)):
             raise InputError(
@@ -68,7 +73,6 @@ class Target(Outcome):
                 f"{cells.shape}."
             )
         name = str(getattr(y, "name", None) or "y")
-        codes = declare_codes(options.missing_values, options.real_values)
         try:
             numbers = as_measurement(cells, name, codes)
         except StrayWordError as error:

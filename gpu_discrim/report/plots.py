@@ -1,28 +1,33 @@
-"""Matplotlib pictures of a search or an assessment. Each draws on `ax`, or on a new figure."""
+"""Matplotlib pictures of a search, assessment or validation. Each draws on `ax`, or anew."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..assessment.metrics import class_scores, roc_curve
+from ..assessment.calibration import calibration_curve
+from ..assessment.classes import ClassMeasures
+from ..assessment.evaluation import Evaluation
+from ..assessment.metrics import Design
+from ..assessment.ranking import class_scores, roc_curve
 from ..assessment.result import Assessed
 from ..errors import InputError
 from ..models.equation import Equation
 from ..models.linear import LinearModel
-from ..models.rule import Rule
+from ..models.rule import Rule, posteriors
 from ..selection.result import SearchResult, Selection
 from ..utils.arrays import Array, Reals
 from ..utils.markup import printable
 
-Finding = Selection | Assessed
+Finding = Selection | Evaluation
 Model = TypeVar("Model", bound=LinearModel)
 _MOST_POINTS = 3000
-_MOST_FEATURES, _LONGEST_LABEL, _MOST_IN_A_LEGEND = 30, 32, 12
+_MOST_FEATURES, _LONGEST_LABEL, _MOST_IN_A_LEGEND = 30, 34, 12
+_LEGEND_LETTERS = 84
 _BLUE, _ORANGE, _GREY = "#1f77b4", "#ff7f0e", "#888888"
 
 
@@ -42,9 +47,20 @@ def _axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def _legend(ax: Axes, handles: Sequence[object], labels: Iterable[object]) -> None:
-    if len(handles) <= _MOST_IN_A_LEGEND:
-        ax.legend(handles, [_label(label) for label in labels], frameon=False)  # type: ignore[arg-type]
+def _legend(ax: Axes, handles: Sequence[Any], labels: Iterable[object]) -> None:
+    """Below the picture, where it covers nothing."""
+    texts = [_label(label) for label in labels]
+    if 0 < len(texts) <= _MOST_IN_A_LEGEND:
+        ax.legend(
+            handles,
+            texts,
+            frameon=False,
+            fontsize="small",
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            borderaxespad=4.5,
+            ncols=max(1, min(len(texts), _LEGEND_LETTERS // (8 + max(map(len, texts))))),
+        )
 
 
 def score_by_size(result: Selection, ax: Axes | None = None) -> Axes:
@@ -60,9 +76,9 @@ def score_by_size(result: Selection, ax: Axes | None = None) -> Axes:
         if chosen.any():
             ax.plot(sizes[chosen], scores[chosen], "o", color=_BLUE, mfc=face, ms=5, label=label)
     ax.axvline(len(result.best.indices), color=_ORANGE, linestyle=":", label="best")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     ax.set(xlabel="Features", ylabel=result.criterion, title="Best score of each size")
-    ax.legend(frameon=False)
+    _legend(ax, *ax.get_legend_handles_labels())
     return ax
 
 
@@ -77,12 +93,12 @@ def feature_map(result: Selection, ax: Axes | None = None) -> Axes:
     cells = np.array([[name in leader for leader in leaders] for name in names]) * marks
     colours = ListedColormap(["#f2f2f2", _BLUE, _ORANGE])
     ax.pcolormesh(cells, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=0.5)
-    step = -(-len(leaders) // 15)
+    step = -(-len(leaders) * len(str(max(result.by_size))) // 18)
     ax.set_xticks(np.arange(len(leaders))[::step] + 0.5, map(str, list(result.by_size)[::step]))
     ax.set_yticks(np.arange(len(names)) + 0.5, map(_label, names), fontsize="small")
     ax.invert_yaxis()
     shown = f" ({len(names)} of {len(ranked)})" if len(ranked) > len(names) else ""
-    ax.set(xlabel="Subset size (the best in orange)", title=f"Features of the best subsets{shown}")
+    ax.set(xlabel="Subset size (the best in orange)", title=f"Features used{shown}")
     return ax
 
 
@@ -92,12 +108,12 @@ def _bars(ax: Axes | None, shares: dict[str, float], title: str) -> Axes:
     ax.barh(range(len(names)), [shares[name] for name in names], color=_BLUE)
     ax.set_yticks(range(len(names)), map(_label, names), fontsize="small")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), title=title)
+    ax.set(xlim=(0, 1), ylim=(max(len(names), 1) - 0.5, -0.5), title=title)
     return ax
 
 
 def selection_frequency(assessment: Assessed, ax: Axes | None = None) -> Axes:
-    return _bars(ax, assessment.selection_frequency, "Folds that chose each feature")
+    return _bars(ax, assessment.free_choices, "Folds that chose each feature")
 
 
 def inclusion_probability(result: SearchResult, ax: Axes | None = None) -> Axes:
@@ -116,24 +132,24 @@ def error_by_size(assessment: Assessed, ax: Axes | None = None) -> Axes:
     styles = zip(assessment.rivals.items(), (_GREY, _ORANGE), (":", "--"), strict=True)
     for (rival, error), colour, style in styles:
         ax.axhline(error, color=colour, linestyle=style, label=rival)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     if assessment.error_format.endswith("%"):
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel="Features", ylim=(0, None), title=f"{assessment.error_name} on held-out rows")
-    ax.legend(frameon=False)
+    _legend(ax, *ax.get_legend_handles_labels())
     return ax
 
 
 def _scored_rows(finding: Finding, kind: type[Model]) -> tuple[Model, Reals, Array, str]:
     """The model, its outputs for some rows, their true outcomes, and which rows they are."""
-    result = finding.result if isinstance(finding, Assessed) else finding
-    if not isinstance(model := result.model, kind):
+    if not isinstance(model := finding.model, kind):
         raise InputError(f"This plot is for a search that gives a {kind.__name__}.")
-    if isinstance(finding, Assessed):
-        return model, finding.held_out.log_odds, finding.held_out.labels, "held-out rows"
-    if result.plan is None:
+    if isinstance(finding, Evaluation):
+        rows = "held-out rows" if isinstance(finding, Assessed) else "new rows"
+        return model, finding.held_out.log_odds, finding.held_out.labels, rows
+    if finding.plan is None:
         raise InputError("An estimator's result holds no rows to plot. Use search or assess.")
-    prepared = result.plan.problem.prepared
+    prepared = finding.plan.problem.prepared
     outputs, _ = model.evaluate(prepared.table)
     return model, outputs, prepared.outcome.values, "training rows (optimistic)"
 
@@ -159,18 +175,28 @@ def residuals(finding: Finding, ax: Axes | None = None) -> Axes:
     return _against_predictions(finding, ax, "Observed minus predicted", slope=0)
 
 
+def _codes_of_interest(finding: Finding, rule: Rule) -> list[int]:
+    """The positive class of two, or else all."""
+    if len(rule.classes) > 2:
+        return list(range(len(rule.classes)))
+    return [rule.classes.index(getattr(finding, "positive", rule.classes[1]))]
+
+
 def discriminant_scores(finding: Finding, ax: Axes | None = None) -> Axes:
     """By class: the rule's log-odds, or with more classes each row's log-odds of its own class."""
     ax = _axes(ax)
     rule, log_odds, labels, rows = _scored_rows(finding, Rule)
     classes = rule.classes
     if len(classes) == 2:
-        scores, cut, meaning = log_odds[:, 0], rule.cut_offs[0], _label(classes[1])
+        (code,) = _codes_of_interest(finding, rule)
+        sign = 1 if code else -1
+        scores, cut, meaning = sign * log_odds[:, 0], sign * rule.cut_offs[0], _label(classes[code])
     else:
         scores, cut = class_scores(log_odds)[np.arange(len(labels)), labels], 0.0
         meaning = "the row's own class"
     bins = np.histogram_bin_edges(scores, 30).tolist()
     patches = [ax.hist(scores[labels == code], bins, alpha=0.55)[2] for code in range(len(classes))]
+    ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
     ax.axvline(cut, color="black", linestyle=":")
     ax.set(xlabel=f"Log-odds of {meaning}", ylabel="Rows", title=f"Scores of {rows}")
     _legend(ax, patches, classes)
@@ -182,10 +208,37 @@ def roc(finding: Finding, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     rule, log_odds, labels, rows = _scored_rows(finding, Rule)
     classes, scores = rule.classes, class_scores(log_odds)
-    codes = range(len(classes) == 2, len(classes))
-    folds = finding.held_out.folds if isinstance(finding, Assessed) else np.zeros_like(labels)
-    lines = [ax.plot(*roc_curve(scores[:, code], labels == code, folds))[0] for code in codes]
+    folds = finding.held_out.folds if isinstance(finding, Evaluation) else np.zeros_like(labels)
+    codes = [at for at in _codes_of_interest(finding, rule) if 0 < np.mean(labels == at) < 1]
+    if isinstance(finding, ClassMeasures) and finding.ranked_scores is not None:
+        # The curve that `at_specificity` lies on. A small fold's own has no left end.
+        scores[:, codes[0]], folds = finding.ranked_scores, np.zeros_like(labels)
+    lines = [ax.plot(*roc_curve(scores[:, at], labels == at, folds), f"C{at}")[0] for at in codes]
     ax.plot([0, 1], [0, 1], color=_GREY, linestyle=":")
-    ax.set(xlabel="False positive rate", ylabel="True positive rate", title=f"ROC of {rows}")
+    ax.set(xlabel="1 − specificity", ylabel="Sensitivity", title=f"ROC of {rows}")
     _legend(ax, lines, (classes[code] for code in codes))
+    return ax
+
+
+def calibration(finding: Finding, ax: Axes | None = None) -> Axes:
+    """How often a class occurs among rows with like probabilities of it. The diagonal is ideal."""
+    ax = _axes(ax)
+    rule, log_odds, labels, rows = _scored_rows(finding, Rule)
+    design = (
+        finding.design if isinstance(finding, Evaluation) else Design(np.arange(len(labels)), 1)
+    )
+    codes, chances, lines = _codes_of_interest(finding, rule), posteriors(log_odds), []
+    for code in codes:
+        stated, seen, low, high = calibration_curve(chances[:, code], labels == code, design)
+        lines += ax.plot(stated, seen, f"C{code}o-", ms=4)
+        if len(codes) == 1:
+            ax.vlines(stated, low, high, f"C{code}", alpha=0.5)
+    ax.plot([0, 1], [0, 1], color=_GREY, linestyle=":")
+    limits = ", with 95% intervals" * (len(codes) == 1)
+    ax.set(
+        xlabel="Predicted probability",
+        ylabel=f"Observed share{limits}",
+        title=f"Calibration of {rows}",
+    )
+    _legend(ax, lines, (rule.classes[code] for code in codes))
     return ax

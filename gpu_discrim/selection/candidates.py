@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..utils.markup import Block, Grid, Heading
-from ..utils.wording import list_text
+from ..utils.wording import list_text, score_text
 
-_MOST_NAMES, _MOST_ALTERNATIVES = 12, 5
+_MOST_NAMES, _FEW_NAMES = 12, 4
+_MOST_RIVALS, _NEAR_SIZES = 3, 2
 
 
 @dataclass(frozen=True)
@@ -28,37 +29,54 @@ class Candidate:
 Lists = dict[int, list[Candidate]]
 
 
-def _changes(old: Candidate, new: Candidate) -> list[str]:
+def _changes(old: Candidate, new: Candidate, most: int) -> list[str]:
     """What was added, and what was removed."""
     return [
-        list_text(
-            (name for name in first.features if name not in second.features), _MOST_NAMES, str
-        )
+        list_text((name for name in first.features if name not in second.features), most, str)
         for first, second in ((new, old), (old, new))
     ]
 
 
-def alternatives(by_size: Lists, best: Candidate, criterion: str) -> Iterator[Block]:
-    others = [own for lists in by_size.values() for own in lists if own != best]
-    nearest = sorted(others, key=lambda own: -own.score)[:_MOST_ALTERNATIVES]
-    if nearest:
-        yield Heading("Near alternatives, as changes to the best")
-        rows = [[f"{own.score:.6g}", *_changes(best, own)] for own in nearest]
-        yield Grid([criterion, "With", "Without"], rows, numeric=(0,))
+def near_the_best(
+    by_size: Lists, best: Candidate, criterion: str, proven: Container[int], sizes_compete: bool
+) -> Iterator[Block]:
+    """The leaders of the neighbouring sizes, and the closest rivals."""
+    rival_lists = by_size.values() if sizes_compete else [by_size[len(best.indices)]]
+    others = [own for lists in rival_lists for own in lists if own != best]
+    rivals = sorted(others, key=lambda own: -own.score)[:_MOST_RIVALS]
+    size = len(best.indices)
+    leaders = [own[0] for near, own in by_size.items() if abs(near - size) <= _NEAR_SIZES]
+    shown = sorted(
+        {best, *leaders, *rivals},
+        key=lambda own: (len(own.indices), -own.score, own != best, own.indices),
+    )
+    if len(shown) > 1:
+        rows = [
+            [
+                str(len(own.indices)),
+                score_text(own.score),
+                "yes" if len(own.indices) in proven else "no",
+                *(["(the best)", ""] if own == best else _changes(best, own, _FEW_NAMES)),
+            ]
+            for own in shown
+        ]
+        yield Heading("Near the best, as changes to it")
+        yield Grid(
+            ["Size", criterion, "Proven", "With", "Without"], rows, (0, 1), shown.index(best)
+        )
 
 
 def best_of_each_size(
-    by_size: Lists, best: Candidate, criterion: str, proven: Container[int]
-) -> Iterator[Block]:
+    by_size: Lists, best: Candidate, criterion: str, proven: Container[int], most: int | None = None
+) -> Grid:
     rows: list[list[str]] = []
     marked, previous = None, None
-    for size, (leader, *_) in by_size.items():
+    for size, (leader, *_) in list(by_size.items())[:most]:
         marked = len(rows) if leader == best else marked
         names = ", ".join(leader.features)
         if previous is not None and size > _MOST_NAMES:
-            added, removed = _changes(previous, leader)
+            added, removed = _changes(previous, leader, _MOST_NAMES)
             names = f"as above, with {added}" + (f"; without {removed}" if removed else "")
-        rows.append([str(size), f"{leader.score:.6g}", "yes" if size in proven else "no", names])
+        rows.append([str(size), score_text(leader.score), "yes" if size in proven else "no", names])
         previous = leader
-    yield Heading("Best of each size")
-    yield Grid(["Size", criterion, "Proven", "Features"], rows, (0, 1), marked)
+    return Grid(["Size", criterion, "Proven", "Features"], rows, (0, 1), marked)

@@ -235,4 +235,4 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
         harder = option_text("effort", math.ceil(10 * plan.options.effort / share - 1e-9))
         ways.append(f"{harder} works ten times as hard")
     advice = "; ".join(ways) or f"a smaller {option_text('max_size')} would allow one"
-    return f"Not proven: a better subset may exist. To buy a proof: {advice}."
+    return f"Not proven: a better subset may exist. To prove it, or find that one: {advice}."

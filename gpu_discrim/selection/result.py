@@ -1,7 +1,7 @@
 """What a search returns."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
@@ -16,19 +16,19 @@ from ..models.rule import Rule
 from ..scheduling.plan import Plan
 from ..scheduling.recipes import as_json
 from ..utils.arrays import Reals
-from ..utils.html import with_notices
-from ..utils.markup import Block, Grid, Heading, Paragraph
-from ..utils.wording import count_for_json, count_text, duration_text, sizes_text
-from .candidates import Candidate, alternatives, best_of_each_size
+from ..utils.markup import Block, Details, Grid, Heading, Paragraph
+from ..utils.summary import Summarised
+from ..utils.wording import count_for_json, count_text, duration_text, score_text, sizes_text
+from .candidates import Candidate, best_of_each_size, near_the_best
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_LISTED = 30
+_MOST_LISTED, _FIRST_SIZES = 30, 10
 
 
 @dataclass(frozen=True, eq=False)
-class Selection(ABC):
+class Selection(Summarised):
     """What any subset search finds."""
 
     best: Candidate
@@ -107,34 +107,44 @@ class Selection(ABC):
         ]
         return pd.DataFrame(rows, columns=["size", "rank", "score", "proven", "best", "features"])
 
-    def summary(self) -> Iterator[Block]:
-        compared = self.by_size, self.best, self.criterion
-        proven = {*self.proven_sizes, *[len(self.best.indices)] * self.exact}
-        size = len(self.best.indices)
-        rivals = {size: self.by_size[size]} if "size" in self.recipe else self.by_size
-        best = [*self.describe_best(), *alternatives(rivals, self.best, self.criterion)]
-        by_size = list(best_of_each_size(*compared, proven))
+    def answer(self) -> Iterator[Block]:
         # Where the best is merely the largest, the table says more.
-        yield from (
-            (best + by_size)
-            if self.chooses_size or not self.beats_no_features
-            else (by_size + best)
+        if self._leads_with_sizes:
+            yield Heading("Best of each size")
+            yield best_of_each_size(
+                self.by_size, self.best, self.criterion, self._proven, _FIRST_SIZES
+            )
+        yield from self.describe_best()
+        yield Paragraph(
+            "The score was maximised on this table, so it does not estimate accuracy. assess does."
         )
         yield from self.describe_model()
-        yield Heading("Search")
+
+    def evidence(self) -> Iterator[Block]:
+        compared = self.by_size, self.best, self.criterion, self._proven
+        yield from near_the_best(
+            *compared, sizes_compete="size" not in self.recipe and self.chooses_size
+        )
         yield Paragraph(
             f"Covered {count_text(self.n_subsets)} subsets in {duration_text(self.seconds)} "
             f"({self.rate:.3g} a second); backend {self.backend}, strategy {self.strategy}."
         )
-        yield Paragraph(
-            "The scores were maximised on this table, so they do not estimate accuracy. "
-            "assess does."
-        )
+        if len(self.by_size) > (_FIRST_SIZES if self._leads_with_sizes else 1):
+            yield Details("The best subset of every size", [best_of_each_size(*compared)])
+
+    @property
+    def _leads_with_sizes(self) -> bool:
+        return self.beats_no_features and not self.chooses_size and len(self.by_size) > 1
+
+    @property
+    def _proven(self) -> set[int]:
+        """The sizes whose best subset is proven."""
+        return {*self.proven_sizes, *[len(self.best.indices)] * self.exact}
 
     def describe_best(self) -> Iterator[Block]:
         size, proof = len(self.best.indices), "proven" if self.exact else "not proven"
         if not self.exact and self.proven_sizes:
-            proof += f", though the lists of size {sizes_text(self.proven_sizes)} are"
+            proof += f"; proven sizes: {sizes_text(self.proven_sizes)}"
         if not self.beats_no_features:
             yield Heading(
                 f"No subset{'' if self.exact else ' that was found'} beats using no features"
@@ -148,21 +158,18 @@ class Selection(ABC):
             )
         yield Heading(
             f"Best subset: {size} feature{'s' * (size > 1)}, "
-            f"{self.criterion} = {self.best.score:.10g} ({proof})"
+            f"{self.criterion} = {score_text(self.best.score)} ({proof})"
         )
         yield Paragraph(", ".join(self.best.features))
         yield Paragraph(self.recipe_text)
         if not self.exact and math.isfinite(self.upper_bound):
             yield Paragraph(
-                f"No subset scores above {self.upper_bound:.6g}, so this one is at most "
+                f"No subset scores above {score_text(self.upper_bound)}, so this one is at most "
                 f"{self.upper_bound - self.best.score:.3g} from the optimum."
             )
 
     @abstractmethod
     def describe_model(self) -> Iterator[Block]: ...
-
-    def _repr_html_(self) -> str:
-        return with_notices(self.notices, self.summary())
 
     def __repr__(self) -> str:
         return (
@@ -194,7 +201,10 @@ class SearchResult(Selection):
         rule, inclusion = self.rule, self.inclusion_probabilities
         if inclusion is not None:
             own = inclusion[list(rule.indices)]
-            order = np.argsort(-own, kind="stable")[:_MOST_LISTED]
+            names = self.plan and self.plan.problem.dataset.names
+            included = names.find(self.plan.options.include) if self.plan and names else []
+            ranked = np.argsort(-own, kind="stable")
+            order = [at for at in ranked if rule.indices[at] not in included][:_MOST_LISTED]
             yield Heading(
                 f"Inclusion probabilities{' (approximate)' * self.average_is_approximate}"
             )
@@ -206,7 +216,7 @@ class SearchResult(Selection):
         if inclusion is not None and len(rule.terms) > 2 * _MOST_LISTED:
             yield Paragraph(f"It has {len(rule.terms):,} terms. Save it to see them.")
         else:
-            yield from rule.summary()
+            yield from _weights(rule)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -231,5 +241,14 @@ class RegressionResult(Selection):
 
     def describe_model(self) -> Iterator[Block]:
         yield Heading("Equation, in the table's own units")
-        yield from self.equation.summary()
+        yield from _weights(self.equation)
         yield Paragraph(f"On the rows that it was fitted to, R² is {self.r_squared:.4f}.")
+
+
+def _weights(model: LinearModel) -> Iterator[Block]:
+    """So many that they would push the rest off the screen are shown on request."""
+    if model.coefficients.size <= 2 * _MOST_LISTED:
+        yield from model.summary()
+    else:
+        yield Paragraph(f"It has {len(model.terms):,} terms.")
+        yield Details("The weights", list(model.summary()))

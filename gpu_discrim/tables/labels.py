@@ -1,6 +1,7 @@
 """Labels and groups of any type as codes."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -52,7 +53,7 @@ def encode_labels(
         )
     kept = found
     if classes is not None:
-        wanted = [_match(label, found) for label in _listed(classes)]
+        wanted = [match_label(label, found) for label in _listed(classes)]
         kept = [label for label in found if label in wanted]
     if len(kept) < 2:
         raise InputError(
@@ -62,7 +63,7 @@ def encode_labels(
         _refuse_lone_rows(codes, found)
     new_codes = {label: code for code, label in enumerate(kept)}
     if positive is not None:
-        positive = _match(positive, kept)
+        positive = match_label(positive, kept)
         new_codes = {label: int(label == positive) for label in kept}
         others = [label for label in kept if label != positive]
         kept = [others[0] if len(others) == 1 else f"not {positive}", positive]
@@ -72,6 +73,44 @@ def encode_labels(
             "classes. Is this the column that holds the classes?"
         )
     return Labels(recode(codes, found, new_codes), tuple(kept), notices)
+
+
+def encode_known_labels(
+    labels: Any,
+    n_rows: int,
+    known: tuple[Any, ...],
+    classes: Sequence[Any] | None,
+    declared: MissingCodes,
+) -> Labels:
+    """As positions in a rule's `known` classes. `classes` names the labels whose rows are used."""
+    codes, found = factorise(labels, n_rows, "y", "label")
+    verdicts = declared.verdicts(name_of(labels)) | dict.fromkeys(map(str, known), False)
+    used = [label for label in found if not _is_declared_missing(label, verdicts)]
+    n_unlabelled = np.count_nonzero(recode(codes, found, dict.fromkeys(used, 0)))
+    notices = [f"Left out {n_unlabelled:,} rows without a label."][:n_unlabelled]
+    if classes is not None:
+        listed = [classes] if isinstance(classes, str) else classes
+        wanted = {spelling_key(match_label(label, found)) for label in listed}
+        used = [label for label in used if spelling_key(label) in wanted]
+    if not used:
+        raise InputError("No row has a label. Is this the column that holds the classes?")
+    new_codes = {}
+    for label in used[: 4 * MAX_CLASSES]:
+        with suppress(InputError):
+            new_codes[label] = known.index(match_label(label, list(known)))
+    unknown = [label for label in used if label not in new_codes]
+    # A rule for one class against the rest does not record what the rest were.
+    if unknown and known[0] == f"not {known[1]}" and len(used) <= MAX_CLASSES:
+        notices.append(f"Counted {list_text(unknown)} as {known[0]!r}.")
+        new_codes |= dict.fromkeys(unknown, 0)
+    elif unknown:
+        row = np.argmax(codes == found.index(unknown[0])) + 1
+        raise InputError(
+            f"The rule does not know the label {list_text(unknown)}, first in data row {row}. Its "
+            f"classes are {list_text(known)}. Write the labels as in training, or name those to "
+            f"use with {option_text('classes')}."
+        )
+    return Labels(recode(codes, found, new_codes), known, notices)
 
 
 def present_labels(found: Sequence[Any], verdicts: dict[str, bool]) -> list[Any]:
@@ -166,7 +205,7 @@ def _merge_spellings(
     return recode(codes, found, new_codes), merged, notices
 
 
-def _match(label: Any, found: list[Any]) -> Any:
+def match_label(label: Any, found: list[Any]) -> Any:
     for candidate in found:
         if candidate == label or str(candidate) == str(label):
             return candidate

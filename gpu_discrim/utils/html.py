@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from .markup import Block, Grid, Heading, Paragraph, printable
+from .markup import Block, Details, Grid, Heading, printable
 
 
 def text(value: object) -> str:
@@ -16,11 +16,10 @@ def to_html(blocks: Iterable[Block]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{body}\n</div>'
 
 
-def with_notices(notices: Iterable[str], blocks: Iterable[Block]) -> str:
-    return to_html([*map(Paragraph, notices), *blocks])
-
-
 def _block(block: Block) -> str:
+    if isinstance(block, Details):
+        inner = "\n".join(map(_block, block.blocks))
+        return f"<details><summary>{text(block.title)}</summary>\n{inner}\n</details>"
     if not isinstance(block, Grid):
         tag = "h3" if isinstance(block, Heading) else "p"
         return f"<{tag}>{text(block.text)}</{tag}>"

@@ -20,7 +20,18 @@ class Grid(NamedTuple):
     """A row to set in bold."""
 
 
-Block = Heading | Paragraph | Grid
+class Details(NamedTuple):
+    """A section that is shown on request."""
+
+    title: str
+    blocks: "list[Block]"
+
+
+Block = Heading | Paragraph | Grid | Details
+
+
+def section(title: str, blocks: list[Block], is_long: bool) -> list[Block]:
+    return [Details(title, blocks)] if is_long else [Heading(title), *blocks]
 
 
 def printable(text: object) -> str:

@@ -40,6 +40,12 @@ def count_text(count: int) -> str:
     return f"{count:,}" if count < 10**18 else f"{Decimal(count):.2e}"
 
 
+def score_text(score: float) -> str:
+    """Four significant digits, with an exponent only for the very large and small."""
+    rounded = float(f"{score:.4g}")
+    return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e9 else f"{score:#.4g}"
+
+
 def count_for_json(count: int) -> int | str:
     """JSON readers cannot hold an integer beyond the range of a float."""
     return count if count < 10**300 else count_text(count)

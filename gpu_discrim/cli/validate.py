@@ -1,0 +1,77 @@
+"""gpu-discrim validate"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .output import AsJson, tell
+from .request import OUTPUT, Full, Output, Predictions, Report, Specificity
+from .source import TABLE, GroupedSource, Text, Texts, option, spelled_out, switch
+
+_LABEL = typer.Option(
+    "--label",
+    "--target",
+    help="The column of true classes or numbers.",
+    metavar="COLUMN",
+    rich_help_panel=TABLE,
+)
+
+
+@spelled_out
+def validate(
+    model: Annotated[
+        Path, typer.Argument(help="A rule or equation written by --save.", readable=False)
+    ],
+    source: GroupedSource,
+    label: Annotated[str, _LABEL],
+    classes: Annotated[Texts, option(TABLE, "Use only the rows with these labels.", "A,B")] = None,
+    positive: Annotated[Text, option(OUTPUT, "The class that sensitivity finds.", "A")] = None,
+    specificity: Specificity = 0.9,
+    extrapolate: Annotated[
+        bool, switch(TABLE, "--extrapolate", "Judge rows far outside the training range too.")
+    ] = False,
+    output: Output = None,
+    report: Report = None,
+    predictions: Predictions = None,
+    full: Full = False,
+    as_json: AsJson = False,
+) -> None:
+    """Judge a saved rule or equation on new rows whose outcome is known."""
+    from ..assessment import validation
+    from ..models.loading import load
+    from ..models.rule import Rule
+    from ..reading import find_column
+    from ..tables.missing import declare_codes
+    from ..tables.names import split_names
+    from ..utils.files import check_outputs
+    from .delivery import Destinations, command_line, deliver
+    from .request import check_result_file
+
+    check_result_file(output)
+    check_outputs([output, report, predictions], [model, *source.files])
+    fitted = load(model)
+    known = list(map(str, fitted.classes)) if isinstance(fitted, Rule) else []
+    X, taken = source.read(
+        [name for name in (label if known else None, source.group) if name is not None],
+        targets=[] if known else [label],
+        needed=fitted.features,
+        levels={fitted.features[at]: levels for at, levels in fitted.encoding.levels.items()},
+        codes=fitted.codes + source.codes() + declare_codes((), {label: known}),
+    )
+    y = taken[label] if known else X.pop(X.columns[find_column(label, list(X.columns))])
+    own = {"positive": positive, "specificity": specificity, "extrapolate": extrapolate}
+    found = validation.validate(
+        fitted,
+        X,
+        y,
+        False if source.no_groups else taken.get(source.group or ""),
+        classes=split_names(classes, set(y), "classes") or None,
+        **own,  # type: ignore[arg-type]
+        **source.code_options(),
+    )
+    for notice in found.notices:
+        tell(notice)
+    command = command_line(["validate", model.name], source, label=label, classes=classes, **own)
+    files = Destinations(output, report, None, predictions, full, as_json)
+    deliver(found, files, f"Validation: {model.name} on {source.table.name}", command)

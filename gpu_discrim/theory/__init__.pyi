@@ -1,0 +1,15 @@
+from .expectations import break_even_gain as break_even_gain
+from .expectations import expected_mahalanobis as expected_mahalanobis
+from .expectations import expected_sliding as expected_sliding
+from .expectations import expected_split as expected_split
+from .expectations import unbiased_squared_distance as unbiased_squared_distance
+from .optimum import ExpectedSubset as ExpectedSubset
+from .optimum import best_subsets as best_subsets
+from .optimum import optimal_subset as optimal_subset
+from .pilot import PilotPlan as PilotPlan
+from .pilot import sample_size_from_pilot as sample_size_from_pilot
+from .population import Population as Population
+from .population import three_kinds as three_kinds
+from .sample_plans import SamplePlan as SamplePlan
+from .sample_plans import class_errors as class_errors
+from .sample_plans import sample_size as sample_size

@@ -1,0 +1,121 @@
+"""The populations that a pilot study leaves plausible.
+
+Two normal classes with one covariance differ in some features just as far as the class indicator
+regresses on them. So that regression is sampled, over all subsets, by Gibbs's method. Each subset
+pays for the many that could have been tried, which is what the winner's own D² ignores.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..utils.arrays import Integers, Reals
+
+MOST_USEFUL = 30
+_SWEEPS, _FIRST_SWEEP = 400, 50
+# The prior variance of a useful feature's weight, over that of the noise. Its root is half-Cauchy:
+# most features are modest, but neighbouring bands of a spectrum need huge opposite weights.
+_VARIANCES = np.geomspace(1e-3, 1e4, 36)
+_LOG_PRIOR = np.log(np.sqrt(_VARIANCES) / (0.25 + _VARIANCES))
+
+
+class Truth(NamedTuple):
+    """A discriminant that may be the real one."""
+
+    squared_distance: float
+    columns: list[int]
+    weights: Reals
+
+
+def plausible_truths(
+    columns: Reals, labels: Integers, count: int, generator: np.random.Generator
+) -> list[Truth]:
+    """Evenly spaced in the posterior order of D². `columns` are centred and of unit variance."""
+    chain = sorted(_chain(columns, labels, generator), key=lambda truth: truth.squared_distance)
+    return [chain[int((place + 0.5) * len(chain) / count)] for place in range(count)]
+
+
+def _chain(columns: Reals, labels: Integers, generator: np.random.Generator) -> Iterator[Truth]:
+    regression, variance = _Regression(columns, (labels - labels.mean()) / labels.std()), 0.25
+    # Each place holds a useful column or is empty.
+    places: list[int | None] = [None] * min(MOST_USEFUL, len(columns))
+    for sweep in range(_SWEEPS):
+        known: tuple[list[int], Reals] | None = None
+        for at in range(len(places)):
+            places[at] = None
+            others = [column for column in places if column is not None]
+            if known is None or known[0] != others:
+                known = others, np.cumsum(regression.chances(others, len(places), variance))
+            drawn = int(np.searchsorted(known[1], generator.random() * known[1][-1], "right"))
+            places[at] = drawn if drawn < len(columns) else None
+        chosen = [column for column in places if column is not None]
+        variance, weights, noise = regression.draw(chosen, generator)
+        if sweep >= _FIRST_SWEEP:
+            explained = float(np.var(weights @ columns[chosen]))
+            yield Truth(explained / noise / labels.var(), chosen, weights)
+
+
+class _Regression:
+    """Weights are normal with `variance` times that of the noise, and are integrated out."""
+
+    def __init__(self, columns: Reals, response: Reals) -> None:
+        self._columns, self._n_rows = columns, len(response)
+        self._products: dict[int, Reals] = {}
+        self._with_response = columns @ response
+
+    def _gram(self, chosen: list[int]) -> Reals:
+        if len(self._products) > 20 * MOST_USEFUL:
+            self._products.clear()
+        for column in chosen:
+            if column not in self._products:
+                self._products[column] = self._columns @ self._columns[column]
+        return np.reshape([self._products[own] for own in chosen], (-1, len(self._columns)))
+
+    def chances(self, others: list[int], n_places: int, variance: float) -> Reals:
+        """Proportional to the chance that a place holds each column, and last that it is empty."""
+        n_rows, size, gram = self._n_rows, len(others), self._gram(others)
+        root = np.linalg.inv(np.linalg.cholesky(gram[:, others] + np.eye(size) / variance))
+        shared, fitted = root @ gram, root @ self._with_response[others]
+        pivots = np.maximum(n_rows - np.einsum("kp,kp->p", shared, shared), 0) + 1 / variance
+        explained = (self._with_response - fitted @ shared) ** 2 / pivots
+        left = np.maximum(1 - explained / (n_rows - fitted @ fitted), 1e-12)
+        logs = -0.5 * (np.log(variance * pivots) + (n_rows - 1) * np.log(left))
+        # A priori, k useful columns have a chance in proportion to 1/(k + 1), whichever they are.
+        logs += np.log((size + 1) ** 2 / ((size + 2) * (n_places - size) * (len(logs) - size)))
+        logs[others] = -np.inf
+        logs = np.append(logs, 0.0)
+        chances: Reals = np.exp(logs - logs.max())
+        return chances
+
+    def draw(self, chosen: list[int], generator: np.random.Generator) -> tuple[float, Reals, float]:
+        """The weights' prior variance, the weights, and the noise's variance."""
+        values, vectors = np.linalg.eigh(self._gram(chosen)[:, chosen])
+        rotated = self._with_response[chosen] @ vectors
+        pivots = np.maximum(values, 0) + 1 / _VARIANCES[:, None]
+        residuals = np.maximum(self._n_rows - np.sum(rotated**2 / pivots, axis=1), 1e-12)
+        logs = _LOG_PRIOR - 0.5 * np.log(_VARIANCES[:, None] * pivots).sum(axis=1)
+        logs -= 0.5 * (self._n_rows - 1) * np.log(residuals)
+        at = int(np.argmax(logs + generator.gumbel(size=len(logs))))
+        noise = residuals[at] / generator.chisquare(self._n_rows - 1)
+        deviations = np.sqrt(noise / pivots[at]) * generator.standard_normal(len(chosen))
+        return float(_VARIANCES[at]), vectors @ (rotated / pivots[at] + deviations), float(noise)
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A covariance within classes: `factors.T @ factors`, plus `unique` on the diagonal."""
+
+    factors: Reals
+    unique: float
+
+    def times(self, vector: Reals) -> Reals:
+        product: Reals = (self.factors @ vector) @ self.factors + self.unique * vector
+        return product
+
+    def rows(self, count: int, generator: np.random.Generator) -> Reals:
+        rows = generator.standard_normal((count, self.factors.shape[1]))
+        rows *= self.unique**0.5
+        rows += generator.standard_normal((count, len(self.factors))) @ self.factors
+        return rows
