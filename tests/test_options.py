@@ -81,6 +81,8 @@ def test_the_commands_have_the_functions_options(command, offered):
         ("search", ["command-line"]),
         ("regress", ["command-line", "regression"]),
         ("assess", ["command-line", "assessment"]),
+        ("validate", ["command-line", "validation"]),
+        ("sample-size", ["command-line", "sample-size"]),
         ("predict", ["command-line", "models"]),
     ],
 )

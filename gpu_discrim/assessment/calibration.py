@@ -57,6 +57,16 @@ def logistic_slope(log_odds: Reals, labels: Integers, design: Design) -> Estimat
     return None
 
 
+def allowing_for_folds(slope: Estimate) -> Estimate:
+    """Folds that choose different panels flatten the pooled slope, and narrow its interval too.
+
+    So the upper margin grows with the slope's shortfall from 1. `python -m benchmarks.intervals`
+    checks the amount.
+    """
+    value, (low, high) = slope
+    return Estimate(value, (low, value + (high - value) * (1 + min(1, max(0, 1 - value)))))
+
+
 def linear_slope(predicted: Reals, observed: Reals, design: Design) -> Estimate | None:
     """Of the observed on the predicted. None if the predictions do not vary."""
     if len(predicted) < 3 or not np.ptp(predicted):

@@ -11,7 +11,7 @@ from ..models.rule import Rule, posteriors
 from ..utils.arrays import Array, Integers, Mask, Reals
 from ..utils.markup import Block, Details, Grid, Heading
 from ..utils.wording import option_text
-from .calibration import brier_losses, logistic_slope
+from .calibration import allowing_for_folds, brier_losses, logistic_slope
 from .evaluation import Evaluation, HeldOut, Origins, cells, one_cell, plain, spread_out
 from .metrics import Design, Estimate, Interval, balancing_weights, mean_ratio, share
 from .ranking import OperatingPoint, auc, class_scores, operating_point
@@ -192,6 +192,9 @@ def measure_classes(
         point = operating_point(scores, labels == positive, specificity, design)
         if scales is not None:
             point = point._replace(cut_off=scales[-1].mean + scales[-1].sd * point.cut_off)
+    slope = logistic_slope(log_odds, labels, design)
+    if slope is not None and scales is not None:
+        slope = allowing_for_folds(slope)
     measures = {
         "error": error.value,
         "interval": error.interval,
@@ -212,7 +215,7 @@ def measure_classes(
             for name, own in origins.sites(held_out).items()
         },
         **spread_out("auc", auc(log_odds, labels, held_out.folds, design)),
-        **spread_out("calibration_slope", logistic_slope(log_odds, labels, design)),
+        **spread_out("calibration_slope", slope),
     }
     for name, rate in by_class[positive]._asdict().items():
         measures |= spread_out(name, rate if is_pair else None)

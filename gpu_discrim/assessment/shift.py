@@ -99,7 +99,7 @@ def _of_numbers(values: Reals, profile: Numbers) -> Iterator[_Comparison]:
     yield _of_share(blank + (values < median), 0.5, (None, "lower"))
     # Values that have moved leave the quartiles too, so both ends must gain.
     ends = values < first, values > third
-    known = max(1, np.count_nonzero(~np.isnan(values)))
+    known = np.count_nonzero(~np.isnan(values))
     if all(end.sum() > known / 4 for end in ends):
         yield _of_share(blank + (ends[0] | ends[1]), 0.5, (None, "more spread out"))
     yield _of_share(blank + ((values > first) & (values < third)), 0.5, (None, "less spread out"))
