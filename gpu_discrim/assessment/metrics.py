@@ -40,7 +40,7 @@ class Design(NamedTuple):
     @property
     def owners(self) -> Integers:
         """The units, numbered from zero."""
-        return np.unique(self.units, return_inverse=True)[1]
+        return (np.cumsum(np.bincount(self.units) > 0) - 1)[self.units]
 
     def margin(self, influences: Reals, alone: float | None = None) -> float:
         """Half the interval of a statistic that each entry moves by its influence.
