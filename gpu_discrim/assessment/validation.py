@@ -19,8 +19,9 @@ from ..models.linear import LinearModel
 from ..models.loading import load
 from ..models.rule import Rule
 from ..options import Options
+from ..tables.factors import name_of
 from ..tables.frames import as_frame, refuse_other_order
-from ..tables.labels import encode_groups, encode_known_labels, match_label, name_of
+from ..tables.labels import encode_groups, encode_known_labels, match_label
 from ..tables.missing import declare_codes
 from ..tables.table import Table, as_known_table, as_table, refuse_other_width
 from ..utils.arrays import Integers, Mask
@@ -224,7 +225,7 @@ def _read_groups(
         return encode_groups(groups, len(table.numbers), outcome.strata >= 0, table.codes)
     # Columns that the model does not read may be in any state, so only their names are heeded.
     repeats = as_table(X, exclude=range(len(as_frame(X).names)), codes=table.codes).repeats
-    return find_groups(replace(table, repeats=repeats), outcome, notices)
+    return find_groups(replace(table, repeats=repeats), outcome, range(len(table.names)), notices)
 
 
 def _shifts(
