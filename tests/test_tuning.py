@@ -290,7 +290,7 @@ def test_the_inner_searches_and_fits_are_the_real_ones(kind, form):
         assert prepared.dataset.blocks.owners(columns) == list(result.best.indices)
         expected = result.model.outputs(X) - result.model.baseline
         slack = 0.05 if form.fit == "logistic" else 1e-8
-        assert evidence[place].T == pytest.approx(expected, abs=slack, rel=slack)
+        assert pytest.approx(expected, abs=slack, rel=slack) == evidence[place].T
 
 
 def test_swaps_find_a_pair_that_forward_selection_misses():
