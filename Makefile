@@ -17,7 +17,7 @@ test: .venv/.dev
 benchmark: .venv/.dev
 	.venv/bin/python -m benchmarks
 
-# Installs nothing: it uses the machine's own Python, which must have CuPy and pytest.
+# Installs nothing: it uses the machine's own Python, and fails if that lacks a package or a GPU.
 gpu-check:
 	$(PYTHON) -m benchmarks.gpu --with-tests
 

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from . import features, narrow, one_thread, whole_machine
 from .costs import cost_model
 from .measuring import header
+from .precision import precision
 from .rules import rules
 from .tables import DATA_FOLDER
 from .wide_proofs import least_shrinkage, wide_peers, wide_proofs
@@ -26,6 +27,7 @@ SECTIONS = {
         wide_peers,
         least_shrinkage,
         cost_model,
+        precision,
         whole_machine.processes,
         whole_machine.threads,
         whole_machine.defaults,

@@ -43,9 +43,21 @@ class ArrayMachine(ArrayArithmetic):
         super().__init__(xp)
         self.width = width
         self.slot = 0 if width == 1 else xp.arange(width)[:, None]
-        self.stack: Memory = {}
+        self._stack: dict[int, Memory] = {}
         self.records: list[Value] = []
         self._arguments, self._n_together, self._room = arguments, n_together, capacity
+
+    def stack(self, start: Value, is_busy: Value = False, length: int = 0) -> Memory:
+        return self._stack.setdefault(start, {})
+
+    def registers(self, length: int) -> Memory:
+        return {}
+
+    def single(self) -> "ArrayMachine":
+        raise NotImplementedError("NumPy's calls, not its arithmetic, set the pace")
+
+    def rounded(self, value: Value) -> Value:
+        return value
 
     def integer(self, name: str) -> Value:
         return self._arguments[name]
@@ -72,12 +84,15 @@ class ArrayMachine(ArrayArithmetic):
     def when(self, condition: Value) -> Iterable[None]:
         return (None,) if condition else ()
 
-    def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
-        while condition():
+    def repeat_while(self, *conditions: Callable[[], Value]) -> Iterator[None]:
+        while all(condition() for condition in conditions):
             yield
 
     def team_max(self, value: Value) -> Value:
         return int(self.xp.max(value))
+
+    def team_any(self, condition: Value) -> Value:
+        return bool(self.xp.any(condition))
 
     def team_sum(self, value: Value) -> Value:
         return self.xp.sum(value, axis=0)

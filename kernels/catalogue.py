@@ -15,11 +15,14 @@ class Kernel:
     recurrence: Recurrence
     unrolled: int
     """Features handled in straight-line code: the last of a subtree, or the stem of a tile."""
+    single: bool = False
+    """Whether it screens in float32."""
 
     @property
     def name(self) -> str:
         kind = type(self.recurrence).__name__.lower()
-        return f"{self.walk}_{kind}_{self.recurrence.feature_width}_{self.unrolled}"
+        name = f"{self.walk}_{kind}_{self.recurrence.feature_width}_{self.unrolled}"
+        return f"{name}_single" if self.single else name
 
     @property
     def shares_rows(self) -> bool:
@@ -28,4 +31,4 @@ class Kernel:
 
     def run(self, machine: Machine) -> None:
         walk = walk_subtrees if self.walk == "subtree" else walk_tile
-        walk(machine, self.recurrence, self.unrolled)
+        walk(machine, self.recurrence, self.unrolled, self.single)

@@ -10,6 +10,7 @@ A recorded body runs once, so whatever outlives it goes through a `Variable` or 
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any, Protocol
 
 # A Python number, an array of lanes, or a recorded symbol.
@@ -42,8 +43,20 @@ class Machine(Arithmetic, Protocol):
     """Slots in a team."""
     slot: Value
     is_first_slot: Value
-    stack: Memory
-    """Real numbers, private to each slot."""
+
+    def stack(self, start: Value, is_busy: Value = False, length: int = 0) -> Memory:
+        """Real numbers, private to each slot, from `start` on. Only through the same `start` can
+        they be read again. One part of `length` may be busy, and is then kept closer if it fits."""
+
+    def registers(self, length: int) -> Memory:
+        """Real numbers, private to each slot, that are indexed by constants only."""
+
+    def single(self) -> "Machine":
+        """The same machine with float32 for its reals. The two stacks begin at one address, and
+        the names of its arrays of reals begin with `single_`."""
+
+    def rounded(self, value: Value) -> Value:
+        """A real of either precision in this machine's."""
 
     def integer(self, name: str) -> Value:
         """The scalar argument of that name."""
@@ -68,8 +81,9 @@ class Machine(Arithmetic, Protocol):
 
     def range(self, start: Value, stop: Value) -> Iterable[Value]: ...
     def when(self, condition: Value) -> Iterable[None]: ...
-    def repeat_while(self, condition: Callable[[], Value]) -> Iterable[None]: ...
+    def repeat_while(self, *conditions: Callable[[], Value]) -> Iterable[None]: ...
     def team_max(self, value: Value) -> Value: ...
+    def team_any(self, condition: Value) -> Value: ...
     def team_sum(self, value: Value) -> Value: ...
 
     def flag(self, flags: Value, condition: Value, bit: int) -> Value:
@@ -81,6 +95,10 @@ class Machine(Arithmetic, Protocol):
 
 def minimum(ops: Arithmetic, first: Value, second: Value) -> Value:
     return ops.where(first < second, first, second)
+
+
+def largest(ops: Arithmetic, values: Iterable[Value]) -> Value:
+    return reduce(partial(maximum, ops), values)
 
 
 def maximum(ops: Arithmetic, first: Value, second: Value) -> Value:

@@ -1,12 +1,14 @@
 """Run a walk on symbols, which leaves a flat list of instructions for a renderer."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from .machine import Memory, Value, Values
 
-Kind = Literal["real", "integer", "mask"]
+Kind = Literal["double", "single", "integer", "mask"]
+REALS = ("double", "single")
 COMPARISONS = ("<", "<=", ">", ">=", "!=")
 
 
@@ -30,11 +32,14 @@ class Symbol:
     __mul__, __rmul__ = _operator("*"), _operator("*", reflected=True)
     __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
     __floordiv__ = _operator("/")  # walks divide only non-negative integers
-    __rshift__, __and__ = _operator(">>"), _operator("&")
+    __rshift__, __and__, __or__ = _operator(">>"), _operator("&"), _operator("|")
     __lt__, __le__, __gt__, __ge__, __ne__ = map(_operator, COMPARISONS)
 
     def __abs__(self) -> "Symbol":
         return self.recorder.emit("abs", self.kind, self)
+
+    def __invert__(self) -> "Symbol":
+        return self.recorder.emit("not", "mask", self)
 
     def __bool__(self) -> bool:
         raise TypeError("a symbol has no truth value; use machine.when or machine.where")
@@ -50,7 +55,7 @@ class Buffer:
 
     @property
     def varying(self) -> bool:
-        return self.place != "argument" and self.kind == "real"
+        return self.place != "argument" and self.kind in REALS
 
     def __getitem__(self, index: Value) -> Value:
         return self.recorder.emit("load", self.kind, self, index)
@@ -73,10 +78,17 @@ class Instruction(NamedTuple):
     operands: Values
 
 
-def kind_of(value: Value) -> Kind:
+def real_kind(instruction: Instruction) -> Kind:
+    """The precision that an instruction works in, which its literals take."""
+    values = (*instruction.operands, instruction.result)
+    kinds = (own.kind for own in values if isinstance(own, Symbol | Buffer))
+    return next((kind for kind in kinds if kind in REALS), "double")
+
+
+def kind_of(value: Value, real: Kind) -> Kind:
     if isinstance(value, Symbol):
         return value.kind
-    return "real" if isinstance(value, float) else "integer"
+    return "mask" if isinstance(value, bool) else real if isinstance(value, float) else "integer"
 
 
 def varies(value: Value) -> bool:
@@ -92,7 +104,7 @@ class Recorder:
         self.scalars: dict[str, Symbol] = {}
         self.arrays: dict[str, Buffer] = {}
         self.locals: list[Buffer] = []
-        self.stack: Memory = Buffer(self, "stack", "real", "stack")
+        self.real: Kind = "double"
         self.slot: Value = Symbol(self, "slot", "integer", varying=True)
         self.is_first_slot = self.slot < 1
 
@@ -107,14 +119,29 @@ class Recorder:
     def state(self, operation: str, *operands: Value) -> None:
         self.instructions.append(Instruction(operation, None, operands))
 
+    def stack(self, start: Value, is_busy: Value = False, length: int = 0) -> Memory:
+        pointer = self.emit("stack", self.real, start, is_busy, length)
+        return Buffer(self, pointer.name, self.real, "stack")
+
+    def registers(self, length: int) -> Memory:
+        return self._local(self.real, length)
+
+    def single(self) -> "Recorder":
+        twin = copy(self)  # it writes to the same lists
+        twin.real = "single"
+        return twin
+
+    def rounded(self, value: Value) -> Value:
+        return self.emit("rounded", self.real, value)
+
     def where(self, condition: Value, chosen: Value, otherwise: Value) -> Value:
-        return self.emit("where", kind_of(chosen), condition, chosen, otherwise)
+        return self.emit("where", kind_of(chosen, self.real), condition, chosen, otherwise)
 
     def sqrt(self, value: Value) -> Value:
-        return self.emit("sqrt", "real", value)
+        return self.emit("sqrt", self.real, value)
 
     def log(self, value: Value) -> Value:
-        return self.emit("log", "real", value)
+        return self.emit("log", self.real, value)
 
     def integer(self, name: str) -> Value:
         return self.scalars.setdefault(name, Symbol(self, name, "integer", varying=False))
@@ -123,10 +150,11 @@ class Recorder:
         return self.arrays.setdefault(name, Buffer(self, name, "integer", "argument"))
 
     def reals(self, name: str) -> Memory:
-        return self.arrays.setdefault(name, Buffer(self, name, "real", "argument"))
+        name = name if self.real == "double" else f"single_{name}"
+        return self.arrays.setdefault(name, Buffer(self, name, self.real, "argument"))
 
     def across(self, memory: Memory, start: Value) -> Value:
-        return self.emit("across", "real", memory, start, varying=True)
+        return self.emit("across", self.real, memory, start, varying=True)
 
     def _local(self, kind: Kind, length: int) -> Buffer:
         self.locals.append(Buffer(self, f"local{len(self.locals)}", kind, "local", length))
@@ -136,7 +164,7 @@ class Recorder:
         return self._local("integer", length)
 
     def variable(self, initial: Value) -> Buffer:
-        variable = self._local(kind_of(initial), 1)
+        variable = self._local(kind_of(initial, self.real), 1)
         variable.value = initial
         return variable
 
@@ -157,17 +185,25 @@ class Recorder:
         yield
         self.state("end_if")
 
-    def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
+    def repeat_while(self, *conditions: Callable[[], Value]) -> Iterator[None]:
         self.state("loop")
-        self.state("leave_unless", condition())
+        for condition in conditions:
+            self.state("leave_unless", condition())
         yield
         self.state("end_loop")
 
     def team_max(self, value: Value) -> Value:
         return self.emit("team_max", "integer", value, varying=False) if varies(value) else value
 
+    def team_any(self, condition: Value) -> Value:
+        return (
+            self.emit("team_any", "mask", condition, varying=False)
+            if varies(condition)
+            else condition
+        )
+
     def team_sum(self, value: Value) -> Value:
-        return self.emit("team_sum", "real", value, varying=False)
+        return self.emit("team_sum", self.real, value, varying=False)
 
     def flag(self, flags: Value, condition: Value, bit: int) -> Value:
         # Records are signed 32-bit integers.

@@ -15,7 +15,7 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -69,6 +69,10 @@ class Recurrence(ABC):
         """Itself, if it keeps sums for each row. A team then shares one subset's rows."""
         return None
 
+    def for_twigs(self) -> "Recurrence":
+        """Itself, with whatever more its node must hold for a subtree in float32."""
+        return self
+
     @abstractmethod
     def pivot(
         self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
@@ -99,6 +103,11 @@ class Recurrence(ABC):
         numerator, denominator = self.quality(node)
         return numerator > threshold * denominator
 
+    def excess(self, node: Values, feature: Values, threshold: Value) -> Value:
+        """A polynomial that is positive if the node's quality with this feature is above the
+        threshold. A tile in float32 needs it, unless its allowance is for rows or pairs."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class Distance(Recurrence):
@@ -116,6 +125,9 @@ class Distance(Recurrence):
         variance, difference = feature
         slope = pair[0] * inverse
         return (variance - slope * pair[0], difference - slope * pivot_difference), (slope, pair[0])
+
+    def excess(self, node: Values, feature: Values, threshold: Value) -> Value:
+        return feature[1] * feature[1] - (threshold - node[0]) * feature[0]
 
 
 @dataclass(frozen=True)
@@ -153,6 +165,10 @@ class Wilks(Recurrence):
         contrasts = (own - along * taken for own, taken in zip(feature[1:], pivot[3:], strict=True))
         return (feature[0] - slope * pair[0], *contrasts), (slope, pair[0])
 
+    def excess(self, node: Values, feature: Values, threshold: Value) -> Value:
+        length = _dot(feature[1:], feature[1:])
+        return length + length * node[0] - (threshold - node[0]) * feature[0]
+
 
 def _dot(first: Values, second: Values) -> Value:
     products = [a * b for a, b in zip(first, second, strict=True)]
@@ -167,23 +183,36 @@ class Split(Recurrence):
     its check covariance with the current discriminant score.
     """
 
-    node_width = 2
+    keeps_distance: bool = False
+    """Whether the node ends in the training D², which only its allowance reads."""
+
     link_width = 4
     # Training: slope · covariance. Check: remainder · slope + slope · check covariance.
     pair_terms = (((0, 1),), ((2, 0), (0, 3)))
 
     @property
+    def node_width(self) -> int:  # type: ignore[override]
+        return 2 + self.keeps_distance
+
+    @property
     def feature_width(self) -> int:
         return 5
+
+    def for_twigs(self) -> "Split":
+        return replace(self, keeps_distance=True)
 
     def pivot(
         self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
     ) -> tuple[Values, Values]:
-        gap, spread = node
+        gap, spread, *distance = node
         _, difference, check_variance, check_difference, cross = feature
         weight = difference * inverse
         new_cross = cross + weight * check_variance
-        child = (gap + weight * check_difference, spread + weight * (cross + new_cross))
+        child = (
+            gap + weight * check_difference,
+            spread + weight * (cross + new_cross),
+            *(own + weight * difference for own in distance),
+        )
         return child, (inverse, weight, difference, check_variance, check_difference, new_cross)
 
     def feature(self, pivot: Values, feature: Values, pair: Values) -> tuple[Values, Values]:
@@ -202,8 +231,22 @@ class Split(Recurrence):
         return child, (slope, covariance, remainder, check_covariance)
 
     def quality(self, node: Values) -> tuple[Value, Value]:
-        gap, spread = node
+        gap, spread = node[:2]
         return gap * abs(gap), spread
+
+    def _cleared(self, node: Values, feature: Values) -> tuple[Value, Value]:
+        """The child's gap times the feature's variance, and its spread times the square."""
+        variance, difference, check_variance, check_difference, cross = feature
+        crossed = cross * variance
+        return (
+            node[0] * variance + difference * check_difference,
+            node[1] * variance * variance
+            + difference * (crossed + crossed + difference * check_variance),
+        )
+
+    def excess(self, node: Values, feature: Values, threshold: Value) -> Value:
+        gap, spread = self._cleared(node, feature)
+        return gap * abs(gap) - threshold * spread
 
 
 @dataclass(frozen=True)
@@ -211,8 +254,12 @@ class HoldOut(Split):
     """In regression, how much of the check rows' mean squared error the fit removes."""
 
     def quality(self, node: Values) -> tuple[Value, Value]:
-        covariance, spread = node
+        covariance, spread = node[:2]
         return 2.0 * covariance - spread, 1.0
+
+    def excess(self, node: Values, feature: Values, threshold: Value) -> Value:
+        covariance, spread = self._cleared(node, feature)
+        return (covariance + covariance - threshold * feature[0]) * feature[0] - spread
 
 
 class Row(NamedTuple):
@@ -250,6 +297,8 @@ class LeftOut(Distance):
     """
 
     n_terms: ClassVar[int] = 1
+    stops_early: ClassVar[bool] = False
+    """Whether the first rows often rule a subset out, whatever the others add."""
 
     @property
     def unrolled(self) -> int:
@@ -315,6 +364,8 @@ class Loo(LeftOut):
 @dataclass(frozen=True)
 class LooError(LeftOut):
     """Screens on −errors − 1/(1 + D²): by errors first, then by D²."""
+
+    stops_early = True
 
     def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values:
         correct = refit.margin > row.cut - ERROR_MARGIN * (1.0 + distance)

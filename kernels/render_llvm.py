@@ -11,7 +11,18 @@ from numba.core import cgutils
 
 from .llvm_log import emit_log
 from .machine import RECORD_WIDTH, Value
-from .recorder import COMPARISONS, Buffer, Instruction, Kind, Recorder, Symbol, kind_of, varies
+from .recorder import (
+    COMPARISONS,
+    REALS,
+    Buffer,
+    Instruction,
+    Kind,
+    Recorder,
+    Symbol,
+    kind_of,
+    real_kind,
+    varies,
+)
 
 _INDEX, _STORED_INTEGER = ir.IntType(64), ir.IntType(32)
 _REAL_OPERATIONS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
@@ -19,20 +30,20 @@ _INTEGER_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "/": "sdiv", ">>": "a
 _BIT_OPERATIONS = {"&": "and_", "|": "or_"}
 
 
-def render_llvm(record: Recorder, module: ir.Module, name: str, real: str = "double") -> Any:
-    return _Renderer(record, module, name, real).function
+def render_llvm(record: Recorder, module: ir.Module, name: str) -> Any:
+    return _Renderer(record, module, name).function
 
 
 class _Renderer:
-    def __init__(self, record: Recorder, module: ir.Module, name: str, real: str) -> None:
+    def __init__(self, record: Recorder, module: ir.Module, name: str) -> None:
         self.width, self.module = record.width, module
-        real_type = {"double": ir.DoubleType(), "float": ir.FloatType()}[real]
-        self.types = {"real": real_type, "integer": _INDEX, "mask": ir.IntType(1)}
-        stored = {"real": real_type, "integer": _STORED_INTEGER}
+        reals = {"double": ir.DoubleType(), "single": ir.FloatType()}
+        self.types = {**reals, "integer": _INDEX, "mask": ir.IntType(1)}
+        stored = {**reals, "integer": _STORED_INTEGER}
         parameters = {
             **dict.fromkeys(record.scalars, _INDEX),
             **{key: stored[array.kind].as_pointer() for key, array in record.arrays.items()},
-            "stack": self.type("real", varying=True).as_pointer(),
+            "stack": self.type("double", varying=True).as_pointer(),
             "survivors": _STORED_INTEGER.as_pointer(),
             "capacity": _INDEX,
         }
@@ -51,6 +62,7 @@ class _Renderer:
             self.values[local.name] = array
         self.open_blocks: list[tuple[Any, Any]] = []
         for instruction in record.instructions:
+            self.real = real_kind(instruction)
             if instruction.result is None:
                 self.statement(instruction)
             else:
@@ -60,18 +72,27 @@ class _Renderer:
         self.builder.ret_void()
 
     def type(self, kind: Kind, varying: bool) -> Any:
-        return ir.VectorType(self.types[kind], self.width) if varying else self.types[kind]
+        if not varying:
+            return self.types[kind]
+        # With 64 bits, a team of float32 would need two registers for its integers.
+        return ir.VectorType(_STORED_INTEGER if kind == "integer" else self.types[kind], self.width)
 
     def get(self, operand: Value, varying: bool = False) -> Any:
         """The operand's value, broadcast if a vector is wanted."""
-        kind = kind_of(operand)
+        kind = kind_of(operand, self.real)
         is_symbol = isinstance(operand, Symbol)
         value = self.values[operand.name] if is_symbol else self.types[kind](operand)
         if not varying or varies(operand):
             return value
         empty = self.type(kind, varying=True)(None)
-        first = self.builder.insert_element(empty, value, _STORED_INTEGER(0))
+        first = self.builder.insert_element(empty, self.stored(value), _STORED_INTEGER(0))
         return self.shuffle(first, [0] * self.width)
+
+    def stored(self, value: Any) -> Any:
+        return self.builder.trunc(value, _STORED_INTEGER) if value.type == _INDEX else value
+
+    def widened(self, value: Any) -> Any:
+        return self.builder.sext(value, _INDEX) if value.type == _STORED_INTEGER else value
 
     def shuffle(self, vector: Any, order: list[int]) -> Any:
         indices = ir.VectorType(_STORED_INTEGER, self.width)(order)
@@ -85,9 +106,20 @@ class _Renderer:
         match operation:
             case "load":
                 return self.load(*operands)
+            case "stack":
+                pointer = self.type(result.kind, varying=True).as_pointer()
+                start = builder.bitcast(self.values["stack"], pointer)
+                return builder.gep(start, [self.get(operands[0])], inbounds=True)
+            case "rounded":
+                value, kind = self.get(operands[0]), self.type(result.kind, result.varying)
+                return builder.fptrunc(value, kind)
+            case "team_any":
+                return self.any_slot(self.get(operands[0]))
+            case "not":
+                return builder.not_(self.get(operands[0]))
             case "across":
                 start = self.address(operands[0], self.get(operands[1]))
-                vector = self.type("real", varying=True)
+                vector = self.type(result.kind, varying=True)
                 return builder.load(builder.bitcast(start, vector.as_pointer()), align=4)
             case "first_team" | "team_stride":
                 return _INDEX(int(operation == "team_stride"))
@@ -96,7 +128,7 @@ class _Renderer:
             case "team_max" | "team_sum":
                 return self.reduce(operation, self.get(operands[0], varying=True))
         values = [self.get(operand, result.varying) for operand in operands]
-        is_real = kind_of(operands[0]) == "real"
+        is_real = kind_of(operands[0], self.real) in REALS
         if operation == "where":
             return builder.select(*values)
         if operation == "log":
@@ -115,25 +147,25 @@ class _Renderer:
 
     def intrinsic(self, name: str, result: Symbol, value: Any) -> Any:
         lanes = f"v{self.width}" if result.varying else ""
-        full_name = f"llvm.{name}.{lanes}{self.types['real'].intrinsic_name}"
+        full_name = f"llvm.{name}.{lanes}{self.types[result.kind].intrinsic_name}"
         signature = ir.FunctionType(value.type, [value.type])
         function = cgutils.get_or_insert_function(self.module, signature, full_name)
         return self.builder.call(function, [value])
 
     def load(self, buffer: Buffer, index: Value) -> Any:
         builder = self.builder
-
-        def load_one(position: Any) -> Any:
-            value = builder.load(self.address(buffer, position))
-            return builder.sext(value, _INDEX) if value.type == _STORED_INTEGER else value
-
         if not varies(index):
-            return load_one(self.get(index))
+            return self.widened(builder.load(self.address(buffer, self.get(index))))
         gathered = self.type(buffer.kind, varying=True)(None)
         for slot in map(_STORED_INTEGER, range(self.width)):
-            value = load_one(builder.extract_element(self.get(index), slot))
+            position = self.widened(builder.extract_element(self.get(index), slot))
+            value = builder.load(self.address(buffer, position))
             gathered = builder.insert_element(gathered, value, slot)
         return gathered
+
+    def any_slot(self, mask: Any) -> Any:
+        bits = self.builder.bitcast(mask, ir.IntType(self.width))
+        return self.builder.icmp_unsigned("!=", bits, bits.type(0))
 
     def reduce(self, operation: str, vector: Any) -> Any:
         builder = self.builder
@@ -143,7 +175,7 @@ class _Renderer:
                 vector = builder.fadd(vector, other)
             else:
                 vector = builder.select(builder.icmp_signed(">", vector, other), vector, other)
-        return builder.extract_element(vector, _STORED_INTEGER(0))
+        return self.widened(builder.extract_element(vector, _STORED_INTEGER(0)))
 
     def statement(self, instruction: Instruction) -> None:
         builder, operands = self.builder, instruction.operands
@@ -181,10 +213,8 @@ class _Renderer:
         """Entry 0 counts survivors, up to one more than fit; the records follow it."""
         builder, survivors = self.builder, self.values["survivors"]
         mask = self.get(condition, varying=True)
-        bits = builder.bitcast(mask, ir.IntType(self.width))
         with ExitStack() as nested:
-            any_slot = builder.icmp_unsigned("!=", bits, bits.type(0))
-            nested.enter_context(builder.if_then(any_slot, likely=False))
+            nested.enter_context(builder.if_then(self.any_slot(mask), likely=False))
             slot = nested.enter_context(cgutils.for_range(builder, _INDEX(self.width))).index
             count = self.n_survivors()
             has_room = builder.icmp_signed("<=", count, self.values["capacity"])
@@ -195,6 +225,4 @@ class _Renderer:
                 value = self.get(field)
                 value = builder.extract_element(value, slot) if varies(field) else value
                 index = builder.add(builder.mul(count, _INDEX(RECORD_WIDTH)), _INDEX(1 + place))
-                builder.store(
-                    builder.trunc(value, _STORED_INTEGER), builder.gep(survivors, [index])
-                )
+                builder.store(self.stored(value), builder.gep(survivors, [index]))

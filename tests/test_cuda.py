@@ -1,6 +1,7 @@
 """What can be shown about CUDA without a device. The `backend` fixture adds the searches."""
 
 import re
+import subprocess
 import sys
 from importlib.util import find_spec
 
@@ -9,11 +10,12 @@ import pytest
 
 import gpu_discrim as gd
 from benchmarks import gpu
-from gpu_discrim.backends.cuda import COMPILER_OPTIONS, record_and_source
+from gpu_discrim.backends.cuda import COMPILER_OPTIONS, CudaBackend, record_and_source
 from gpu_discrim.criteria.pairwise import MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC
 from gpu_discrim.kernels import class_pairs, recurrences
+from gpu_discrim.kernels.allowances import ALLOWANCES
 from gpu_discrim.kernels.catalogue import Kernel
-from gpu_discrim.kernels.render_cuda import render_cuda
+from gpu_discrim.scheduling import costs
 from gpu_discrim.scheduling.hardware import choose_hardware
 
 from . import bic
@@ -33,20 +35,26 @@ RECURRENCES = [
     *map(class_pairs.PairDistances, (4, 6, MOST_WALKED_LINEAR)),
     *map(class_pairs.Bhattacharyya, range(2, MOST_WALKED_QUADRATIC + 1)),
 ]
-KERNELS = [Kernel("subtree", own, own.unrolled) for own in RECURRENCES]
+KERNELS = [Kernel("subtree", own, CudaBackend.unrolled(own, False)) for own in RECURRENCES]
 KERNELS += [
     Kernel("tile", own, stem_size)
     for own in RECURRENCES
     for stem_size in range(own.longest_stem + 1)
 ]
+for own in RECURRENCES:
+    if type(own) in ALLOWANCES:
+        KERNELS.append(Kernel("subtree", own.for_twigs(), CudaBackend.unrolled(own, True), True))
+        KERNELS += [
+            Kernel("tile", own, stem_size, single=True) for stem_size in (1, own.longest_stem)
+        ]
 
 
-def compile_with_nvrtc(source):
-    """The compiler's report of an H100 binary."""
+def compile_with_nvrtc(source, architecture):
+    """The compiler's report."""
     require(find_spec("cuda") and find_spec("cuda.bindings"), "NVRTC")
     from cuda.bindings import nvrtc
 
-    options = [*COMPILER_OPTIONS, "--gpu-architecture=sm_90", "--ptxas-options=-v"]
+    options = [*COMPILER_OPTIONS, f"--gpu-architecture={architecture}", "--ptxas-options=-v"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
     log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
@@ -59,14 +67,10 @@ def compile_with_nvrtc(source):
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 def test_every_kernel_compiles_without_spills(kernel):
-    report = compile_with_nvrtc(record_and_source(kernel)[1])
-    spills = re.findall(r"(\d+) bytes spill", report)
-    assert set(spills) == {"0"}, report
-
-
-def test_the_number_type_is_a_parameter():
-    record, _ = record_and_source(KERNELS[0])
-    assert "registers" in compile_with_nvrtc(render_cuda(record, "single", real="float"))
+    is_largest = kernel.walk == "subtree" or kernel.unrolled == kernel.recurrence.longest_stem
+    for architecture in ("sm_90", "sm_89")[: 1 + is_largest]:
+        report = compile_with_nvrtc(record_and_source(kernel)[1], architecture)
+        assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report
 
 
 def test_asking_for_cuda_without_cupy(monkeypatch):
@@ -92,6 +96,40 @@ def test_auto_takes_a_gpu_when_that_is_faster(emulate):
     assert choose_hardware("auto", threads=1, core_seconds=100).backend == "cuda"
     assert choose_hardware("auto", threads=1, core_seconds=0.01).backend == "cpu"
     assert choose_hardware("auto", threads=64, core_seconds=100).backend == "cpu"
+
+
+def test_a_card_that_is_slow_in_double_is_taken_for_what_runs_in_single(emulate):
+    emulate(clock=40_000_000, ratio=64)
+    options = {"criterion": "split", "strategy": "exhaustive", "threads": 4}
+    assert gd.plan(*correlated(0, 200, 40), **options).hardware.backend == "cuda"
+    # With fewer training rows than columns, nothing bounds the errors of float32.
+    assert gd.plan(*correlated(0, 60, 40), **options).hardware.backend == "cpu"
+
+
+def test_a_budget_is_the_same_wait_on_any_card(emulate):
+    for clock, ratio, n_rows in ((8e6, 2, 200), (4e8, 2, 200), (4e8, 64, 200), (4e8, 64, 40)):
+        emulate(clock=clock, ratio=ratio)
+        plan = gd.plan(*correlated(0, n_rows, 60), criterion="loo", backend="cuda")
+        sizes = plan.sizes_costing(plan.budget_seconds)
+        assert plan.seconds(sizes) <= 20 < plan.seconds(range(1, sizes.stop + 1))
+
+
+@pytest.mark.parametrize("strategy", ["beam", "adaptive", "bound"])
+def test_what_the_host_does_alone_is_reported_as_its_work(emulate, strategy):
+    machine = emulate()
+    result = gd.search(*correlated(0, 60, 9), criterion="bic", strategy=strategy, backend="cuda")
+    assert result.backend == ("cuda" if machine.launches else "cpu")
+    assert bool(machine.launches) == (strategy == "beam")  # which visits all pairs
+
+
+def test_a_long_bound_gives_its_leaves_to_the_gpu(backend, monkeypatch):
+    monkeypatch.setattr(costs, "LEAVES_ON_THE_HOST_SECONDS", 0.0)
+    monkeypatch.setattr(costs, "SHORTEST_LAUNCH_NANOSECONDS", 0.0)
+    table = correlated(4, 70, 13)
+    for criterion in ("mahalanobis", "split"):
+        result = gd.search(*table, criterion=criterion, strategy="bound", backend=backend)
+        expected = gd.search(*table, criterion=criterion, strategy="exhaustive", backend="cpu")
+        assert (result.backend, lists(result)) == (backend, lists(expected))
 
 
 def test_auto_without_a_compiler(monkeypatch):
@@ -121,9 +159,26 @@ def test_a_faulty_device_matters_only_if_it_is_chosen(emulate):
 def test_the_gpu_benchmark_runs(emulate, monkeypatch, capsys):
     machine = emulate()
     monkeypatch.setattr(gpu, "import_module", lambda name: np)
+    gpu.sweep(n_features=9)
     gpu.measure(n_split=12, n_loo=6, n_wide=20, n_solves=10)
-    assert len(capsys.readouterr().out.splitlines()) == 4
+    assert capsys.readouterr().out.count("| Work on Emulated |") == 1
     assert len({name for _, name in machine.launches}) == 3
+
+
+def test_the_gpu_check_fails_without_a_device_or_a_package(emulate, monkeypatch):
+    emulate(n_devices=0)
+    monkeypatch.setattr(gpu, "_NEEDED", ("numba", "cupy"))
+    with pytest.raises(SystemExit, match="no CUDA device"):
+        gpu.main(["--with-tests"])
+    monkeypatch.setitem(sys.modules, "numba", None)
+    with pytest.raises(SystemExit, match="needs numba"):
+        gpu.main(["--with-tests"])
+
+
+def test_the_gpu_check_takes_a_skipped_test_for_a_failure(tmp_path):
+    (tmp_path / "test_one.py").write_text("import pytest\ndef test_one():\n    pytest.skip()\n")
+    command = [sys.executable, "-m", "pytest", "-p", "benchmarks.gpu_plugin", tmp_path]
+    assert subprocess.run(command, capture_output=True, cwd=gpu.ROOT).returncode == 1
 
 
 def test_running_out_of_device_memory_shrinks_the_work(emulate):

@@ -128,7 +128,7 @@ def test_unranking_is_colexicographic():
 def test_memory_stays_within_the_limit(shape, options):
     X, y = correlated(1, *shape)
     options = {"strategy": "exhaustive", "memory_limit": "4MB", "top": 1, **options}
-    bic.search(X[:, :140] if shape[1] > 140 else X[:, :10], y, **options)  # compiles
+    bic.search(X[:, :140], y, **options)  # compiles
     plan = bic.plan(X, y, **options)
     tracemalloc.start()
     try:

@@ -1,5 +1,6 @@
 """What a backend must provide."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -8,8 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..criteria.criterion import host_batch_bytes
+from ..kernels.allowances import ALLOWANCES
 from ..kernels.catalogue import Kernel
 from ..kernels.machine import RECORD_WIDTH
+from ..kernels.recurrences import Recurrence
 from ..utils.arrays import Array, Integers, Namespace
 
 Arguments = Mapping[str, Any]
@@ -20,6 +23,11 @@ class Survivors(NamedTuple):
     rows: Integers
     complete: bool
     """False if the work stopped early and must be repeated in smaller pieces."""
+
+
+def in_single(xp: Namespace, arrays: Arguments) -> dict[str, Array]:
+    """Rounded copies, under the names that a kernel knows them by."""
+    return {f"single_{name}": xp.astype(array, xp.float32) for name, array in arrays.items()}
 
 
 class Backend(ABC):
@@ -33,6 +41,10 @@ class Backend(ABC):
     of time."""
     mixes_depths: ClassVar[bool] = True
     """Whether one launch may hold roots of very different shapes at no cost."""
+
+    screens_in_single: ClassVar[bool] = True
+    longest_double_nanoseconds = math.inf
+    """Of one core's work, in a launch that was planned for float32 and must run in float64."""
 
     node_batch: ClassVar[int] = 160
     """Nodes of a tree whose arrays are worked on together."""
@@ -66,11 +78,13 @@ class Backend(ABC):
         """Use less memory from now on."""
         self.memory //= 2
 
-    def unrolled(self, kernel_default: int) -> int:
-        return kernel_default
+    @classmethod
+    def unrolled(cls, recurrence: Recurrence, single: bool) -> int:
+        """For the subtree walk."""
+        return recurrence.unrolled + (ALLOWANCES[type(recurrence)].more_unrolled if single else 0)
 
     @abstractmethod
-    def team_width(self, shared_rows: int | None) -> int:
+    def team_width(self, shared_rows: int | None, single: bool) -> int:
         """Slots in a team; `shared_rows` is the number of rows if the slots divide those."""
 
     @abstractmethod
@@ -83,16 +97,16 @@ class Backend(ABC):
 
     @abstractmethod
     def launch(
-        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int
+        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int, capacity: int
     ) -> Survivors:
-        """Arguments are integers, or flat arrays of float64 or int32 that `xp` made."""
+        """Arguments are integers, or flat arrays that `xp` made. The stack counts float64s."""
 
-    def _survivor_buffer(self) -> Array:
+    def _survivor_buffer(self, capacity: int) -> Array:
         """A count, then room for one record more than the capacity."""
-        return self.xp.zeros(1 + RECORD_WIDTH * (self.capacity + 1), dtype=self.xp.int32)
+        return self.xp.zeros(1 + RECORD_WIDTH * (capacity + 1), dtype=self.xp.int32)
 
-    def _read_survivors(self, buffer: Array) -> Survivors:
+    def _read_survivors(self, buffer: Array, capacity: int) -> Survivors:
         words = self.download(buffer)
         count = int(words[0])
         records = words[1:].reshape(-1, RECORD_WIDTH)[:count]
-        return Survivors(records.astype(np.int64), count <= self.capacity)
+        return Survivors(records.astype(np.int64), count <= capacity)

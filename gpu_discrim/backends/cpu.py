@@ -15,9 +15,9 @@ class CpuBackend(Backend):
         super().__init__(memory)
         self._stack = np.empty(0, dtype=np.uint8)
 
-    def team_width(self, shared_rows: int | None) -> int:
+    def team_width(self, shared_rows: int | None, single: bool) -> int:
         # One AVX-512 register. LLVM splits it for narrower hardware.
-        return 8
+        return 16 if single else 8
 
     def teams_wanted(self, shared_rows: int | None) -> int:
         return 16
@@ -31,20 +31,20 @@ class CpuBackend(Backend):
         return compile_function(function, *helpers)
 
     def launch(
-        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int
+        self, kernel: Kernel, arguments: Arguments, width: int, stack_size: int, capacity: int
     ) -> Survivors:
         from ..kernels.numba_route import compile_kernel
 
         compiled = compile_kernel(kernel, width)
         if len(self._stack) < (needed := 8 * width * stack_size + _ALIGNMENT):
             self._stack = np.empty(needed, dtype=np.uint8)
-        survivors = self._survivor_buffer()
+        survivors = self._survivor_buffer(capacity)
         words = [
             *(arguments[name] for name in compiled.scalars),
             *(arguments[name].ctypes.data for name in compiled.arrays),
             -(-self._stack.ctypes.data // _ALIGNMENT) * _ALIGNMENT,
             survivors.ctypes.data,
-            self.capacity,
+            capacity,
         ]
         compiled.run(np.array(words, dtype=np.int64))
-        return self._read_survivors(survivors)
+        return self._read_survivors(survivors, capacity)

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..criteria.statistic import Statistic
 from ..kernels.catalogue import Kernel
-from ..kernels.subtree_walk import MAX_DEPTH, N_THRESHOLDS, Layout
-from ..utils.arrays import Array, Integers, Reals, flat
+from ..kernels.states import LOOPED_DEPTH, MAX_DEPTH, Layout
+from ..kernels.subtree_walk import N_THRESHOLDS
+from ..utils.arrays import Array, Integers, Namespace, Reals, flat
 from ..utils.combinatorics import n_subsets
 from .base import Backend, Survivors
 
@@ -26,6 +27,11 @@ class Roots(NamedTuple):
     """(roots, places): one-column features, padded at the end."""
     depth: Array
 
+    def n_subsets(self, padding: int) -> int:
+        """Of host arrays."""
+        n_free = np.count_nonzero(self.free < padding, axis=1)
+        return int(_n_before(self.free.shape[1] + 1)[n_free, self.depth].sum())
+
     def part(self, start: int, stop: int) -> "Roots":
         return Roots(*(array[start:stop, ...] for array in self))
 
@@ -37,15 +43,20 @@ def _n_before(n_free: int) -> Integers:
     return np.array([[min(n_subsets(k, 0, d), 2**31 - 1) for d in depths] for k in range(n_free)])
 
 
+def in_one_row(thresholds: Reals) -> Reals:
+    """A table of thresholds as the kernel reads it."""
+    return np.pad(thresholds, ((0, 0), (0, N_THRESHOLDS)), constant_values=np.nan).ravel()
+
+
 class SubtreeScreen:
-    def __init__(self, statistic: Statistic, backend: Backend) -> None:
+    def __init__(self, statistic: Statistic, backend: Backend, single: bool = False) -> None:
         """`statistic` is on the backend's array library."""
         xp = backend.xp
         self.backend, self.dataset = backend, statistic.dataset
-        recurrence = statistic.recurrence
-        self.kernel = Kernel("subtree", recurrence, backend.unrolled(recurrence.unrolled))
+        recurrence = statistic.recurrence.for_twigs() if single else statistic.recurrence
+        self.kernel = Kernel("subtree", recurrence, backend.unrolled(recurrence, single), single)
         self.shared_rows = statistic.moments.n_rows if self.kernel.shares_rows else None
-        self.width = backend.team_width(self.shared_rows)
+        self.width = backend.team_width(self.shared_rows, single)
         self.roots_in_a_team = 1 if self.shared_rows else self.width
         self.layout = Layout(recurrence, -(-(self.shared_rows or 0) // self.width))
 
@@ -80,23 +91,29 @@ class SubtreeScreen:
         # Below this, building roots would cost more than running fewer of them at once.
         least = min(n_free, self.kernel.unrolled + 3)
         while n_free > least:
-            if (
-                8 * slots * self.layout.stack_size(n_free, n_fixed, depth)
-                <= self.backend.stack_memory
-            ):
+            if 8 * slots * self._stack_size(n_free, n_fixed, depth) <= self.backend.stack_memory:
                 break
             n_free -= 1 + n_free // 32
         return n_free
 
+    def _stack_size(self, n_free: int, n_fixed: int, depth: int) -> int:
+        return N_THRESHOLDS + self.layout.stack_size(n_free, n_fixed, max(0, depth - LOOPED_DEPTH))
+
     def survivors(self, roots: Roots, thresholds: Reals) -> Survivors:
         """The subsets that might beat `thresholds[extra columns, size]`. A NaN closes a size."""
+        if roots.depth.shape[0] == 0:
+            return Survivors(np.zeros((0, 0), dtype=np.int64), complete=True)
         bounds = [0, roots.depth.shape[0]]
         if not self.backend.mixes_depths:
             bounds[1:1] = (np.flatnonzero(np.diff(roots.depth)) + 1).tolist()
         found = []
         for start, stop in pairwise(bounds):
-            part = roots.part(start, stop)
-            records, complete = self._launch(part, thresholds)
+            part = roots if len(bounds) == 2 else roots.part(start, stop)
+            arguments, shape = self._arguments(part)
+            arguments["thresholds"] = self.backend.xp.asarray(in_one_row(thresholds))
+            records, complete = self.backend.launch(
+                self.kernel, arguments, self.width, self._stack_size(*shape), self.backend.capacity
+            )
             found.append(self._decode(part, records))
             if not complete:
                 break
@@ -106,8 +123,26 @@ class SubtreeScreen:
             subsets[start : start + len(part_found), : part_found.shape[1]] = part_found
         return Survivors(subsets, complete)
 
-    def _launch(self, roots: Roots, thresholds: Reals) -> Survivors:
-        xp, dataset = self.backend.xp, self.dataset
+    def _namespace(self, roots: Roots) -> Namespace:
+        """Roots that the host has listed stay there, where a call costs less."""
+        return np if isinstance(roots.depth, np.ndarray) else self.backend.xp
+
+    def _as_argument(self, integers: Array) -> Array:
+        xp = self.backend.xp
+        if isinstance(integers, np.ndarray):
+            return xp.asarray(integers.astype(np.int32).ravel())
+        converted = xp.astype(integers, xp.int32)
+        return converted if converted.ndim == 1 else xp.reshape(converted, (-1,))
+
+    def _rows(self, table: Array, rows: Integers) -> Integers:
+        if isinstance(table, np.ndarray):
+            return table[rows]
+        xp = self.backend.xp
+        return np.asarray(self.backend.download(xp.take(table, xp.asarray(rows.copy()), axis=0)))
+
+    def _arguments(self, roots: Roots) -> tuple[dict[str, Any], tuple[int, int, int]]:
+        """All but the thresholds; and the roots' most free columns, fixed columns and depth."""
+        xp, dataset = self._namespace(roots), self.dataset
         n_roots = roots.depth.shape[0]
         n_free = xp.count_nonzero(roots.free < dataset.n_features, axis=1)
         most_free = max(int(xp.max(n_free)), self.kernel.unrolled)
@@ -124,36 +159,25 @@ class SubtreeScreen:
             "n_free": n_free,
             "n_fixed": n_fixed,
             "depth": roots.depth,
-            "size": size + (n_fixed - size) * (thresholds.shape[1] + N_THRESHOLDS),
-            "n_before": xp.asarray(_n_before(most_free)),
+            "size": size + (n_fixed - size) * (dataset.n_features + 1 + N_THRESHOLDS),
+            "n_before": _n_before(most_free),
         }
         arguments = {
             **self._constant,
-            **{
-                name: xp.reshape(xp.astype(array, xp.int32), (-1,))
-                for name, array in integers.items()
-            },
-            "thresholds": xp.asarray(
-                np.pad(thresholds, ((0, 0), (0, N_THRESHOLDS)), constant_values=np.nan).ravel()
-            ),
+            **{name: self._as_argument(array) for name, array in integers.items()},
             "n_teams": -(-n_roots // self.roots_in_a_team),
             "n_roots": n_roots,
             "n_places": columns.shape[1],
             "first_fixed": free.shape[1] + self.kernel.unrolled,
             "state_size": self.layout.feature(most_free),
         }
-        stack_size = self.layout.stack_size(most_free, fixed.shape[1], int(xp.max(roots.depth)))
-        return self.backend.launch(self.kernel, arguments, self.width, stack_size)
+        return arguments, (most_free, fixed.shape[1], int(xp.max(roots.depth)))
 
     def _decode(self, roots: Roots, records: Integers) -> Integers:
-        xp, padding = self.backend.xp, self.dataset.n_features
+        padding = self.dataset.n_features
         if len(records) == 0:
             return np.zeros((0, 0), dtype=np.int64)
-        owners = xp.asarray(records[:, 0].copy())
-        fixed, free = (
-            self.backend.download(xp.take(table, owners, axis=0))
-            for table in (roots.fixed, roots.free)
-        )
+        fixed, free = (self._rows(table, records[:, 0]) for table in (roots.fixed, roots.free))
         n_places = max(free.shape[1], self.kernel.unrolled)
         chosen = np.zeros((len(records), n_places + 1), dtype=bool)
         depths, positions = records[:, 1].copy(), records[:, 2].copy()

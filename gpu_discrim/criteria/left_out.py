@@ -9,25 +9,30 @@ from ..data.outcome import Outcome
 from ..data.prepared import Settings
 from ..errors import InputError
 from ..kernels import recurrences
+from ..kernels.allowances import LARGEST_ERROR, roundoff
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.recurrences import Refit, Row
+from ..kernels.tile_allowances import LEAST_FREEDOM
 from ..utils.arrays import Array, Reals, flat
 from .refitting import Refitter
 from .solves import MAX_INFLATION, Solution, solve
 from .split import MIN_VARIANCE
-from .statistic import Scores, Statistic
+from .statistic import ROOM, Scales, Scores, Statistic
 
 # A margin this close to the cut-off is a tie, and counts as correct.
 _TIED_MARGIN = 1e-9
 # The closed form loses as many digits as a row's freedom has leading zeros.
 _SAFE_FREEDOM = 1e-4
 _ROUNDING = 1e-13
+_COLUMNS_FOR_MARGINS = 32
 
 
 class LeftOut(Statistic):
     """Leaves out each group in turn, or without groups each row."""
 
     recurrence: recurrences.LeftOut
+    _row_order: Array = None
+    """For the kernels, if it matters."""
 
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
@@ -98,11 +103,44 @@ class LeftOut(Statistic):
         return self.xp.where(self._is_usable[columns], variances, 0.0), differences
 
     def row_arguments(self, columns: Array) -> dict[str, Array]:
+        xp, order = self.xp, self._row_order
+        deviations = xp.take(self.moments.deviations, columns, axis=0) * self.signs
         return {
-            "deviations": self.xp.take(self.moments.deviations, columns, axis=0) * self.signs,
-            "constants": self.constants,
+            "deviations": deviations if order is None else xp.take(deviations, order, axis=1),
+            "constants": self.constants
+            if order is None
+            else xp.take(self.constants, order, axis=1),
             "counts": self.xp.asarray(self.counts),
         }
+
+    def scales(self, whitening: Reals) -> Scales:
+        # No subset gives a row more leverage than all columns do.
+        row, moments = Row(*self.constants), self.moments
+        lengths = ROOM * np.linalg.norm(whitening @ moments.deviations[:-1], axis=0)
+        distance = ROOM * np.linalg.norm(whitening @ moments.differences[:-1])
+        scales = np.polynomial.polynomial.polyval(distance, self._row_scales(lengths))
+        mean = scales @ (row.in_first * self.counts[0] + row.in_second * self.counts[1])
+        # At least sixteen slots share the rows.
+        values = np.array([mean, np.linalg.norm(scales), roundoff(moments.n_rows // 16)])
+        of_rows = scales if self._row_order is None else scales[self._row_order]
+        return Scales(values, of_rows, LARGEST_ERROR * (1 - row.downdate * lengths**2).min())
+
+    def tile_scales(self) -> Array:
+        """For `kernels.tile_allowances`."""
+        xp = self.xp
+        lengths = xp.sqrt((1 - LEAST_FREEDOM) / Row(*xp.unstack(self.constants)).downdate)
+        sums = xp.asarray([self.moments.n_rows**0.5, roundoff(self.moments.n_rows)])
+        return xp.concat([xp.max(self._row_scales(lengths), axis=1), sums])
+
+    def _row_scales(self, lengths: Array) -> Array:
+        """For rows of at most these whitened lengths, the coefficients of 1, D and D²."""
+        xp, row = self.xp, Row(*self.xp.unstack(self.constants))
+        shift, own = row.mean_shift * lengths, row.stretch * lengths
+        if isinstance(self.recurrence, recurrences.Press):
+            terms = [2 * row.stretch * xp.abs(row.cut), 2 * own, 0 * own]
+        else:
+            terms = [shift * (shift + own) + xp.abs(row.cut), 2 * shift + own, 1 + 0 * own]
+        return xp.stack(terms) / (1 - row.downdate * lengths**2) ** 2
 
     def solve(self, columns: Array) -> Scores:
         xp, moments = self.xp, self.moments
@@ -178,6 +216,15 @@ class LooError(LeftOut):
         super().__init__(dataset, outcome, settings)
         n_missed = self.moments.stratum_sizes[int(np.argmin(outcome.stakes))]
         self.null_value = -n_missed / self.moments.n_rows
+        self._row_order = np.argsort(self._rough_margins(), kind="stable")
+
+    def _rough_margins(self) -> Reals:
+        """Under one rule on the strongest columns. Most subsets err on the rows that it errs on."""
+        moments, differences = self.moments, self.moments.differences[:-1]
+        columns = np.argsort(-np.abs(differences), kind="stable")[:_COLUMNS_FOR_MARGINS]
+        (direction,) = moments.directions(columns, differences[None, columns], 0.1)
+        offsets = direction @ moments.deviations[columns] * self.signs
+        return np.asarray(offsets - self.constants[-1])
 
     def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
         xp = self.xp

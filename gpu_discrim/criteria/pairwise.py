@@ -22,7 +22,7 @@ from .in_sample import Mahalanobis
 from .pair_errors import PairErrors
 from .pair_ridge_form import PairRidgeForm
 from .solves import MAX_INFLATION, Solution, solve
-from .statistic import Monotone, Scores, Statistic
+from .statistic import ROOM, Monotone, Scales, Scores, Statistic
 
 # With more classes, a node no longer fits in a GPU's registers.
 MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC = 7, 5
@@ -103,6 +103,9 @@ class SeveralDistances(Monotone):
 
     def node_quality(self, node: Values) -> Array:
         return self.errors.quality_from_above(self.xp.stack(node))
+
+    def scales(self, whitening: Reals) -> Scales:
+        return Scales(ROOM * self._solved(np.arange(self.dataset.n_columns)[:, None])[0][:, 0])
 
     def kernel_arguments(self) -> dict[str, Array]:
         return {"log_weights": self.errors.log_weights}
@@ -197,6 +200,10 @@ class Quadratic(SeveralDistances):
 
     def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
         return tuple(self.xp.unstack(self._with_means(self.covariances.block(rows, columns))))
+
+    def covariances_of_all(self) -> Reals:
+        columns = np.arange(self.dataset.n_columns)[:, None]
+        return np.asarray(self._with_means(self._matrices(columns))[..., 0])
 
     def doubtful_columns(self) -> Mask:
         return np.asarray(self.covariances.variances[:, :-1].min(axis=0) < 2 / MAX_INFLATION)

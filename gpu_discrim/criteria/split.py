@@ -8,9 +8,9 @@ from ..data.outcome import Outcome
 from ..data.prepared import Settings
 from ..errors import InputError
 from ..kernels import recurrences
-from ..utils.arrays import Array, ordered_sum
+from ..utils.arrays import Array, Reals, ordered_sum
 from .solves import solve
-from .statistic import Bounding, Scores, Statistic
+from .statistic import ROOM, Bounding, Scales, Scores, Statistic
 
 # Below this share of its scale, a variance is rounding error.
 MIN_VARIANCE = 1e-10
@@ -53,6 +53,16 @@ class Split(Statistic):
 
     def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
         return self.moments.block(rows, columns), self.check.block(rows, columns)
+
+    def scales(self, whitening: Reals) -> Scales:
+        training, gap = (whitening @ own.differences[:-1] for own in (self.moments, self.check))
+        spreads, axes = np.linalg.eigh(whitening @ self.check.covariance() @ whitening.T)
+        distance, deviation = training @ training, np.sqrt(spreads[-1])
+        if isinstance(self.recurrence, recurrences.HoldOut):
+            worth = deviation * np.sqrt(distance)
+        else:
+            worth = np.linalg.norm(gap @ axes / np.sqrt(spreads))
+        return Scales(ROOM * np.array([distance, deviation, np.linalg.norm(gap), worth]))
 
     def bounding(self) -> Bounding:
         # No direction separates the check rows better than their own.

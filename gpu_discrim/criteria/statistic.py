@@ -9,6 +9,7 @@ from ..data.dataset import Dataset
 from ..data.moments import Moments
 from ..data.outcome import Outcome
 from ..data.prepared import Settings
+from ..kernels.allowances import LARGEST_ERROR
 from ..kernels.machine import Values
 from ..kernels.recurrences import Distance, Recurrence, Wilks
 from ..utils.arrays import Array, Integers, Mask, Portable, Reals
@@ -16,6 +17,8 @@ from .ridge_form import RidgeForm
 
 # Enough for every subset that is not singular.
 _WIDEST_SLACK = 1e-5
+# More than rounding takes from anything solved on all columns, where their inverse is used.
+ROOM = 1.001
 
 
 class Scores(NamedTuple):
@@ -34,6 +37,14 @@ class Bounding(NamedTuple):
     """Whether that separation is the set's own quality, which then never falls as it grows."""
     slope: float = 1.0
     offset: float = 0.0
+
+
+class Scales(NamedTuple):
+    """Bounds for all subsets, from which `kernels.allowances` bounds the errors of float32."""
+
+    values: Reals
+    of_rows: Reals | None = None
+    largest_error: float = LARGEST_ERROR
 
 
 class Statistic(Portable, ABC):
@@ -138,6 +149,16 @@ class Statistic(Portable, ABC):
     def node_quality(self, node: Values) -> Array:
         numerator, denominator = self.recurrence.quality(node)
         return numerator / denominator
+
+    def covariances_of_all(self) -> Reals:
+        """(matrices, columns, columns): those that the recurrence factorises."""
+        return self.moments.covariance()[None, ...]
+
+    def scales(self, whitening: Reals) -> Scales:
+        """For the recurrence's allowance. `whitening` is L⁻¹ of the first of those."""
+        roots = np.linalg.svd(whitening @ self.moments.contrasts[:, :-1].T, compute_uv=False)
+        count, whole = len(self.moments.contrasts), np.expm1(np.log1p(roots**2).sum())
+        return Scales(ROOM * np.array([whole, count, (count + 8) * (2 + roots[0] * count**0.5)]))
 
     def quality(self, scores: Scores) -> Array:
         return scores.values

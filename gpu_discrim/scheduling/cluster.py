@@ -94,9 +94,10 @@ def _survey(
     memory_limit: int | None,
     devices: Sequence[int] | None,
     core_seconds: float,
+    single: bool,
 ) -> tuple[str, Hardware]:
     threads = dask_worker.state.nthreads
-    hardware = choose_hardware(backend, threads, memory_limit, devices, core_seconds)
+    hardware = choose_hardware(backend, threads, memory_limit, devices, core_seconds, single=single)
     if hardware.devices:
         # The workers of one host take its devices in turn, and those on one share its memory.
         neighbours = [own for own in threads_by_worker if _host(own) == _host(dask_worker.address)]
@@ -114,6 +115,7 @@ def cluster_hardware(
     memory_limit: int | None,
     devices: Sequence[int] | None,
     core_seconds: float,
+    single: bool = False,
 ) -> Hardware:
     """One description that every worker can follow."""
     try:
@@ -124,6 +126,7 @@ def cluster_hardware(
             memory_limit=memory_limit,
             devices=devices,
             core_seconds=core_seconds,
+            single=single,
         )
     except ImportError as error:
         raise BackendError(f"Every Dask worker needs gpu_discrim installed: {error}.") from error

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from ..backends.cuda import Device
+from ..criteria.conditioning import has_bounds, tiles_in_single
 from ..criteria.ridge_form import RidgeForm
 from ..criteria.solves import FEWEST_FOR_LAPACK
 from ..criteria.statistic import Statistic
@@ -16,8 +17,9 @@ from ..kernels.bound_tree import TreeCosts
 from ..kernels.class_pairs import ClassPairs
 from ..utils.arrays import Array
 
-# Budgets at effort 1. For `auto`: 20 s of two cores, a multiple on a GPU, a fraction on NumPy.
-PROOF_BUDGET_SECONDS = {"cpu": 40.0, "cuda": 40.0 * 25, "numpy": 40.0 / 40}
+# Budgets at effort 1. For `auto`: 20 s of two cores, a fraction on NumPy, and 20 s of a GPU.
+PROOF_BUDGET_SECONDS = {"cpu": 40.0, "numpy": 40.0 / 40}
+GPU_WAIT_SECONDS = 20.0
 # Shares of that budget: the most for the beams, and the most for visiting small sizes.
 HEURISTIC_SHARE, VISITING_SHARE = 0.5, 0.8
 BOUND_SHARE_OF_A_VISIT = 0.2
@@ -28,7 +30,7 @@ AVERAGING_BUDGET_SECONDS = 20.0
 TRIVIAL_SECONDS = 0.03
 """Below this, visiting every subset is cheaper than any cleverness."""
 
-NUMPY_SPEED_CORES = 1 / 25
+NUMPY_SPEED_CORES = 1 / 35
 GPU_START_SECONDS = 0.5
 FEWEST_RIDGE_CELLS_FOR_A_GPU = 500_000
 
@@ -37,7 +39,18 @@ LONE_SUBSET_SUBSETS = 2000
 
 PART_SECONDS = 6e-4
 """What each further part of a stage costs, however few its subsets."""
+SINGLE_SUBTREE_SHARE, SINGLE_TILE_SHARE = 0.6, 0.4
+"""What float32 leaves of a walk's time, with some room for falling back to float64."""
+FEWEST_SINGLE_ROOT_SUBSETS = 1 << 13
+SHORTEST_SINGLE_NANOSECONDS = 3e6
+"""A shorter walk does not repay the float32 screen's second launch."""
+SECOND_LOOK_NANOSECONDS = 8e3
+"""The walking that pays for one survivor of float32 to be screened again in float64."""
 
+LEAVES_ON_THE_HOST_SECONDS = 0.5
+"""How long a deletion tree runs before a GPU takes its leaves."""
+SHORTEST_LAUNCH_NANOSECONDS = 1e7
+"""Less of one core's work is not worth sending to a GPU."""
 BOUND_TASK_NANOSECONDS = 2.5e7
 RIDGE_TASK_NANOSECONDS = 6e7
 SUPERSET_TASK_NANOSECONDS = 6e7
@@ -56,8 +69,17 @@ DELETION_TREE_NANOSECONDS = TreeCosts(
 )
 
 
-def device_speed_cores(device: Device) -> float:
-    return 4 * device.float64_rate
+def device_speed_cores(device: Device, single: bool) -> float:
+    """Estimated from the instructions and the stack's traffic of a subset under `split`, which
+    counts as 0.75 ns. No device has been timed."""
+    if single:
+        return 0.75 * SINGLE_SUBTREE_SHARE / (90 / device.float32_rate + 0.3 / device.float64_rate)
+    return 0.75 / (170 / device.float32_rate + 33 / device.float64_rate)
+
+
+def leaf_gain(double_speed_cores: float) -> int:
+    """How many times larger and cheaper a tree's leaves are on such a GPU than on two cores."""
+    return int(np.clip(double_speed_cores / 2, 1, 16))
 
 
 def walk_nanoseconds(statistic: Statistic) -> float:
@@ -73,13 +95,15 @@ def walk_nanoseconds(statistic: Statistic) -> float:
 
 def subtree_nanoseconds(statistic: Statistic, n_free: int, depth: int) -> float:
     """One subset in a walk that may be cut off at a depth."""
-    return walk_nanoseconds(statistic) * (1 if depth > n_free // 2 else 2)
+    share = SINGLE_SUBTREE_SHARE if has_bounds(statistic) else 1.0
+    return share * walk_nanoseconds(statistic) * (1 if depth > n_free // 2 else 2)
 
 
 def tile_nanoseconds(statistic: Statistic, size: int) -> float:
     # Each pair's covariance must be computed once, which only larger subsets share.
     shared = 3 + statistic.moments.n_rows / 40 if size == 2 else 0
-    return walk_nanoseconds(statistic) * (1 + size**2 / 20) + shared
+    share = SINGLE_TILE_SHARE if tiles_in_single(statistic, size) else 1.0
+    return share * walk_nanoseconds(statistic) * (1 + size**2 / 20) + shared
 
 
 def root_nanoseconds(statistic: Statistic, n_fixed: Array, n_free: Array) -> Array:

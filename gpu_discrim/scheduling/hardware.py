@@ -33,19 +33,36 @@ class Hardware:
     n_workers: int
     worker_memory: int
     speed: float
-    """Of all workers together, in CPU cores."""
+    """Of all workers together, in CPU cores. On a GPU, that is in float32."""
     devices: tuple[cuda.Device, ...] = ()
     n_dask_workers: int = 0
     gpu_fault: str = ""
     """Why `auto` fell back to the host although CuPy is installed."""
 
+    def _slowest(self, single: bool) -> float:
+        """That card sets the chunks and the budget, so that no launch and no wait runs long."""
+        return min(costs.device_speed_cores(device, single) for device in self.devices)
+
+    @property
+    def slowness(self) -> float:
+        """How many times longer its GPUs take over counted work that must run in float64."""
+        return self._slowest(True) / self._slowest(False) if self.devices else 1.0
+
+    @property
+    def budget_seconds(self) -> float:
+        """The counted work that `auto` may spend at effort 1."""
+        if self.devices:
+            return costs.GPU_WAIT_SECONDS * self._slowest(True)
+        return costs.PROOF_BUDGET_SECONDS[self.backend]
+
+    @property
+    def leaf_gain(self) -> int:
+        return costs.leaf_gain(self._slowest(False))
+
     @property
     def chunk_nanoseconds(self) -> float:
         """The work in a chunk, as the time that one CPU core would take."""
-        # The slowest card sets it, so that no launch runs long.
-        speed = min(
-            map(costs.device_speed_cores, self.devices), default=self.speed / self.n_workers
-        )
+        speed = self._slowest(True) if self.devices else self.speed / self.n_workers
         seconds = BACKENDS[self.backend].chunk_seconds
         return (
             1e9 * speed * (max(seconds, _CLUSTER_CHUNK_SECONDS) if self.n_dask_workers else seconds)
@@ -54,7 +71,9 @@ class Hardware:
     def open(self, worker: int) -> Backend:
         if self.devices:
             turn, place = divmod(worker, len(self.devices))
-            return cuda.CudaBackend(self.worker_memory, self.devices[place].number, turn)
+            backend = cuda.CudaBackend(self.worker_memory, self.devices[place].number, turn)
+            backend.longest_double_nanoseconds = 4 * self.chunk_nanoseconds / self.slowness
+            return backend
         return BACKENDS[self.backend](self.worker_memory)
 
     def __str__(self) -> str:
@@ -80,8 +99,10 @@ def choose_hardware(
     devices: Sequence[int] | None = None,
     core_seconds: float = float("inf"),
     compiles: bool = True,
+    single: bool = False,
 ) -> Hardware:
-    """The job would take one CPU core `core_seconds`, and runs kernels if it `compiles`."""
+    """The job would take one CPU core `core_seconds`, and runs kernels if it `compiles`: in
+    float32 if `single`."""
     if backend == "cuda" or devices is not None:
         return _gpu_hardware(devices, memory_limit)
     if backend != "auto":
@@ -97,7 +118,7 @@ def choose_hardware(
     except BackendError as error:
         fault = _fault(error.__cause__)
         return host if fault == _NO_CUPY else replace(host, gpu_fault=fault)
-    return gpu if gpu.speed > host.speed else host
+    return gpu if gpu.speed / (1.0 if single else gpu.slowness) > host.speed else host
 
 
 def _host_hardware(
@@ -146,5 +167,5 @@ def _gpu_hardware(indices: Sequence[int] | None, memory_limit: int | None) -> Ha
         )
     memory = int(cuda.MEMORY_SHARE * min(device.free_memory for device in chosen))
     memory = min(memory, memory_limit or memory) // _THREADS_FOR_A_DEVICE
-    speed = sum(map(costs.device_speed_cores, chosen))
+    speed = sum(costs.device_speed_cores(device, True) for device in chosen)
     return Hardware("cuda", _THREADS_FOR_A_DEVICE * len(chosen), memory, speed, chosen)

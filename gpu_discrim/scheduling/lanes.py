@@ -1,11 +1,12 @@
 """Divide a subtree into roots of similar shape that can walk in lockstep."""
 
 from functools import lru_cache
+from itertools import accumulate
 from math import comb
 from typing import NamedTuple
 
 from ..utils.arrays import Array, Namespace
-from ..utils.combinatorics import n_subsets, unrank
+from ..utils.combinatorics import binomials, n_subsets
 
 # The most and the fewest subsets under one root. A survivor's position must fit in 32 bits.
 _MOST_UNDER_A_ROOT, _FEWEST_UNDER_A_ROOT = 1 << 20, 1 << 5
@@ -68,18 +69,26 @@ class Lanes(NamedTuple):
 
 
 def build_lanes(xp: Namespace, n_places: int, groups: tuple[Group, ...]) -> Lanes:
-    total = sum(group.n_roots for group in groups)
-    fixed = xp.full((total, groups[0].n_fixed), n_places, dtype=xp.int64)
-    n_free, depth = xp.zeros(total, dtype=xp.int64), xp.zeros(total, dtype=xp.int64)
-    start = 0
-    for group in groups:
-        own = slice(start, start + group.n_roots)
-        n_free[own], depth[own] = group.n_free, group.depth
-        if group.n_fixed:
-            places = (
-                n_places - 1 - unrank(xp, n_places - group.first, group.n_fixed, 0, group.n_roots)
-            )
-            fixed[own, : group.n_fixed] = places
-            n_free[own] = xp.clip(places[:, -1], max=group.n_free)
-        start = own.stop
+    """Unranks all groups together, since a GPU's calls cost more than their work."""
+    ends = list(accumulate(group.n_roots for group in groups))
+    facts = [
+        (end - own.n_roots, own.n_free, own.depth) for end, own in zip(ends, groups, strict=True)
+    ]
+    numbers, most = xp.arange(ends[-1]), groups[0].n_fixed
+    owners = xp.searchsorted(xp.asarray(ends), numbers, side="right")
+    firsts, n_free, depth = xp.unstack(
+        xp.take(xp.asarray(list(zip(*facts, strict=True))), owners, axis=1)
+    )
+    ranks = numbers - firsts
+    fixed = xp.full((ends[-1], most), n_places, dtype=xp.int64)
+    if most:
+        table = xp.asarray(binomials(n_places, most))
+        for count in range(most, 0, -1):
+            # The groups that fix this many places or more come first.
+            end = sum(own.n_roots for own in groups if own.n_fixed >= count)
+            row, own = table[count, :], ranks[:end]
+            skipped = xp.searchsorted(row, own, side="right") - 1
+            own -= row[skipped]
+            fixed[:end, count - 1] = n_places - 1 - skipped
+        n_free = xp.minimum(n_free, xp.min(fixed, axis=1))
     return Lanes(fixed, n_free, depth)

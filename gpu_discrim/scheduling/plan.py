@@ -22,14 +22,13 @@ from .cluster import cluster_hardware
 from .costs import (
     BOUND_SHARE_OF_A_VISIT,
     HEURISTIC_SHARE,
-    PROOF_BUDGET_SECONDS,
     VISITING_SHARE,
     ridge_form_seconds,
 )
 from .hardware import Hardware, choose_hardware
 from .problem import Problem
 from .recipes import Tuning, as_json, recipe_of, recipe_text
-from .stages import Stage, core_seconds, most_work, plan_stages
+from .stages import Stage, core_seconds, most_work, plan_stages, runs_in_single
 
 MAX_BOUNDED_COLUMNS, MAX_SUPERSET_COLUMNS = 256, 128
 # The ridge tree takes each size on its own, and its pool must hold several times as many columns.
@@ -71,9 +70,12 @@ class Plan:
     def stages(self, sizes: range) -> list[Stage]:
         return _stages(self.problem, self.options, sizes, self.hardware.worker_memory)
 
-    def core_seconds(self, sizes: range) -> float:
+    def core_seconds(self, sizes: range, on_host: bool = False) -> float:
         """The counted work of visiting every subset of these sizes."""
-        return core_seconds(self.problem.criterion, self.problem.space, self.stages(sizes))
+        slowness = 1.0 if on_host else self.hardware.slowness
+        return core_seconds(
+            self.problem.criterion, self.problem.space, self.stages(sizes), slowness
+        )
 
     def seconds(self, sizes: range) -> float:
         """A rough estimate for visiting every subset of these sizes on this hardware."""
@@ -91,16 +93,16 @@ class Plan:
 
     @cached_property
     def host(self) -> Hardware:
-        """Where the deletion tree runs: it is no work for a GPU."""
+        """Where the trees branch, which is no work for a GPU."""
         if not self.hardware.devices:
             return self.hardware
         return _find_hardware(replace(self.options, backend="auto", devices=None), 0.0)
 
     @property
     def local(self) -> Hardware:
-        """Where the heuristics run: their batches are too small to send to a cluster."""
+        """Where the heuristics run: their batches are too small for a GPU or a cluster."""
         if self.options.client is None:
-            return self.hardware
+            return self.host
         return choose_hardware("numpy", 1, self.options.memory_bytes)
 
     @property
@@ -235,7 +237,7 @@ class Plan:
 
 
 def _budget(hardware: Hardware, options: Options) -> float:
-    return PROOF_BUDGET_SECONDS[hardware.backend] * options.effort
+    return hardware.budget_seconds * options.effort
 
 
 def _stages(problem: Problem, options: Options, sizes: range, memory: int) -> list[Stage]:
@@ -246,20 +248,24 @@ def _stages(problem: Problem, options: Options, sizes: range, memory: int) -> li
     )
 
 
-def _find_hardware(options: Options, work: float) -> Hardware:
+def _find_hardware(options: Options, work: float, single: bool = False) -> Hardware:
     if options.client is not None:
         return cluster_hardware(
-            options.client, options.backend, options.memory_bytes, options.devices, work
+            options.client, options.backend, options.memory_bytes, options.devices, work, single
         )
     return choose_hardware(
-        options.backend, options.threads, options.memory_bytes, options.devices, work
+        options.backend, options.threads, options.memory_bytes, options.devices, work, single=single
     )
 
 
 def make_plan(problem: Problem, options: Options, identity: Identity | None) -> Plan:
     stages = _stages(problem, options, problem.space.sizes, memory=0)
     work = core_seconds(problem.criterion, problem.space, stages)
-    plan = Plan(problem, options, _find_hardware(options, work), identity)
+    if options.strategy == "auto":
+        # Of a wide table it visits only the small sizes.
+        stages += _stages(problem, options, problem.space.sizes[:3], memory=0)
+    single = any(runs_in_single(problem.criterion, stage.parts[0]) for stage in stages)
+    plan = Plan(problem, options, _find_hardware(options, work, single), identity)
     statistic = problem.criterion.statistic
     has_bound = isinstance(statistic, Monotone) or statistic.bounding() is not None
     if options.strategy == "bound" and not has_bound:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+from ..criteria.conditioning import has_bounds, tiles_in_single
 from ..criteria.criterion import Criterion
 from ..utils.combinatorics import n_subsets
 from . import costs
@@ -75,7 +76,20 @@ def _tilings(space: Space, size: int, side: int) -> Iterator[Subtree | Tiling]:
                 yield Subtree(blocks, len(space.singles), rest, rest, batched=True)
 
 
-def _unit_nanoseconds(criterion: Criterion, space: Space, part: Subtree | Tiling) -> float:
+def runs_in_single(criterion: Criterion, part: Subtree | Tiling) -> bool:
+    if isinstance(part, Tiling):
+        return tiles_in_single(criterion.statistic, part.size)
+    return not part.batched and has_bounds(criterion.statistic)
+
+
+def _unit_nanoseconds(
+    criterion: Criterion, space: Space, part: Subtree | Tiling, slowness: float
+) -> float:
+    factor = 1.0 if slowness == 1 or runs_in_single(criterion, part) else slowness
+    return factor * _core_nanoseconds(criterion, space, part)
+
+
+def _core_nanoseconds(criterion: Criterion, space: Space, part: Subtree | Tiling) -> float:
     if isinstance(part, Tiling):
         return costs.tile_nanoseconds(criterion.statistic, part.size)
     statistic, n_singles = criterion.statistic, min(part.n_free, len(space.singles))
@@ -102,11 +116,15 @@ def _work(part: Subtree | Tiling) -> int:
     return part.work if isinstance(part, Subtree) else part.n_subsets
 
 
-def core_seconds(criterion: Criterion, space: Space, stages: list[Stage]) -> float:
-    """The counted work of these stages, as the time that one CPU core would take."""
+def core_seconds(
+    criterion: Criterion, space: Space, stages: list[Stage], slowness: float = 1.0
+) -> float:
+    """The counted work of these stages, as the time that one CPU core would take. Work in float64
+    counts `slowness` times."""
     parts = [part for stage in stages for part in stage.parts]
     return costs.PART_SECONDS * (len(parts) - len(stages)) + sum(
-        min(_work(p), 10**300) * 1e-9 * _unit_nanoseconds(criterion, space, p) for p in parts
+        min(_work(p), 10**300) * 1e-9 * _unit_nanoseconds(criterion, space, p, slowness)
+        for p in parts
     )
 
 
@@ -114,7 +132,7 @@ def most_work(
     criterion: Criterion, space: Space, hardware: Hardware, part: Subtree | Tiling
 ) -> int:
     """The subsets in a chunk: fewer in a short search, so that every worker gets some."""
-    unit = _unit_nanoseconds(criterion, space, part)
+    unit = _unit_nanoseconds(criterion, space, part, hardware.slowness)
     usual = int(hardware.chunk_nanoseconds / unit)
     if hardware.n_workers > 1:
         usual = min(usual, max(usual // 8, _work(part) // (8 * hardware.n_workers)))

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..backends.base import Backend
+from ..backends.base import Backend, Survivors
+from ..backends.single_screen import Patience, SingleScreen
 from ..backends.subtree_screen import Roots, SubtreeScreen
 from ..backends.tile_screen import screen_tile
+from ..criteria.conditioning import survey
 from ..criteria.criterion import Criterion, host_batch_bytes
 from ..criteria.ridge_form import RidgeForm
 from ..utils.arrays import Array, Integers, Reals
@@ -51,6 +53,8 @@ class Findings(NamedTuple):
     """Those still to be explored."""
     nanoseconds: float
     """Without the confirmations, which the worker counts."""
+    leaves: Any = None
+    """What it left for a GPU to walk."""
 
 
 class OverspentError(Exception):
@@ -105,6 +109,7 @@ class Worker:
         self.check_in = check_in
         self.criterion, self.space, self.backend = criterion, space, backend
         self._confirming, self._allowance = 0.0, math.inf
+        self._patience = Patience()
         self._lanes: Callable[[int, tuple[Group, ...]], Lanes] = lru_cache(maxsize=2)(
             lambda n_places, groups: build_lanes(backend.xp, n_places, groups)
         )
@@ -116,6 +121,12 @@ class Worker:
     @cached_property
     def _subtree_screen(self) -> SubtreeScreen:
         return SubtreeScreen(self.on_device.statistic, self.backend)
+
+    @cached_property
+    def _single_screen(self) -> SingleScreen | None:
+        if (conditioning := survey(self.criterion.statistic)) is None:
+            return None
+        return SingleScreen(self.on_device.statistic, self.backend, conditioning, self._patience)
 
     @cached_property
     def ridge_form(self) -> RidgeForm:
@@ -180,39 +191,83 @@ class Worker:
             return True
         thresholds = sink.thresholds()
         if isinstance(piece, Tile):
-            tile = piece.features(self.space)
-            n_extra = len(self.criterion.dataset.blocks.columns(tile.fixed)) - len(tile.fixed)
-            threshold = thresholds[n_extra, len(tile.fixed) + piece.stem_size + 2]
-            subsets, complete = screen_tile(
-                self.on_device.statistic, self.backend, tile, float(threshold)
-            )
+            found: Survivors | None = self._screen_tile(piece, thresholds)
         elif isinstance(piece, Roots):
-            roots = Roots(*map(self.backend.xp.asarray, piece))
-            subsets, complete = self._subtree_screen.survivors(roots, thresholds)
+            found = self._screen_leaves(piece, thresholds)
         else:
-            fixed = self._fixed_features(piece)
-            if (own_roots := self._roots(piece, fixed)) is None:
-                return False
-            thresholds = thresholds.copy()
-            thresholds[:, : max(0, len(fixed) + piece.fewest)] = np.nan
-            thresholds[:, len(fixed) + piece.most + 1 :] = np.nan
-            subsets, complete = self._subtree_screen.survivors(own_roots, thresholds)
+            found = self._screen_subtree(piece, thresholds)
+        if found is None:
+            return False
+        subsets, complete = found
         sink.take(subsets, final=complete)
         return complete
+
+    def _screen_tile(self, piece: Tile, thresholds: Reals) -> Survivors:
+        tile, statistic = piece.features(self.space), self.on_device.statistic
+        n_extra = len(self.criterion.dataset.blocks.columns(tile.fixed)) - len(tile.fixed)
+        threshold = float(thresholds[n_extra, len(tile.fixed) + piece.stem_size + 2])
+        return screen_tile(statistic, self.backend, tile, threshold)
+
+    def _screen_subtree(self, piece: Subtree, thresholds: Reals) -> Survivors | None:
+        """None if it is too large for one launch."""
+        fixed, free = self._fixed_features(piece), self.space.free[: piece.n_free]
+        thresholds = thresholds.copy()
+        thresholds[:, : max(0, len(fixed) + piece.fewest)] = np.nan
+        thresholds[:, len(fixed) + piece.most + 1 :] = np.nan
+        work = piece.work * costs.walk_nanoseconds(self.criterion.statistic)
+        singles = free[: len(self.space.singles)]
+        if single := self._single_for(work):
+            singles = single.best_first(singles)
+            free = np.concatenate([singles, free[len(singles) :]])
+        roots = self._roots(piece, fixed, free, single or self._subtree_screen)
+        return roots and self._screen_roots(roots, thresholds, single, singles[None, :], work)
+
+    def _screen_leaves(self, leaves: Roots, thresholds: Reals) -> Survivors | None:
+        n_subsets = leaves.n_subsets(self.criterion.dataset.n_features)
+        work = n_subsets * costs.walk_nanoseconds(self.criterion.statistic)
+        is_deep = n_subsets >= costs.FEWEST_SINGLE_ROOT_SUBSETS * len(leaves.depth)
+        if single := self._single_for(work if is_deep else 0.0):
+            leaves = leaves._replace(free=single.best_first(leaves.free))
+        return self._screen_roots(leaves, thresholds, single, leaves.free, work)
+
+    def _single_for(self, nanoseconds: float) -> SingleScreen | None:
+        is_long = nanoseconds >= costs.SHORTEST_SINGLE_NANOSECONDS
+        return self._single_screen if is_long and self.backend.screens_in_single else None
+
+    def _screen_roots(
+        self,
+        roots: Roots,
+        thresholds: Reals,
+        single: SingleScreen | None,
+        free: Integers,
+        nanoseconds: float,
+    ) -> Survivors | None:
+        """The precision alters neither the survivors nor whether they fit."""
+        double = self._subtree_screen
+        if single and self._patience.allows():
+            capacity = int(nanoseconds / costs.SECOND_LOOK_NANOSECONDS)
+            left = single.narrow_down(roots, free, thresholds, capacity)
+            self._patience.record(left is not None)
+            if left and (found := double.survivors(left, thresholds)).complete:
+                return found
+        if single and nanoseconds > self.backend.longest_double_nanoseconds:
+            return None
+        return double.survivors(roots, thresholds)
 
     def _fixed_features(self, chunk: Subtree) -> list[int]:
         return [*self.space.included, *self.space.free[list(chunk.fixed)].tolist()]
 
-    def _with_fixed(self, fixed: list[int], places: Array, n_places: int) -> Array:
-        """Rows of features: `fixed`, then those at `places`, where `n_places` is padding."""
+    def _with_fixed(self, fixed: list[int], free: Integers, places: Array) -> Array:
+        """Rows of features: `fixed`, then `free` at `places`, where its length is padding."""
         xp = self.backend.xp
-        features = np.append(self.space.free[:n_places], self.criterion.dataset.n_features)
+        features = np.append(free, self.criterion.dataset.n_features)
         shared = xp.broadcast_to(xp.asarray(fixed, dtype=xp.int64), (places.shape[0], len(fixed)))
         return xp.concat([shared, xp.asarray(features)[places]], axis=1)
 
-    def _roots(self, chunk: Subtree, fixed: list[int]) -> Roots | None:
-        """None if there would be too many to hold."""
-        xp, screen, n_places = self.backend.xp, self._subtree_screen, chunk.n_free
+    def _roots(
+        self, chunk: Subtree, fixed: list[int], free: Integers, screen: SubtreeScreen
+    ) -> Roots | None:
+        xp, n_places = self.backend.xp, chunk.n_free
         n_fixed = len(fixed) + min(chunk.most, n_places)
         most_free = screen.most_free(min(n_places, len(self.space.singles)), n_fixed, chunk.most)
         fewest, wanted = max(chunk.fewest, 0), screen.roots_wanted
@@ -222,22 +277,21 @@ class Worker:
             return None
         lanes = self._lanes(n_places, groups)
         places = xp.arange(max(group.n_free for group in groups))
-        free = self._with_fixed(
-            [], xp.where(places < lanes.n_free[:, None], places, n_places), n_places
-        )
-        return Roots(self._with_fixed(fixed, lanes.fixed, n_places), free, lanes.depth)
+        own = self._with_fixed([], free, xp.where(places < lanes.n_free[:, None], places, n_places))
+        return Roots(self._with_fixed(fixed, free, lanes.fixed), own, lanes.depth)
 
     def _solve_all(self, chunk: Subtree, sink: Sink) -> None:
         """Unrank, solve and reduce on the device; only survivors come back."""
         xp, criterion, n_bytes = self.backend.xp, self.on_device, self.backend.batch_bytes
         fixed, mean_width = self._fixed_features(chunk), criterion.dataset.blocks.widths.mean()
+        free = self.space.free[: chunk.n_free]
         for added in range(max(chunk.fewest, 0), min(chunk.most, chunk.n_free) + 1):
             size, count = len(fixed) + added, math.comb(chunk.n_free, added)
             step = criterion.batch_length(round(size * mean_width), n_bytes)
             for start in range(0, count, step):
                 self.check_in()
                 places = unrank(xp, chunk.n_free, added, start, min(count, start + step))
-                subsets = xp.sort(self._with_fixed(fixed, places, chunk.n_free), axis=1)
+                subsets = xp.sort(self._with_fixed(fixed, free, places), axis=1)
                 scores = criterion.score(subsets, n_bytes)
                 quality = criterion.quality(scores, xp.asarray([size]))
                 quality = xp.where(xp.isfinite(scores.values), quality, -xp.inf)

@@ -97,7 +97,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "recipe": plan.recipe,
         "recipe_text": f"Recipe{', by cross-validation' * plan.was_tuned}: {plan.recipe_text}.",
         "strategy": "+".join(run.methods) or options.strategy,
-        "backend": plan.hardware.backend,
+        "backend": run.backend,
         "seconds": seconds,
         "stopped": stopped,
         "notices": tuple(notices),

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ..criteria.statistic import Scores
 from ..scheduling import costs
 from ..utils.arrays import Integers, Reals
 from .run import Progress, Run
@@ -35,7 +34,7 @@ def search_adaptively(run: Run) -> None:
             places = _draw(generator, weights, size - len(space.included))
             included = np.tile(np.array(space.included, dtype=np.int64), (N_DRAWS, 1))
             subsets = np.sort(np.hstack([included, space.free[places]]))
-            scores = _score(run, subsets)
+            scores = run.criterion.score(subsets, run.batch_bytes)
             order = np.lexsort((scores.tiebreaks, scores.values))
             weights[places[order[-1]]] += _STEP
             weights[places[order[0]]] -= _STEP
@@ -54,11 +53,3 @@ def _draw(generator: np.random.Generator, weights: Reals, count: int) -> Integer
         return np.zeros((N_DRAWS, 0), dtype=np.int64)
     arrivals = generator.exponential(size=(N_DRAWS, len(weights))) / weights
     return np.argpartition(arrivals, count - 1, axis=1)[:, :count]
-
-
-def _score(run: Run, subsets: Integers) -> Scores:
-    worker = run.job.worker()
-    backend = worker.backend
-    with backend.active():
-        scores = worker.on_device.score(backend.xp.asarray(subsets), backend.batch_bytes)
-        return Scores(*map(backend.download, scores))

@@ -100,6 +100,8 @@ class _Shell:
 
     def take(self, subsets: Integers, final: bool) -> None:
         if final and len(subsets):
+            # In one order, so that the precision of the screen does not alter the sums.
+            subsets = subsets[np.lexsort(subsets.T)]
             scores = self._criterion.score(subsets).values
             if (inside := (self._low <= scores) & (scores < self._high)).any():
                 weights = np.exp((scores[inside] - self._best) / 2)
@@ -120,12 +122,13 @@ def _sum_shell(worker: Worker, chunk: Chunk, best: float, low: float, high: floa
 def average_subsets(run: Run) -> Average:
     plan, best = run.plan, run.state.board.best
     assert best is not None
-    if plan.core_seconds(run.space.sizes) * _N_WALKS > plan.budget_seconds:
+    if (walking := plan.core_seconds(run.space.sizes)) * _N_WALKS > plan.budget_seconds:
         return average_lists(run.criterion, _good_subsets(run, best.size))
 
-    def tasks(low: float, high: float) -> Iterator[Task]:
+    def tasks(low: float, high: float, on_host: bool) -> Iterator[Task]:
+        hardware = plan.host if on_host else plan.hardware
         for stage in plan.stages(run.space.sizes):
-            for chunk, _ in cut_stage(run.criterion, run.space, plan.hardware, stage, 0):
+            for chunk, _ in cut_stage(run.criterion, run.space, hardware, stage, 0):
                 yield _sum_shell, (chunk, best.score, low, high)
 
     total, window, high, last_weight = Sums.empty(run.criterion), _FIRST_WINDOW, np.inf, np.inf
@@ -135,9 +138,11 @@ def average_subsets(run: Run) -> Average:
         run.advance(Progress("averaging", 0, None))
         weight, count = total.weight, total.n_subsets
         before = total.inclusions / max(weight, 1.0)
+        # The survivors are solved on the host, where a GPU's few threads would be the limit.
+        on_host = count * each * 1e-9 * plan.host.n_workers > walking * plan.hardware.n_workers
         # In the chunks' order, so that threads do not alter the rounding.
-        numbered = enumerate(tasks(best.score - window, high))
-        for _, sums in sorted(run.execute(numbered), key=lambda pair: pair[0]):
+        numbered = enumerate(tasks(best.score - window, high, on_host))
+        for _, sums in sorted(run.execute(numbered, on_host), key=lambda pair: pair[0]):
             total.add(sums)
         added = total.weight - weight
         change = np.abs(total.inclusions / total.weight - before)[:-1].max()

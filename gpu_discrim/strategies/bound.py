@@ -6,11 +6,13 @@ timing, so a search that is cut off by its budget is as repeatable as one that e
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..scheduling import costs
+from ..scheduling.leaderboard import Entry, Leaderboard
 from ..scheduling.plan import LARGEST_RIDGE_SIZE
 from ..scheduling.worker import Findings, Worker
 from ..utils.arrays import Array, Reals, stacked
@@ -134,11 +136,19 @@ def _run_round(
     n_tasks = min(tree.most_tasks, -(-len(taken) // tree.nodes_in_a_task[0]), 2 + int(affordable))
     allowance = 1e9 * left / n_tasks + tree.task_nanoseconds
     shares = [taken[task::n_tasks].copy() for task in range(n_tasks)]
+    explore, plan = tree.explore, run.plan
+    if (
+        tree is DELETION
+        and plan.hardware.devices
+        and notes["seconds"] >= costs.LEAVES_ON_THE_HOST_SECONDS
+    ):
+        explore = partial(explore, gain=plan.hardware.leaf_gain)
     tasks = (
-        (Worker.within, (allowance, tree.explore, own, state.board, thresholds, overall))
+        (Worker.within, (allowance, explore, own, state.board, thresholds, overall))
         for own in shares
     )
     on_host = tree is not RIDGE or not costs.ridge_suits_a_gpu(run.criterion.ridge_form)
+    on_host |= plan.hardware.speed / plan.hardware.slowness < plan.host.speed
     done = [
         own for _, own in sorted(run.execute(enumerate(tasks), on_host), key=lambda own: own[0])
     ]
@@ -150,8 +160,28 @@ def _run_round(
     board.merge(entry for found in findings for entry in found.entries)
     nanoseconds = sum(found.nanoseconds for found in findings) + sum(own for _, own in done)
     nodes = stacked([waiting, *(found.nodes for found in findings)])
+    if leaves := [found.leaves for found in findings if found.leaves]:
+        entries, confirming = _walk_leaves(run, leaves, board, n_tasks * allowance)
+        board.merge(entries or [])
+        nanoseconds += confirming
+        if entries is None:
+            nodes = stacked([waiting, taken])
     state.board = board
     notes.update(nodes=nodes, seconds=notes["seconds"] + 1e-9 * nanoseconds)
+
+
+def _walk_leaves(
+    run: Run, parts: list[deletion.Leaves], board: Leaderboard, allowance: float
+) -> tuple[list[Entry] | None, float]:
+    """As `Worker.within`."""
+    padding, statistic = run.criterion.dataset.n_features, run.criterion.statistic
+    leaves, floors = deletion.join_leaves(parts, padding)
+    work = leaves.n_subsets(padding) * costs.walk_nanoseconds(statistic)
+    task = Worker.within, (allowance, deletion.walk_leaves, leaves, floors, board)
+    ((_, (entries, confirming)),) = run.execute(
+        [(0, task)], work < costs.SHORTEST_LAUNCH_NANOSECONDS
+    )
+    return entries, confirming
 
 
 def highest_qualities(run: Run) -> Reals:

@@ -1,7 +1,7 @@
 """One task of the deletion tree: it prunes, and the lockstep walk finishes its small nodes."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..kernels import bound_tree, node_values
 from ..kernels.set_factor import Statistics, empty_factor
 from ..kernels.tree_records import DEPTH, MEMBERS, N_FIXED, N_MEMBERS, Standings, hopeful_rows
 from ..scheduling import costs
-from ..scheduling.leaderboard import OPEN, Leaderboard
+from ..scheduling.leaderboard import OPEN, Entry, Leaderboard
 from ..scheduling.space import Space
 from ..scheduling.worker import Findings, Leaders, Worker
 from ..utils.arrays import Reals
@@ -30,6 +30,11 @@ _MOST_RANKED = 1000
 _WIDEST_SCALE = 1e6
 
 
+class Leaves(NamedTuple):
+    rows: Any
+    floors: Reals
+
+
 def roots(space: Space) -> list[list[int]]:
     members = [*space.included, *space.free.tolist()]
     return [[len(space.included), len(members), 0, 0, *members]]
@@ -37,13 +42,15 @@ def roots(space: Space) -> list[list[int]]:
 
 @np.errstate(all="ignore")
 def explore(
-    worker: Worker, nodes: Any, board: Leaderboard, thresholds: Reals, overall: bool
+    worker: Worker, nodes: Any, board: Leaderboard, thresholds: Reals, overall: bool, gain: int = 0
 ) -> Findings:
-    """With `overall`, only the best subset of all sizes is wanted."""
+    """With `overall`, only the best subset of all sizes is wanted. With a `gain`, the leaves are
+    that many times larger, and are left for `walk_leaves`."""
     criterion, n_leaders = worker.criterion, 1 if overall else board.top
     statistic, blocks = criterion.statistic, criterion.dataset.blocks
     prune = worker.backend.compiled(bound_tree.prune, *bound_tree.HELPERS)
-    task = _task(criterion, n_leaders, costs.UNCOMPILED_FACTOR if prune is bound_tree.prune else 1)
+    slowdown = costs.UNCOMPILED_FACTOR if prune is bound_tree.prune else 1
+    task = _task(criterion, n_leaders, slowdown, max(gain, 1))
     standings = _standings(criterion, thresholds, min(n_leaders, _MOST_RANKED), overall)
     tree, values = bound_tree.plant(task, nodes), standings.thresholds
     before = values.copy()
@@ -59,10 +66,23 @@ def explore(
     if len(still_open) and len(sightings):
         # They may lie under the open nodes, and later tasks need their thresholds before that.
         sink.take(np.sort(_as_roots(sightings, blocks.n_features).fixed).astype(np.int64), False)
-    if len(leaves):
+    if len(leaves) and not gain:
         worker.screen(_as_roots(leaves, blocks.n_features), sink)
     nanoseconds = float(tree.tally[0]["work"]) + costs.BOUND_OVERHEAD_NANOSECONDS
-    return Findings(sink.board.news_since(board), still_open, nanoseconds)
+    left = Leaves(leaves, sink.thresholds()) if len(leaves) and gain else None
+    return Findings(sink.board.news_since(board), still_open, nanoseconds, left)
+
+
+def join_leaves(parts: list[Leaves], padding: int) -> tuple[Roots, Reals]:
+    """Those of a round's tasks, which fill a GPU only together, and thresholds for them."""
+    floors = np.max([part.floors for part in parts], axis=0)
+    return _as_roots(np.concatenate([part.rows for part in parts]), padding), floors
+
+
+def walk_leaves(worker: Worker, leaves: Roots, floors: Reals, board: Leaderboard) -> list[Entry]:
+    sink = Leaders(worker, board.copy(), floors)
+    worker.screen(leaves, sink)
+    return sink.board.news_since(board)
 
 
 def highest_qualities(criterion: Criterion, nodes: Any) -> Reals:
@@ -96,7 +116,7 @@ def _bounding(criterion: Criterion) -> Bounding:
     return bounding
 
 
-def _task(criterion: Criterion, n_leaders: int, slowdown: int) -> bound_tree.Task:
+def _task(criterion: Criterion, n_leaders: int, slowdown: int, gain: int) -> bound_tree.Task:
     """A slower tree gets a shorter turn, and less time to look for leaders."""
     is_tight, own = _bounding(criterion).is_tight, costs.DELETION_TREE_NANOSECONDS
     leaf_subsets = _TIGHT_LEAF_SUBSETS if is_tight else _LOOSE_LEAF_SUBSETS
@@ -104,7 +124,7 @@ def _task(criterion: Criterion, n_leaders: int, slowdown: int) -> bound_tree.Tas
     return bound_tree.Task(
         _statistics(criterion),
         MAX_INFLATION * (1 - _INFLATION_ERROR) if is_tight and n_leaders <= _MOST_RANKED else -1.0,
-        _walk_costs(criterion.dataset.n_features, walking, leaf_subsets),
+        _walk_costs(criterion.dataset.n_features, walking / gain, leaf_subsets * gain),
         own._replace(leader=own.leader / slowdown**2),
         costs.BOUND_TASK_NANOSECONDS / slowdown,
     )

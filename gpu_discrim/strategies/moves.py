@@ -38,16 +38,16 @@ def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: 
     cell_bytes = 32 * (recurrence.feature_width + 2 * (recurrence.node_width - 1))
     parent_bytes = cell_bytes * len(parents[-1]) * (dataset.n_columns + len(parents[-1]))
     step = max(1, min(4 * worker.backend.batch_bytes, worker.backend.memory) // parent_bytes)
-    with worker.backend.active(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         batches = (parents[start : start + step] for start in range(0, len(parents), step))
         return [move for batch in batches for move in _moves(worker, batch, floors, most)]
 
 
 def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> Iterator[Move]:
-    dataset, space, xp = worker.criterion.dataset, worker.space, worker.backend.xp
+    dataset, space = worker.criterion.dataset, worker.space
     members = dataset.blocks.columns_of(padded(parents, dataset.n_features))
-    state = Elimination(worker.on_device.statistic, len(members), members.shape[1], can_drop=True)
-    state.take(xp.asarray(members))
+    state = Elimination(worker.criterion.statistic, len(members), members.shape[1], can_drop=True)
+    state.take(members)
     neighbours = state.neighbours()
 
     # By column: the free one-column feature that it is, or −1.
@@ -55,20 +55,18 @@ def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> I
     feature_of[dataset.blocks.first_columns(space.singles)] = space.singles
     can_add = np.tile(feature_of >= 0, (len(parents), 1))
     np.put_along_axis(can_add, members, False, axis=1)
-    can_add, can_drop = xp.asarray(can_add), xp.asarray(feature_of[members] >= 0)
+    can_drop = feature_of[members] >= 0
     sizes = np.array([len(parent) for parent in parents])
 
     def best(qualities: Array, allowed: Array, change: int) -> Iterator[tuple[float, int, int]]:
-        floor = xp.asarray(np.append(floors, np.nan)[sizes + change])[:, None]
-        qualities, allowed = (
-            xp.reshape(array, (len(parents), -1)) for array in (qualities, allowed)
-        )
+        floor = np.append(floors, np.nan)[sizes + change, None]
+        qualities, allowed = (array.reshape(len(parents), -1) for array in (qualities, allowed))
         hopeful = allowed & (qualities > floor)
-        if int(xp.count_nonzero(hopeful)) > most * len(parents):
-            ranked = xp.sort(xp.where(hopeful, qualities, -xp.inf), axis=1, stable=False)
+        if np.count_nonzero(hopeful) > most * len(parents):
+            ranked = np.sort(np.where(hopeful, qualities, -np.inf), axis=1)
             hopeful = hopeful & (qualities >= ranked[:, -most][:, None])
-        found = (qualities[hopeful], *xp.nonzero(hopeful))
-        return zip(*(worker.backend.download(array).tolist() for array in found), strict=True)
+        found = (qualities[hopeful], *np.nonzero(hopeful))
+        return zip(*(array.tolist() for array in found), strict=True)
 
     adds, drops = feature_of.tolist(), feature_of[members].tolist()
     for quality, parent, column in best(neighbours.added, can_add, 1):

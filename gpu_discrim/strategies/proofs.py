@@ -41,7 +41,7 @@ def search_by_bound(run: Run) -> None:
         refuse_if_hopeless(plan)
         search_all(run)
     elif overall:
-        _prove_lists(run, _SHARE_FOR_LISTS * plan.host_budget_seconds)
+        _prove_lists(run, _SHARE_FOR_LISTS * plan.host_budget_seconds, is_asked_for=False)
 
 
 def search_automatically(run: Run) -> None:
@@ -69,7 +69,7 @@ def search_automatically(run: Run) -> None:
         left -= search_bounded(run, sizes, len(sizes) > 1, _SHARE_FOR_THE_BEST * left).seconds
     if run.state.best_is_proven:
         is_asked_for = wants_lists and plan.options.max_size is not None
-        _prove_lists(run, left if is_asked_for else _SHARE_FOR_LISTS * budget)
+        _prove_lists(run, left if is_asked_for else _SHARE_FOR_LISTS * budget, is_asked_for)
         return
     left -= _prove_lists(run, min(left, costs.VISITING_SHARE * budget))
     if not run.state.proven_sizes.issuperset(sizes):
@@ -103,7 +103,7 @@ def _finds_own_thresholds(run: Run, overall: bool) -> bool:
     return dataset.n_features <= 100 and trees_for(run, run.space.sizes, overall)[:1] == [DELETION]
 
 
-def _prove_lists(run: Run, budget: float) -> float:
+def _prove_lists(run: Run, budget: float, is_asked_for: bool = True) -> float:
     """Prove the lists of as many sizes as the budget allows: from the best subset's outwards if
     that is proven, otherwise from the smallest. Returns the seconds of counted work."""
     plan, sizes, state = run.plan, run.space.sizes, run.state
@@ -125,7 +125,8 @@ def _prove_lists(run: Run, budget: float) -> float:
         if size >= too_large or left <= 0:
             continue
         own = range(size, size + 1)
-        visiting = scale * plan.core_seconds(own)
+        # For lists that nobody asked for, a GPU shortens the wait and does not add sizes.
+        visiting = scale * plan.core_seconds(own) if is_asked_for else plan.core_seconds(own, True)
         can_visit = visiting <= left
         if visiting > costs.TRIVIAL_SECONDS:
             share = costs.BOUND_SHARE_OF_A_VISIT * visiting if can_visit else left / 2

@@ -39,6 +39,8 @@ class Run(ExitStack):
         """For the work done in this thread."""
         self.batch_bytes = host_batch_bytes(plan.hardware.worker_memory)
         self.methods: list[str] = []
+        self.backend = plan.host.backend
+        """That of the GPUs, once they have been given work."""
         self.n_sampled = Counter(state.n_sampled)
         """By size, the subsets that heuristics have scored."""
         self.n_partly_covered = 0
@@ -76,6 +78,8 @@ class Run(ExitStack):
         self, tasks: Iterable[tuple[Label, Task]], on_host: bool = False
     ) -> Iterator[tuple[Label, Any]]:
         hardware = self.plan.host if on_host else self.plan.hardware
+        if hardware.devices:
+            self.backend = hardware.backend
         if hardware not in self._executors:
             is_own = hardware == self.job.hardware
             job = self.job if is_own else Job(self.criterion, self.space, hardware, self._check_in)

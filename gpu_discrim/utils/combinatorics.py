@@ -27,7 +27,7 @@ def n_subsets(n: int, smallest: int, largest: int) -> int:
 
 
 @lru_cache(maxsize=256)
-def _binomials(n: int, size: int) -> Integers:
+def binomials(n: int, size: int) -> Integers:
     """Row t holds C(k, t) for k below n."""
     rows = [[1] * n]
     for _ in range(size):
@@ -39,7 +39,7 @@ def unrank(xp: Namespace, n: int, size: int, start: int, stop: int) -> Array:
     """Subsets of range(n) with ranks in [start, stop) in colexicographic order, one a row."""
     ranks = xp.arange(start, stop, dtype=xp.int64)
     members = xp.zeros((stop - start, size), dtype=xp.int64)
-    table = xp.asarray(_binomials(max(n, 1), size))
+    table = xp.asarray(binomials(max(n, 1), size))
     for place in range(size, 0, -1):
         counts = table[place, :]
         member = xp.searchsorted(counts, ranks, side="right") - 1

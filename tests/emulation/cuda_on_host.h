@@ -9,6 +9,7 @@
 
 #define __device__
 #define __global__
+#define __shared__ static
 #define __launch_bounds__(threads, blocks)
 
 struct Index { unsigned x; };
@@ -67,6 +68,20 @@ T __shfl_xor_sync(unsigned, T value, int distance) {
     swapcontext(&threads[lane], &scheduler);
     return T(offered[generation][lane ^ distance]);
 }
+
+inline int __any_sync(unsigned, int condition) {
+    using namespace emulation;
+    const int generation = n_shuffles[lane] % 2;
+    __shfl_xor_sync(0, condition, 0);
+    for (double other : offered[generation])
+        if (other) return 1;
+    return 0;
+}
+
+// The approximate instructions, each about as far off as PTX allows.
+inline float reciprocal(float value) { return float((1.0 - 0x1p-24) / value); }
+inline float root(float value) { return float((1.0 + 0x1p-24) * sqrt(double(value))); }
+inline double rough_reciprocal(double value) { return (1.0 - 0x1p-19) / value; }
 
 inline int atomicAdd(int* address, int value) { return (*address += value) - value; }
 

@@ -20,7 +20,7 @@ import numpy as np
 
 _GUARD = 64
 _one_launch_at_a_time = threading.Lock()
-_C_TYPES = {"const int": np.int32, "real*": np.float64, "int*": np.int32}
+_C_TYPES = {"int": np.int32, "double": np.float64, "float": np.float32}
 
 
 class OutOfMemoryError(MemoryError):
@@ -54,7 +54,7 @@ def _compile(source, name):
 
 
 class RawKernel:
-    num_regs = 168
+    num_regs, shared_size_bytes = 168, 40 << 10
 
     def __init__(self, machine, code, name, options=()):
         self._machine, self._name = machine, name
@@ -73,7 +73,7 @@ class RawKernel:
             else:
                 assert isinstance(argument, np.int32)
                 values = np.array([argument])
-            assert values.dtype == (np.float64 if "real" in kind else np.int32), kind
+            assert values.dtype == _C_TYPES[kind.removeprefix("const ").rstrip("*")], kind
             fence = np.full(_GUARD, 2**30, dtype=values.dtype)
             guarded.append((values, np.concatenate([fence, values.ravel(), fence])))
         addresses = [copy[_GUARD:].ctypes.data for _, copy in guarded]
@@ -92,7 +92,8 @@ class RawKernel:
 class FakeMachine:
     """`modules` go into `sys.modules`. `launches` lists (device, kernel name)."""
 
-    def __init__(self, n_devices=1, free_memory=200 << 20):
+    def __init__(self, n_devices=1, free_memory=200 << 20, clock=8_000_000, ratio=2):
+        """A device has one multiprocessor, so its `clock`, in kHz, stands for its speed."""
         self.launches, self.failures, self.n_pool_flushes = [], 0, 0
         self._current = current = threading.local()
 
@@ -102,7 +103,11 @@ class FakeMachine:
                 "MultiProcessorCount": 1,
                 "MaxRegistersPerMultiprocessor": 65536,
                 "MaxThreadsPerMultiProcessor": 2048,
-                "SingleToDoublePrecisionPerfRatio": 2,
+                "MaxSharedMemoryPerMultiprocessor": 100 << 10,
+                "ComputeCapabilityMajor": 9,
+                "ComputeCapabilityMinor": 0,
+                "ClockRate": clock,
+                "SingleToDoublePrecisionPerfRatio": ratio,
             }
 
             def __init__(self, number):

@@ -1,0 +1,115 @@
+"""Screening in float32 changes no result."""
+
+import numpy as np
+import pytest
+
+import gpu_discrim as gd
+from benchmarks.precision import CASES, Trial, ill_conditioned, loses_a_leader
+from gpu_discrim.backends.cpu import CpuBackend
+from gpu_discrim.backends.cuda import CudaBackend
+from gpu_discrim.scheduling import costs
+from gpu_discrim.scheduling.hardware import choose_hardware
+
+from .tables import correlated, lists, spectra, with_categories
+
+COMPILED = ["cpu", "emulated", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """Makes the smallest walk try float32, and lists each launch's kernel and survivors."""
+    monkeypatch.setattr(costs, "SHORTEST_SINGLE_NANOSECONDS", 1.0)
+    monkeypatch.setattr(costs, "FEWEST_SINGLE_ROOT_SUBSETS", 1)
+    monkeypatch.setattr(costs, "SECOND_LOOK_NANOSECONDS", 0.01)
+    seen = []
+    for kind in (CpuBackend, CudaBackend):
+
+        def launch(self, kernel, *arguments, original=kind.launch):
+            seen.append((kernel, survivors := original(self, kernel, *arguments)))
+            return survivors
+
+        monkeypatch.setattr(kind, "launch", launch)
+    return seen
+
+
+def in_single(launches):
+    return [survivors for kernel, survivors in launches if kernel.single]
+
+
+@pytest.mark.parametrize("backend", COMPILED, indirect=True)
+@pytest.mark.parametrize("case", CASES)
+def test_every_kernel_keeps_the_leaders_that_the_cpu_keeps_in_double(case, backend, request):
+    own, cpu = (choose_hardware(name, threads=1).open(0) for name in (backend, "cpu"))
+    n_leaders = 0
+    for seed in (3,) if "emulated" in request.node.name else range(24):
+        trial, peer, size = Trial(case, seed, own), Trial(case, seed, cpu), 3
+        with own.active():
+            for single in (False, True):
+                assert trial.in_tile(single, size) == peer.in_tile(False, size)
+                if trial.conditioning is not None:
+                    expected = peer.in_subtree(False)
+                    assert trial.in_subtree(single) == expected
+                    n_leaders += len(expected)
+    assert n_leaders > 0
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_without_the_allowances_leaders_are_lost(case):
+    cpu = choose_hardware("cpu", threads=1).open(0)
+    trials = (Trial(case, seed, cpu) for seed in range(12))
+    bounded = (trial for trial in trials if trial.conditioning is not None)
+    assert any(loses_a_leader(trial, 0.0, trial.in_subtree(False)) for trial in bounded)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"criterion": "split"},
+        {"criterion": "split", "strategy": "bound"},
+        {"criterion": "bic", "max_size": 5},
+        {"criterion": "bic", "min_size": 9, "include": [3, 8]},
+        {"criterion": "loo-error", "max_size": 4},
+    ],
+    ids=str,
+)
+def test_a_search_with_categories_gives_the_lists_of_numpy(launches, options):
+    X, y = correlated(5, 90, 17)
+    frame = with_categories(X, {2: 3, 11: 4})[0]
+    options = {"strategy": "exhaustive", "threads": 1, **options}
+    result = gd.search(frame, y, backend="cpu", **options)
+    assert any(survivors.complete for survivors in in_single(launches))
+    assert lists(result) == lists(gd.search(frame, y, backend="numpy", **options))
+
+
+def test_ill_conditioned_twigs_are_walked_in_double(launches):
+    table, options = (
+        spectra(0, 80, 17, 1e-3),
+        {"criterion": "mahalanobis", "strategy": "exhaustive"},
+    )
+    result = gd.search(*table, backend="cpu", threads=1, **options)
+    assert any((survivors.rows[:, 3] == 0).any() for survivors in in_single(launches))
+    assert lists(result) == lists(gd.search(*table, backend="numpy", **options))
+
+
+def test_a_screen_that_lets_too_much_through_is_tried_ever_less(launches, monkeypatch):
+    monkeypatch.setattr(costs, "SECOND_LOOK_NANOSECONDS", 1e9)
+    monkeypatch.setattr("gpu_discrim.scheduling.stages.most_work", lambda *_: 256)
+    table, options = spectra(1, 60, 15, 1e-4), {"criterion": "split", "strategy": "exhaustive"}
+    result = gd.search(*table, backend="cpu", threads=1, **options)
+    assert 0 < len(in_single(launches)) < len(launches) / 5
+    assert lists(result) == lists(gd.search(*table, backend="numpy", **options))
+
+
+def test_a_table_without_an_inverse_stays_in_double(launches):
+    gd.search(*correlated(0, 12, 14), criterion="mahalanobis", strategy="exhaustive", backend="cpu")
+    assert launches
+    assert not in_single(launches)
+
+
+def test_averages_do_not_depend_on_the_precision(launches, monkeypatch):
+    table, options = ill_conditioned(7, 2, 15), {"average": True, "backend": "cpu", "threads": 1}
+    first = gd.search(*table, criterion="bic", **options)
+    assert in_single(launches)
+    monkeypatch.setattr(CpuBackend, "screens_in_single", False)
+    second = gd.search(*table, criterion="bic", **options)
+    np.testing.assert_array_equal(first.rule.coefficients, second.rule.coefficients)
