@@ -68,14 +68,14 @@ def test_the_lists_equal_those_of_exhaustive_search(seed, tree, monkeypatch):
     assert lists(found) == lists(search(X, y, strategy="exhaustive", **options))
 
 
-def prove_all_lists(run, budget):
+def prove_all_lists(run, budget, is_asked_for=True):
     bound.search_bounded(run, run.space.sizes, overall=False)
 
 
 @pytest.mark.parametrize("seed", [seed for seed in range(40) if seed % 5 in (1, 2)])
 def test_a_leader_of_one_size_prunes_the_others_but_not_the_best(seed, tree, monkeypatch):
     search, X, y, options = table(seed, 15)
-    monkeypatch.setattr(proofs, "_prove_lists", lambda run, budget: None)
+    monkeypatch.setattr(proofs, "_prove_lists", lambda *_, **__: None)
     found, expected = (search(X, y, strategy=way, **options) for way in ("bound", "exhaustive"))
     assert (found.best.indices, found.best.score) == (expected.best.indices, expected.best.score)
 

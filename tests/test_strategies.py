@@ -115,7 +115,7 @@ def test_wide_noise_gets_a_tiny_subset_and_an_honest_verdict(seed):
 
 def test_effort_buys_proofs_and_proven_lists_never_change():
     table = correlated(5, 60, 200)
-    low, high = (gd.search(*table, criterion="loo", max_size=5, effort=e) for e in (0.001, 0.01))
+    low, high = (gd.search(*table, criterion="loo", max_size=5, effort=e) for e in (0.0004, 0.01))
     assert (low.proven_sizes, high.proven_sizes) == ((1, 2), (1, 2, 3))
     assert low.by_size[2] == high.by_size[2]
 
