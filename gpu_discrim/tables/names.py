@@ -1,17 +1,39 @@
 """The features' names, and features that users give by name or by position."""
 
+import re
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
 from numbers import Integral
 
+import numpy as np
+
 from ..errors import InputError
+from ..utils.arrays import Reals
 from ..utils.wording import list_text, option_text, suggestion
 
 Features = Iterable[int | str] | int | str
 # Trying every run of parts takes cubic time.
 _MOST_PARTS = 200
+# A dash is a minus only where it joins nothing: in 'ppm -0.5', and not in 'band-5'.
+_NUMBER = re.compile(r"((?:(?<![^\s_(=])-)?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-][0-9]+)?)")
+
+
+def numbers_in(names: Sequence[str]) -> Reals:
+    """The number that each name holds, such as the wavelength in 'nm1100' or '4000.5 cm-1'.
+
+    Only the largest family of names that differ in nothing but numbers holds any, so 'age' and
+    'CD4' beside a spectrum get NaN. Of several numbers in a name, the last that varies most counts.
+    """
+    pieces, numbers = list(map(_NUMBER.split, names)), np.full(len(names), np.nan)
+    families = Counter(tuple(own[::2]) for own in pieces if len(own) > 1)
+    for family, count in families.most_common(1):
+        members = [at for at, own in enumerate(pieces) if tuple(own[::2]) == family]
+        held = np.array([[float(n.replace(",", ".")) for n in pieces[at][1::2]] for at in members])
+        if count > 1:
+            numbers[members] = max(held.T[::-1], key=lambda own: len(np.unique(own)))
+    return numbers
 
 
 def split_names(values: Iterable[str] | None, known: Container[str], option: str) -> list[str]:
