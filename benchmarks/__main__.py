@@ -6,6 +6,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from . import features, narrow, one_thread, whole_machine
+from .bands import bands
 from .costs import cost_model
 from .measuring import header
 from .precision import precision
@@ -35,6 +36,7 @@ SECTIONS = {
         whole_machine.reading,
         whole_machine.assessments,
         rules,
+        bands,
         features.features,
         features.starts,
         whole_machine.cluster,

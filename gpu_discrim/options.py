@@ -64,6 +64,7 @@ class Options:
     pooling: float | None = None
     fit: str | None = None
     calibration: float | None = None
+    noise: Any = None
     memory_limit: int | str | None = None
     time_limit: float | None = None
     checkpoint: str | PathLike[str] | None = None
@@ -108,6 +109,7 @@ class Options:
         for name in ("missing_values", "real_values"):
             if isinstance(values := getattr(self, name), Iterator):
                 object.__setattr__(self, name, tuple(values))
+        object.__setattr__(self, "noise", _checked_noise(self.noise))
         self._check_devices()
         _to_bytes(self.memory_limit)
 
@@ -181,6 +183,26 @@ def _check_share(name: str, value: object, word: str) -> None:
 def _check_up_to(name: str, value: object, most: float) -> None:
     if not (value is None or (isinstance(value, Real) and 0 <= float(value) <= most)):
         raise InputError(f"{option_text(name)} must be from 0 to {most}, not {value!r}.")
+
+
+def _checked_noise(noise: Any) -> Any:
+    """As None, a number, a tuple or a dict."""
+
+    def checked(deviation: Any) -> float:
+        is_number = isinstance(deviation, Real) and not isinstance(deviation, bool)
+        if not (is_number and 0 <= deviation < math.inf):
+            raise InputError(
+                f"{option_text('noise')} takes standard deviations, which are numbers from 0 up, "
+                f"and not {deviation!r}."
+            )
+        return float(deviation)
+
+    if hasattr(noise, "items"):
+        return {feature: checked(own) for feature, own in noise.items()}
+    noise = noise.tolist() if hasattr(noise, "tolist") else noise
+    if isinstance(noise, Iterable) and not isinstance(noise, str):
+        return tuple(map(checked, noise))
+    return None if noise is None else checked(noise)
 
 
 def _to_bytes(limit: object) -> int | None:

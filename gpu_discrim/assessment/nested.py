@@ -110,6 +110,8 @@ def assess(
     chosen, error = [trial.subset for trial in trials], assessment.tested_error(held_out)
     n_as_good = sum(other <= error * (1 + 1e-12) for other in chance)
     notices = list(problem.notices)
+    if sample.table.noise is not None:
+        notices.append("The held-out rows were given the noise, so these figures include it.")
     if any(trial.stopped for trial in trials):
         notices.append("Some folds' searches reached their share of the time limit.")
     return assessment(

@@ -12,6 +12,7 @@ from ..models.rule import Rule
 from ..selection.fitting import fit_some, fit_weights, neutral_values
 from ..selection.result import Selection
 from ..tables.encoding import features_with_gaps
+from ..tables.noise import noisy_rows
 from ..utils.arrays import Integers, Reals
 from .classes import Scale
 from .evaluation import HeldOut
@@ -53,7 +54,8 @@ def try_result(
     """Only with `compare` are smaller models, the other sizes and all features tried too."""
     assert result.plan is not None
     problem, model = result.plan.problem, result.model
-    table, truth = sample.table.rows(test), sample.outcome.rows(test)
+    table = noisy_rows(sample.table, test, result.plan.options.random_state)
+    truth = sample.outcome.rows(test)
     prepared = problem.prepared
     encoding = prepared.encoding.with_medians(prepared.table, features_with_gaps(table))
     encoded, missing = encoding.encode(table, unseen_is_unknown=True), np.isnan(table.numbers)

@@ -146,11 +146,12 @@ def validate(
         A `Validation`, or a `RegressionValidation`.
     """
     model = _as_model(model)
-    model = replace(model, codes=model.codes + (own := declare_codes(missing_values, real_values)))
+    own = declare_codes(missing_values, real_values)
     check_probability("specificity", specificity)
     refuse_other_order(X, y=y, groups=groups)
     refuse_other_width(X, model.n_inputs)
-    own.refuse_unknown_columns([*as_frame(X).names, name_of(y) or "y", name_of(groups) or "y"])
+    own = own.for_columns(as_frame(X).names, [name_of(y) or "y", name_of(groups) or "y"])
+    model = replace(model, codes=model.codes + own)
     table = as_known_table(X, model.features, model.indices, model.categorical, model.codes)
     outputs, doubts = model.evaluate(table, extrapolate)
     if isinstance(model, Rule):

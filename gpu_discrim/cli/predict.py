@@ -39,15 +39,15 @@ def predict(
 
     from ..models.doubts import doubt_notices
     from ..models.loading import load
-    from ..reading import find_column
+    from ..reading import find_columns
     from ..report.spreadsheet import for_file, to_csv
     from ..tables.cells import MISSING, position_of
     from ..tables.missing import declare_codes
+    from ..tables.names import Names
     from ..utils.markup import printable
 
     check_outputs([output], [model, *source.files])
     fitted = load(model)
-    fitted = replace(fitted, codes=fitted.codes + source.codes())
     others = [name for name in keep or () if position_of(name, fitted.features) is None]
     features, taken = source.read(
         others if source.labels else (),
@@ -56,16 +56,20 @@ def predict(
         as_text=() if source.labels else others,
         # What is copied keeps its words.
         codes=fitted.codes
+        + source.codes()
         + declare_codes((), dict.fromkeys(others if source.labels else (), MISSING)),
     )
-    names = list(features.columns)
-    source.codes().refuse_unknown_columns([*names, *taken])
-    kept = {
-        name: (
-            taken[name] if name in taken else features.iloc[:, find_column(name, names)]
-        ).to_numpy()
-        for name in keep or ()
-    }
+    names = Names(features.columns)
+    fitted = replace(fitted, codes=fitted.codes + source.codes().for_columns(names, taken))
+    kept = {}
+    for given in keep or ():
+        if given in taken:
+            kept[given] = taken[given].to_numpy()
+            continue
+        for at in find_columns(given, names):
+            kept[names[at] if names.is_for_several(given) else given] = features.iloc[
+                :, at
+            ].to_numpy()
     outputs, doubts = fitted.evaluate(features, extrapolate)
     for notice in doubt_notices(fitted, doubts, extrapolate):
         tell(notice)

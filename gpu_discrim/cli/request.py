@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..options import BACKENDS, BOUNDARIES, CRITERIA, STRATEGIES, Options
 from ..utils.files import check_outputs
 from .output import AsJson
-from .source import TABLE, File, GroupedSource, Text, Texts, option, switch
+from .source import TABLE, File, GroupedSource, Text, Texts, by_column, option, switch
 
 if TYPE_CHECKING:
     from ..data.outcome import Outcome
@@ -39,6 +39,7 @@ class Request(GroupedSource, ABC):
         bool | None, switch(TABLE, "--log/--no-log", "Of all numbers, in base 2; or none.")
     ] = None
     log_columns: Annotated[Texts, option(TABLE, "Logarithms of these only; or auto.", "A,B")] = None
+    noise: Annotated[Texts, option(TABLE, "SD of new rows' extra noise.", "0.01,nm19*=0.05")] = None
     criterion: Annotated[str, option(WHAT, ", ".join(CRITERIA) + ".", "NAME")] = Options.criterion
     min_size: Annotated[int, option(WHAT, "The fewest features.", "N")] = Options.min_size
     max_size: Annotated[int | None, option(WHAT, "The most features.", "N")] = None
@@ -116,6 +117,7 @@ class Request(GroupedSource, ABC):
             **self.code_options(),
             "devices": self.devices and parse_numbers("--devices", self.devices.split(","), int),
             "shrinkage": self.shrinkage and _number_or_word(self.shrinkage),
+            "noise": _noise(self.noise),
             "gamma": self.gamma and _number_or_word(self.gamma),
         }
 
@@ -197,6 +199,19 @@ def parse_numbers(name: str, texts: list[str], kind: type) -> list[Any]:
         return [kind(text) for text in texts]
     except ValueError:
         raise InputError(f"{name} needs numbers, not {','.join(texts)!r}. See --help.") from None
+
+
+def _noise(texts: Texts) -> float | dict[str, float] | None:
+    deviations: dict[str, float] = {}
+    # A number alone is for all columns, and gives way to the others.
+    for column, values in sorted(by_column(texts).items(), key=lambda own: own[0] is not None):
+        if len(values) > 1:
+            raise InputError(
+                f"--noise takes one SD for a column, not {','.join(values)!r}. Write decimals with "
+                "a point, and name columns as in nm1100:nm1400=0.002."
+            )
+        (deviations[column or "*"],) = parse_numbers("--noise", values, float)
+    return deviations["*"] if list(deviations) == ["*"] else deviations or None
 
 
 def _by_class(name: str, text: str | None) -> Any:

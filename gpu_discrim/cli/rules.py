@@ -39,7 +39,7 @@ def rules(
     """Predict several targets of any type at once, by readable if-then rules."""
     import numpy as np
 
-    from ..reading import find_column
+    from ..reading import find_columns
     from ..rules import LogicalRules, fit_steps
     from ..rules.summary import rules_summary, steps_summary
     from ..tables.names import Names, split_names
@@ -68,16 +68,16 @@ def rules(
     names = Names(frame.columns)
 
     def columns(given: Texts, option: str) -> list[str]:
-        found = {find_column(name, list(names)) for name in split_names(given, names, option)}
+        found = {at for own in split_names(given, names, option) for at in find_columns(own, names)}
         return [names[position] for position in sorted(found)]
 
     targets = columns(target, "target")
     if steps is not None and h0 is not None:
         if len(targets) != 1:
             raise InputError(f"--steps fits one target, not {len(targets)}. Choose one.")
-        source.codes().refuse_unknown_columns(names)
+        codes = source.codes().for_columns(names)
         x, y = (
-            as_measurement(frame[name].to_numpy(), name, source.codes())
+            as_measurement(frame[name].to_numpy(), name, codes)
             for name in (names[names.position(steps)], targets[0])
         )
         function = fit_steps(x, y, h0, n_rules)

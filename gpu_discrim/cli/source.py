@@ -61,8 +61,8 @@ class Source:
     def code_options(self) -> dict[str, Any]:
         """As Python takes them."""
         return {
-            "missing_values": _by_column(self.missing_values),
-            "real_values": _by_column(self.real_values),
+            "missing_values": by_column(self.missing_values),
+            "real_values": by_column(self.real_values),
         }
 
     def codes(self) -> "MissingCodes":
@@ -135,7 +135,7 @@ class GroupedSource(Source):
         return arguments | {role: taken[name] for role, name in named.items()}
 
 
-def _by_column(texts: Texts) -> dict[str | None, list[str]]:
+def by_column(texts: Texts) -> dict[str | None, list[str]]:
     """`-999` holds for every column, and `age=99` for one."""
     values: dict[str | None, list[str]] = {}
     for part in ",".join(texts).split(",") if texts else ():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.class_covariances import taken
 from ..data.dataset import Dataset
 from ..data.outcome import Outcome
 from ..data.prepared import Settings
@@ -116,7 +117,11 @@ class Criterion(Portable):
                 xp.concat(part)[xp.argsort(order)] for part in zip(*parts, strict=True)
             )
             values = self.penalty.apply(values, sizes, widths)
-        valid = (widths <= self.statistic.rank) & ~xp.isnan(values)
+        if (moments := self.statistic.moments).n_noisy:
+            widths = widths - xp.count_nonzero(
+                taken(xp, moments.noise[None, :], columns)[0, ...], axis=1
+            )
+        valid = (widths <= self.statistic.rank_of_rows) & ~xp.isnan(values)
         return Scores(xp.where(valid, values, -xp.inf), xp.where(valid, tiebreaks, 0.0))
 
     def _batches(self, descending_widths: Array, n_bytes: int) -> Iterator[tuple[int, int, int]]:

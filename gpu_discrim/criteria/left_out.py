@@ -1,6 +1,7 @@
 """The sliding examinations, which leave out each row in turn: sliding, loo and loo-error."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..kernels import recurrences
 from ..kernels.allowances import LARGEST_ERROR, roundoff
 from ..kernels.array_machine import ArrayArithmetic
+from ..kernels.normal_tail import scaled_tail
 from ..kernels.recurrences import Refit, Row
 from ..kernels.tile_allowances import LEAST_FREEDOM
 from ..utils.arrays import Array, Reals, flat
@@ -33,6 +35,8 @@ class LeftOut(Statistic):
     recurrence: recurrences.LeftOut
     _row_order: Array = None
     """For the kernels, if it matters."""
+    feels_blur: ClassVar[bool] = True
+    """Whether the noise of the left-out row counts. The kernels do not carry it."""
 
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
@@ -46,9 +50,10 @@ class LeftOut(Statistic):
                 what = "row" if groups is None else "group"
                 raise InputError(f"Too few {what}s to leave one out. {lacking} has 1, and needs 2.")
         self.n_refits = 0 if refitter.has_only_copies() else len(refitter.firsts)
-        self.can_walk = self.n_refits == 0
+        self._is_blurred = self.feels_blur and moments.n_noisy > 0
+        self.can_walk = not (self.n_refits or self._is_blurred)
         self._least_freedom = moments.freedom - int(n_left_out.max())
-        sizes, copies = counts[refitter.strata], n_left_out if self.can_walk else 1.0
+        sizes, copies = counts[refitter.strata], 1.0 if self.n_refits else n_left_out
         self.signs: Array = 1.0 - 2 * refitter.strata
         stretch = sizes / (sizes - copies)
         row = Row(
@@ -80,9 +85,8 @@ class LeftOut(Statistic):
         is_usable = np.ones(len(shares), dtype=bool)
         if len(suspects := np.flatnonzero(shares.max(axis=1) > 1 - _SAFE_FREEDOM)):
             with np.errstate(all="ignore"):
-                is_usable[suspects] = (self.refitter.refit(suspects[None, :]).freedom > 0).all(
-                    axis=1
-                )
+                refit, _ = self.refitter.refit(suspects[None, :])
+            is_usable[suspects] = (refit.freedom > 0).all(axis=1)
             shares[~is_usable] = 0.0
         shares /= np.maximum(1 - shares, _ROUNDING)
         size = max(1, min(self.rank, self.dataset.n_columns))
@@ -90,8 +94,8 @@ class LeftOut(Statistic):
         return is_usable, float(1 / (1 + size * MAX_INFLATION * longest) - _ROUNDING)
 
     @property
-    def rank(self) -> int:
-        return super().rank if self.moments.shrinkage else self._least_freedom
+    def rank_of_rows(self) -> int:
+        return super().rank_of_rows if self.moments.shrinkage else self._least_freedom
 
     @property
     def condition(self) -> float:
@@ -147,23 +151,23 @@ class LeftOut(Statistic):
         solution = solve(xp, moments.submatrices(columns), moments.differences[columns][:, None, :])
         distance, row = solution.distance(), Row(*xp.unstack(self.constants))
         distance = xp.where(xp.all(self._is_usable[columns], axis=0), distance, xp.nan)
-        if self.can_walk:
-            refit = self._closed_form(columns, solution, row)
+        if self.n_refits:
+            refit, blur = self.refitter.refit(columns)
         else:
-            refit = self.refitter.refit(columns)
-        values, tiebreaks = self._judge(distance, refit, row)
+            refit, blur = self._closed_form(columns, solution, row)
+        values, tiebreaks = self._judge(distance, refit, row, blur)
         least = xp.min(refit.freedom, axis=1)
         is_possible = (least > self.counts[3]) & ~xp.isnan(distance)
         values = xp.where(is_possible, values, xp.nan)
         # No refit's inflation exceeds the subset's own over the row's freedom.
         is_sure = (least > _SAFE_FREEDOM) & (least * MAX_INFLATION >= solution.inflation)
         if xp.any(doubtful := is_possible & ~is_sure):
-            refit = self.refitter.refit(xp.take(columns, xp.nonzero(doubtful)[0], axis=1))
-            judged = self._judge(distance[doubtful], refit, row).values
+            refit, blur = self.refitter.refit(xp.take(columns, xp.nonzero(doubtful)[0], axis=1))
+            judged = self._judge(distance[doubtful], refit, row, blur).values
             values[doubtful] = judged * xp.min(refit.freedom, axis=1)
         return Scores(values, tiebreaks)
 
-    def _closed_form(self, columns: Array, solution: Solution, row: Row) -> Refit:
+    def _closed_form(self, columns: Array, solution: Solution, row: Row) -> tuple[Refit, Array]:
         xp = self.xp
         # One product gives each row's whitened deviations and, last, its projection.
         weights = xp.concat([solution.whitening, solution.direction()[None, ...]])
@@ -172,11 +176,24 @@ class LeftOut(Statistic):
             columns
         )
         sums = xp.sum(products[:, :-1, :] ** 2, axis=1), products[:, -1, :] * self.signs
-        return self.recurrence.refit(solution.distance()[:, None], sums, row)
+        refit = self.recurrence.refit(solution.distance()[:, None], sums, row)
+        if not self._is_blurred:
+            return refit, xp.zeros_like(refit.offset[:, :1])
+        # Each row's direction is a sum of the weights' rows: the whitening's, and the whole's once.
+        products *= self._steps(refit, row)[:, None, :]
+        products[:, -1, :] = 1.0
+        scaled = xp.matrix_transpose(weights * xp.sqrt(self.moments.noise[columns].T)[:, None, :])
+        directions = xp.reshape(flat(xp, scaled), scaled.shape) @ products
+        directions *= directions
+        return refit, xp.sum(directions, axis=1)
+
+    def _steps(self, refit: Refit, row: Row) -> Array:
+        """Without row x, the direction moves by this multiple of S⁻¹x."""
+        return self.signs * (row.downdate * refit.offset / row.stretch - row.mean_shift)
 
     @abstractmethod
-    def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
-        """Scores from (batch,) distances and (batch, rows) refits."""
+    def _judge(self, distance: Array, refit: Refit, row: Row, blur: Array) -> Scores:
+        """Scores from (batch,) distances, and (batch, rows) refits with their blurs."""
 
     def _totals(self, distance: Array, refit: Refit, row: Row) -> tuple[Array, ...]:
         terms = self.recurrence.terms(ArrayArithmetic(self.xp), distance[:, None], refit, row)
@@ -185,8 +202,9 @@ class LeftOut(Statistic):
 
 class Sliding(LeftOut):
     recurrence = recurrences.Sliding()
+    feels_blur = False  # its denominator is the refit's own variance, which has the noise
 
-    def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
+    def _judge(self, distance: Array, refit: Refit, row: Row, blur: Array) -> Scores:
         totals = self._totals(distance, refit, row)
         numerator, denominator = self.recurrence.row_quality(distance, totals, self.counts)
         return Scores(numerator / denominator, self.xp.zeros_like(distance))
@@ -195,14 +213,14 @@ class Sliding(LeftOut):
 class Loo(LeftOut):
     recurrence = recurrences.Loo()
 
-    def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
+    def _judge(self, distance: Array, refit: Refit, row: Row, blur: Array) -> Scores:
         xp = self.xp
         totals = self._totals(distance, refit, row)
         numerator, _ = self.recurrence.row_quality(distance, totals, self.counts)
         # Centred before squaring, which the kernels' single pass cannot afford.
         first_mean, second_mean = (totals[code][:, None] * self.counts[code] for code in range(2))
         centred = refit.margin - first_mean * row.in_first - second_mean * row.in_second
-        scatter = xp.sum(centred**2, axis=1)
+        scatter = xp.sum(centred**2, axis=1) + self.moments.freedom * xp.mean(blur, axis=1)
         values = numerator / xp.where(scatter > MIN_VARIANCE * totals[2], scatter, xp.nan)
         return Scores(values, xp.zeros_like(values))
 
@@ -226,15 +244,24 @@ class LooError(LeftOut):
         offsets = direction @ moments.deviations[columns] * self.signs
         return np.asarray(offsets - self.constants[-1])
 
-    def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
-        xp = self.xp
-        errors = xp.count_nonzero(refit.margin - row.cut < -_TIED_MARGIN, axis=1)
-        return Scores(xp.astype(-errors, xp.float64) / self.moments.n_rows, distance)
+    def _judge(self, distance: Array, refit: Refit, row: Row, blur: Array) -> Scores:
+        xp, leads = self.xp, refit.margin - row.cut
+        errors = xp.astype(leads < -_TIED_MARGIN, xp.float64)
+        if self._is_blurred:
+            # The chance that noise carries a row across the cut-off, either way.
+            squares = xp.where(blur > 0, xp.clip(leads**2 / blur, max=1e6), 1e6)
+            chances = scaled_tail(ArrayArithmetic(xp), 4 * squares) * xp.exp(-squares / 2)
+            errors = xp.abs(errors - chances)
+        return Scores(0.0 - xp.sum(errors, axis=1) / self.moments.n_rows, distance)
 
     def quality(self, scores: Scores) -> Array:
+        if self._is_blurred:  # expected errors are no whole numbers, and leave no room for D²
+            return scores.values
         return self.xp.round(scores.values * self.moments.n_rows) - 1.0 / (1.0 + scores.tiebreaks)
 
     def threshold(self, scores: Scores) -> Reals:
+        if self._is_blurred:
+            return super().threshold(scores)
         quality: Reals = self.quality(Scores(scores.values, self.slackened(scores.tiebreaks)))
         # The error count and D² share one number, whose last digits a large count takes.
         return quality * (1.0 + 1e-12)

@@ -174,15 +174,16 @@ class Quadratic(SeveralDistances):
         self.gaps: Array = self.errors.gaps(self.moments.means)
 
     @property
-    def rank(self) -> int:
+    def rank_of_rows(self) -> int:
         if self.pooling or self.moments.shrinkage:
-            return super().rank
+            return super().rank_of_rows
         return min(self.moments.stratum_sizes) - 1
 
     @cached_property
     def condition(self) -> float:
         own, pooled = self.covariances, self.moments
         smallest = max(self.pooling / pooled.condition, pooled.shrinkage * own.variances.min())
+        smallest = max(smallest, float(pooled.noise[:-1].min()))
         if own.dense is not None and own.dense.shape[1] <= _MOST_DECOMPOSED:
             matrices = own.submatrices(np.arange(self.dataset.n_columns)[:, None])[..., 0]
             smallest = np.linalg.eigvalsh(matrices).min()
@@ -209,10 +210,10 @@ class Quadratic(SeveralDistances):
         return np.asarray(self.covariances.variances[:, :-1].min(axis=0) < 2 / MAX_INFLATION)
 
     def why_rank(self) -> str:
-        if self.rank == super().rank:
+        if self.rank_of_rows == super().rank_of_rows:
             return super().why_rank()
         return (
-            f"the smallest class has {self.rank + 1} rows for a covariance of its own. "
+            f"the smallest class has {self.rank_of_rows + 1} rows for a covariance of its own. "
             f"{option_text('pooling', 0.5)} lets it borrow from the others."
         )
 

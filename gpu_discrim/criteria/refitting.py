@@ -43,13 +43,17 @@ class Refitter(Portable):
         others = -np.bincount(self.units, target)[self.units] / (len(target) - self.n_left_out)
         return float(np.mean((target - others) ** 2))
 
-    def refit(self, columns: Array) -> Refit:
-        """(batch, rows) for (places, batch) columns. The freedom is 1, or NaN where singular."""
+    def refit(self, columns: Array) -> tuple[Refit, Array]:
+        """(batch, rows) for (places, batch) columns. The freedom is 1, or NaN where singular.
+
+        With it comes the *blur*: the variance that noise gives the refit's output for the row.
+        """
         xp, (size, batch) = self.xp, columns.shape
         step = max(1, _MOST_CELLS // (self.moments.n_rows * (size + 3) ** 2))
         starts = range(0, batch, step)
         parts = [self._refit(columns[:, start : min(start + step, batch)]) for start in starts]
-        return Refit(*(xp.concat(own) for own in zip(*parts, strict=True)))
+        *refit, blur = (xp.concat(own) for own in zip(*parts, strict=True))
+        return Refit(*refit), blur
 
     def _anchored(self, columns: Array) -> tuple[Array, list[Array]]:
         """(size, batch, rows) deviations from each stratum's median, and those medians."""
@@ -76,7 +80,7 @@ class Refitter(Portable):
         n_after = self.moments.n_rows - self._ends[1:]
         return xp.take(before, self._ends[:-1], axis=3) + xp.take(after, n_after, axis=3)
 
-    def _refit(self, columns: Array) -> Refit:
+    def _refit(self, columns: Array) -> tuple[Array, ...]:
         xp, moments, (size, batch) = self.xp, self.moments, columns.shape
         cells, anchors = self._anchored(columns)
         others = xp.broadcast_to(self._others[:, None, :], (len(anchors) + 1, *cells.shape[1:]))
@@ -108,6 +112,7 @@ class Refitter(Portable):
         deviations = values - xp.where(self.strata == 0, by_row(means[0]), by_row(means[-1]))
         fitted = ordered_sum(by_row(direction) * deviations[:size, ...])
         distance = by_row(xp.reshape(solution.distance(), (batch, -1)))
+        blur = by_row(ordered_sum(direction**2 * moments.noise[columns][:, :, None]))
         if len(anchors) == 1:
-            return Refit(1.0 + 0.0 * distance, distance, deviations[-1, ...] - fitted)
-        return Refit(1.0 + 0.0 * distance, distance, xp.where(self.strata == 0, fitted, -fitted))
+            return 1.0 + 0.0 * distance, distance, deviations[-1, ...] - fitted, blur
+        return 1.0 + 0.0 * distance, distance, xp.where(self.strata == 0, fitted, -fitted), blur

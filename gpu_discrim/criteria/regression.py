@@ -19,8 +19,8 @@ class Explained(Mahalanobis):
     """−ln(1 − R²), with the ridge's penalty counted as unexplained. The quality is (1 − λ)·R²."""
 
     @property
-    def rank(self) -> int:
-        return super().rank - (not self.moments.shrinkage)
+    def rank_of_rows(self) -> int:
+        return super().rank_of_rows - (not self.moments.shrinkage)
 
     def from_quality(self, quality: Array) -> Array:
         explained = quality / (1 - self.moments.shrinkage)
@@ -76,10 +76,14 @@ class Press(LeftOut):
     def _cuts(self) -> Array:
         return self.moments.target
 
-    def _judge(self, distance: Array, refit: Refit, row: Row) -> Scores:
+    def _steps(self, refit: Refit, row: Row) -> Array:
+        return -row.downdate * refit.offset / row.stretch
+
+    def _judge(self, distance: Array, refit: Refit, row: Row, blur: Array) -> Scores:
         quality, _ = self.recurrence.row_quality(
             distance, self._totals(distance, refit, row), self.counts
         )
+        quality = quality - self.xp.mean(blur, axis=1)
         return Scores(self.from_quality(quality), self.xp.zeros_like(distance))
 
     def from_quality(self, quality: Array) -> Array:

@@ -86,6 +86,11 @@ class Statistic(Portable, ABC):
     @property
     def rank(self) -> int:
         """No subset with more columns than this is valid."""
+        return self.rank_of_rows + self.moments.n_noisy
+
+    @property
+    def rank_of_rows(self) -> int:
+        """Nor is one with more columns than this that have no noise."""
         return self.dataset.n_columns if self.moments.shrinkage else self.moments.freedom
 
     @property

@@ -1,7 +1,7 @@
 """The standardised columns that everything else reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from ..utils.arrays import Reals
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
 _RESOLUTION = 4 * np.finfo(np.float64).eps
 _STRIP_CELLS = 1 << 18
+# Of a column's own SD. It leaves nothing of the column, and its square is still a number.
+_MOST_NOISE = 1e15
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Dataset:
     """Features that the user offered: bic's m, which dropping constants and copies leaves alone."""
     jitter: Reals
     """A variance added to each column within classes. It is 0 unless the feature has none."""
+    noise: Reals
+    """The variance that new rows will have on top of these rows' own."""
 
     @property
     def n_rows(self) -> int:
@@ -55,7 +59,20 @@ class Dataset:
             Blocks(self.blocks.widths[list(features)]),
             self.n_candidates,
             self.jitter[columns],
+            self.noise[columns],
         )
+
+    def with_noise(self, deviations: Reals) -> "Dataset":
+        """From SDs in the user's units. A constant stays one, and rounding is no noise."""
+        own = np.minimum(deviations, _MOST_NOISE * np.minimum(self.scales, 1e200)) / self.scales
+        if (counts := own > 2 * self.resolutions).any():
+            counts &= self.values.any(axis=1)
+        return replace(self, noise=np.where(counts, own**2, 0.0))
+
+    def quietest_first(self, features: list[int]) -> list[int]:
+        """Noise that differs by rounding alone leaves the order as it is."""
+        noise = self.noise[self.blocks.starts[features]].astype(np.float32)
+        return [features[at] for at in np.argsort(noise, kind="stable").tolist()]
 
 
 def make_dataset(numbers: Reals, names: Names, blocks: Blocks, n_candidates: int) -> Dataset:
@@ -68,9 +85,8 @@ def make_dataset(numbers: Reals, names: Names, blocks: Blocks, n_candidates: int
         strip = slice(start, start + step)
         _copy_transposed(numbers[:, strip], values[strip])
         centres[strip], scales[strip], resolutions[strip] = standardise(values[strip])
-    return Dataset(
-        values, centres, scales, resolutions, names, blocks, n_candidates, np.zeros(len(values))
-    )
+    none = np.zeros(len(values))
+    return Dataset(values, centres, scales, resolutions, names, blocks, n_candidates, none, none)
 
 
 def standardise(values: Reals) -> tuple[Reals, Reals, Reals]:

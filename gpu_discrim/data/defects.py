@@ -45,7 +45,8 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
     """Look at `features` only. Among copies, the one listed first counts as the original."""
     defects, listed = Defects([], [], [], {}, [], []), np.array(features, dtype=np.int64)
     firsts, is_block = dataset.blocks.starts[listed], dataset.blocks.widths[listed] > 1
-    is_plain = ~is_block & (moments.variances[firsts] > 0)
+    own = moments.variances[firsts] - moments.noise[firsts]
+    is_plain = ~is_block & (own > _NO_VARIANCE * moments.noise[firsts])
     marked = np.zeros((len(moments.means), 0))
     for feature, has_several in zip(listed[~is_plain].tolist(), is_block[~is_plain], strict=True):
         columns = dataset.blocks.columns([feature])
@@ -54,8 +55,12 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
             continue
         if (places := _flat_means(moments, columns)).size == 0:
             continue
-        defects.flat.append(feature)
         are_alike = np.abs(places[:, None] - places).max(axis=2) < _SAME_MEAN
+        if dataset.noise[columns].all():
+            # It may be a leak as well as any other, but with its noise it is not singular.
+            defects.class_markers.extend([feature] * (not are_alike.all()))
+            continue
+        defects.flat.append(feature)
         wider = np.hstack([marked, places - places[0]])
         if are_alike.all():
             continue

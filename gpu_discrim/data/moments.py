@@ -55,7 +55,8 @@ class Moments(Portable):
         self.rows = np.concatenate(strata)
         """Of the dataset, in the order of `deviations`."""
         self.stratum_sizes, self.n_rows = list(map(len, strata)), len(self.rows)
-        jitter, resolutions = np.append(dataset.jitter, 0.0), np.append(dataset.resolutions, 0.0)
+        noise, resolutions = np.append(dataset.noise, 0.0), np.append(dataset.resolutions, 0.0)
+        jitter = np.append(dataset.jitter, 0.0) + noise
         spreads = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / freedom + jitter)
         varies = spreads > resolutions
         deviations[~varies] = 0.0
@@ -67,7 +68,10 @@ class Moments(Portable):
         self.variances: Array = np.where(varies, (spreads / self.scales) ** 2, 0.0)
         self.variances[-1] = 1.0
         self.resolutions: Array = resolutions / self.scales
+        self.noise: Array = noise / self.scales**2
+        self.n_noisy = int(np.count_nonzero(noise))
         self.jitter: Array = jitter / self.scales**2
+        """All that is added to the rows' own variance, the noise included."""
         self.ridge: Array = (1 - shrinkage) * self.jitter + shrinkage * self.variances
         """The part of `variances` that is shared with no other column, and owed to no row."""
         self.ridge[-1] = 1.0
@@ -89,7 +93,7 @@ class Moments(Portable):
         """The (outputs, columns) `sides` times the inverse of those columns' shrunk covariance."""
         own = self.deviations[columns] * np.sqrt((1 - shrinkage) / self.freedom)
         ridge = (1 - shrinkage) * self.jitter[columns] + shrinkage
-        if len(columns) <= self.n_rows or shrinkage == 0:
+        if len(columns) <= self.n_rows or not ridge.all():
             return np.asarray(np.linalg.solve(own @ own.T + np.diag(ridge), sides.T).T)
         # Woodbury's identity needs a matrix of rows by rows only.
         inner, alone = (own.T / ridge) @ own + np.eye(self.n_rows), sides / ridge
@@ -101,16 +105,21 @@ class Moments(Portable):
         n_columns = len(self.variances) - 1
         if n_columns <= MAX_DENSE_COLUMNS:
             return np.asarray(np.linalg.eigvalsh(self.covariance())[::-1])
-        if self.shrinkage or self.n_rows > MAX_DENSE_COLUMNS:
+        if self.shrinkage or self.n_noisy or self.n_rows > MAX_DENSE_COLUMNS:
             return None
         values = np.linalg.eigvalsh(self._covariance(self.deviations.T, self.deviations.T))
         return np.append(values[::-1], np.zeros(n_columns - self.n_rows))
 
     @property
+    def least_ridge(self) -> float:
+        """What shrinkage or noise adds to every eigenvalue, at the least."""
+        return max(self.shrinkage, float(self.noise[:-1].min()))
+
+    @property
     def condition(self) -> float:
         """Bounds the variance inflation of every subset, and the spread of the columns' scales."""
         values = self.eigenvalues
-        smallest = self.shrinkage if values is None else values[-1]
+        smallest = self.least_ridge if values is None else values[-1]
         return float(self.variances.max() / smallest) if smallest > 0 else np.inf
 
     def _covariance(self, first: Array, second: Array) -> Array:

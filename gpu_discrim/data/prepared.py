@@ -10,9 +10,10 @@ import numpy as np
 from ..options import Options
 from ..tables.encoding import Encoding, features_with_gaps, learn_encoding
 from ..tables.logarithms import features_to_log
+from ..tables.noise import encoded_noise
 from ..tables.table import Table
 from ..utils.arrays import Integers, Mask, Reals
-from ..utils.wording import list_text
+from ..utils.wording import list_text, option_text
 from .absence import informative_absence
 from .dataset import Dataset, make_dataset
 from .outcome import Outcome
@@ -77,7 +78,12 @@ def prepare(sample: Sample, options: Options) -> Prepared:
         table.names,
         encoding.blocks,
         n_candidates=len(table.names) - len(unused),
-    )
+    ).with_noise(encoded_noise(table, encoding))
+    if dataset.noise.any() and dataset.noise[dataset.noise > 0].min() > 1:
+        notices.append(
+            f"The noise exceeds the whole spread of every column that has it. "
+            f"{option_text('noise')} is an SD in the table's units, and not a share."
+        )
     settings = Settings(
         shrinkage=0.0 if options.shrinkage == "auto" else float(options.shrinkage or 0.0),
         check=None if sample.check is None else sample.check[used],

@@ -10,10 +10,11 @@ from ..options import Options
 from ..tables.check_rows import encode_check
 from ..tables.encoding import refuse_cells
 from ..tables.factors import name_of
-from ..tables.frames import refuse_other_order
+from ..tables.frames import as_frame, refuse_other_order
 from ..tables.identifiers import sorted_columns
 from ..tables.labels import encode_groups
 from ..tables.missing import declare_codes
+from ..tables.noise import declare_noise
 from ..tables.table import Table, as_table
 from ..utils.arrays import Integers, Mask
 from ..utils.wording import list_text, option_text
@@ -39,14 +40,17 @@ def take_sample(
     """`including` is the caller's name for the option that keeps a column."""
     refuse_other_order(X, y=y, groups=options.groups, check=options.check)
     codes = declare_codes(options.missing_values, options.real_values)
+    if codes.declarations:
+        names = X.names if isinstance(X, Table) else as_frame(X).names
+        codes = codes.for_columns(names, [name_of(y) or "y", name_of(options.groups) or "y"])
     table = as_table(X, options.include, options.exclude, codes)
-    codes.refuse_unknown_columns([*table.names, name_of(y) or "y", name_of(options.groups) or "y"])
     n_rows = len(table.numbers)
     outcome, notices = kind.read(y, n_rows, options)
     included = table.names.find(options.include)
     table = without_nested_categories(table, outcome, included)
     notices += _column_notices(table, including)
     unused = sorted({*table.left_out, *table.names.find(options.exclude)})
+    table = declare_noise(table, options.noise, unused)
     if options.missing != "fill":
         missing = np.isnan(table.numbers) & (outcome.strata >= 0)[:, None]
         if options.missing == "error":

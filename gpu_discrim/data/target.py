@@ -151,7 +151,11 @@ class Target(Outcome):
             slopes = moments.directions(columns, sides, shrinkage)
         else:
             # From the rows, which keeps twice the digits that the covariances would.
-            slopes = np.linalg.lstsq(moments.deviations[columns].T, moments.target)[0][None, :]
+            # A column's noise is one more row, whose target is zero.
+            noise = np.sqrt(moments.freedom * moments.noise[columns])
+            rows = np.vstack([moments.deviations[columns].T, np.diag(noise)[noise > 0]])
+            target = np.pad(moments.target, (0, len(rows) - moments.n_rows))
+            slopes = np.linalg.lstsq(rows, target)[0][None, :]
         coefficients = slopes * self._units(dataset, moments, columns)
         intercepts = self.standardised.centre - coefficients @ dataset.centres[columns]
         return Weights(columns, coefficients, intercepts)

@@ -60,6 +60,7 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         average: bool = False,
         priors: Any = None,
         costs: Any = None,
+        noise: Any = None,
         missing: str = Options.missing,
         missing_values: Any = (),
         real_values: Any = (),
@@ -88,6 +89,7 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         self.average = average
         self.priors = priors
         self.costs = costs
+        self.noise = noise
         self.missing = missing
         self.missing_values = missing_values
         self.real_values = real_values

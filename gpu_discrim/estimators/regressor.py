@@ -38,6 +38,7 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         shrinkage: float | str | None = None,
         calibration: float | None = None,
         gamma: float | str | None = None,
+        noise: Any = None,
         missing: str = Options.missing,
         missing_values: Any = (),
         real_values: Any = (),
@@ -60,6 +61,7 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         self.shrinkage = shrinkage
         self.calibration = calibration
         self.gamma = gamma
+        self.noise = noise
         self.missing = missing
         self.missing_values = missing_values
         self.real_values = real_values

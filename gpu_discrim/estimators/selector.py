@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -13,9 +14,12 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from ..errors import InputError
 from ..selection.result import Selection
+from ..tables.limits import refuse_oversize
 from ..utils.arrays import Mask, Reals
 
 Seed = int | np.random.RandomState | np.random.Generator | None
+# scikit-learn can check the values of these, and turns any other format into the first.
+_SPARSE = ("csc", "csr", "coo")
 
 
 def _is_frame(X: Any) -> bool:
@@ -76,7 +80,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return coefficients
 
     def _validated(self, X: Any, *y: Any) -> Any:
-        """A frame keeps its columns' types; anything else becomes an array of numbers."""
+        """A frame keeps its columns' types; anything else becomes a dense or sparse array."""
         fitting = bool(y)
         is_frame = _is_frame(X)
         if fitting:
@@ -85,12 +89,16 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, *y, reset=fitting, skip_check_array=True)
             return (X, column_or_1d(y[0], warn=True)) if fitting else X
         rows = {"ensure_min_samples": 2} if fitting else {}
-        return validate_data(self, X, *y, reset=fitting, ensure_all_finite="allow-nan", **rows)
+        if issparse(X) and X.ndim == 2:
+            refuse_oversize(*X.shape)
+        return validate_data(
+            self, X, *y, reset=fitting, accept_sparse=_SPARSE, ensure_all_finite="allow-nan", **rows
+        )
 
     def _readable(self, X: Any) -> Any:
         check_is_fitted(self)
         X = self._validated(X)
-        return X if self._reads_by_name else np.asarray(X)
+        return X if self._reads_by_name or issparse(X) else np.asarray(X)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -99,5 +107,6 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "fill"
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -180,6 +180,12 @@ def _texts(column: "pd.Series[Any]") -> Column:
     return texts
 
 
+def find_columns(given: str, names: Names) -> list[int]:
+    """Those of a name, range or pattern."""
+    is_one = not names.is_for_several(given) or position_of(given, names) is not None
+    return [find_column(given, list(names))] if is_one else names.positions(given)
+
+
 def find_column(name: str, names: list[str]) -> int:
     if (position := position_of(name, names)) is not None:
         return position

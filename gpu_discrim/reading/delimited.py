@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..tables.cells import Column, distinct_texts, position_of, quoted
 from ..tables.columns import infer_content
 from ..tables.limits import refuse_oversize
+from ..tables.names import Names
 from ..utils.wording import list_text
 from .layout import Hints, Layout, find_layout
 from .notation import decimal_mark, respell
@@ -30,6 +31,9 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
     names = layout.names
     found = [position_of(name, names) for name in hints.as_text] + [0 if hints.is_keyed else None]
     texts = {position for position in found if position is not None}
+    known = Names(names)
+    for text in filter(known.is_for_several, hints.as_text):
+        texts.update(at for at in known.matching(text) if names[at] not in hints.names)
     mark = decimal_mark(islice(chain.from_iterable(layout.sample), 5000))
     # Spreadsheets separate with semicolons where the comma is taken for decimals.
     if file.separator == ";" and not any("." in "".join(row) for row in layout.sample):

@@ -15,6 +15,7 @@ from ..assessment.evaluation import Evaluation
 from ..assessment.metrics import Design
 from ..assessment.ranking import class_scores, roc_curve
 from ..assessment.result import Assessed
+from ..data.spectrum import Spectrum
 from ..errors import InputError
 from ..models.equation import Equation
 from ..models.linear import LinearModel
@@ -99,6 +100,33 @@ def feature_map(result: Selection, ax: Axes | None = None) -> Axes:
     ax.invert_yaxis()
     shown = f" ({len(names)} of {len(ranked)})" if len(ranked) > len(names) else ""
     ax.set(xlabel="Subset size (the best in orange)", title=f"Features used{shown}")
+    return ax
+
+
+def spectra(finding: Finding, ax: Axes | None = None, centred: bool = False) -> Axes:
+    """The mean spectrum of each class, or of each third of a target, and the chosen bands.
+
+    `centred` takes away the mean of those spectra, which shows the small differences.
+    """
+    result = finding.result if isinstance(finding, Assessed) else finding
+    if not isinstance(result, Selection) or result.plan is None:
+        raise InputError("This result holds no training rows to plot. Use search or assess.")
+    names, spectrum = result.plan.problem.dataset.names, Spectrum.of(result.plan.problem.prepared)
+    if len(spectrum.bands) < 2:
+        raise InputError("A spectrum needs columns whose names hold numbers, such as nm1100.")
+    ax, means, places = _axes(ax), spectrum.means(), spectrum.places
+    curves = np.array(list(means.values()))
+    lines = ax.plot(places, (curves - curves.mean(axis=0) if centred else curves).T, linewidth=1.1)
+    chosen = places[np.isin(spectrum.bands, result.best.indices)]
+    marks = [ax.axvline(at, color="black", linewidth=0.7, alpha=0.45, zorder=1) for at in chosen]
+    ends = spectrum.bands[[0, -1]]
+    first, last = (_label(names[at]) for at in sorted(ends))
+    ax.set(
+        xlabel=f"Band, from {first} to {last}",
+        xlim=places[[0, -1]][np.argsort(ends)],
+        title="Differences from the mean spectrum" if centred else "Mean spectra",
+    )
+    _legend(ax, [*lines, *marks[:1]], [*means, *["chosen bands"] * bool(marks)])
     return ax
 
 

@@ -226,8 +226,7 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         input_names, target_names = as_frame(X).names, as_frame(y).names
         names = Names([*input_names, *target_names])
         nominal = {names[position] for position in names.find(self.nominal)}
-        codes = declare_codes(self.missing_values, self.real_values)
-        codes.refuse_unknown_columns(names)
+        codes = declare_codes(self.missing_values, self.real_values).for_columns(names)
         # Any number may name a category, and a domain says which numbers are real.
         codes += declare_codes((), dict.fromkeys([*nominal, *(self.domains or ())], ALL))
         self._inputs, inputs, left_out = learn_columns(

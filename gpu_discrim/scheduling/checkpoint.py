@@ -39,7 +39,7 @@ def _digest(*parts: Any) -> str:
 def identify(problem: Problem, options: dict[str, Any]) -> Identity:
     prepared, space, kept = problem.prepared, problem.space, problem.kept
     settings = prepared.settings
-    check, groups = settings.check, settings.groups
+    check, groups, noise = settings.check, settings.groups, prepared.table.noise
     identity = {
         "features searched": _digest(_to_json([kept, space.included, prepared.unused]).encode()),
         "data": prepared.checksum,
@@ -47,6 +47,7 @@ def identify(problem: Problem, options: dict[str, Any]) -> Identity:
         "groups": None if groups is None else _digest(groups.astype("<i8")),
         "sizes": [space.sizes.start, space.sizes.stop - 1],
         "shrinkage": settings.shrinkage,
+        "noise": None if noise is None else _digest(noise.astype("<f8")),
         "boundary or pooling": settings.pooling if settings.boundary == "quadratic" else None,
         "priors or costs": np.round(prepared.outcome.stakes, 12),
         **options,

@@ -122,7 +122,7 @@ class Plan:
         bounding, n_columns = criterion.statistic.bounding(), criterion.dataset.n_columns
         if bounding is None or n_columns > MAX_BOUNDED_COLUMNS:
             return False
-        return bounding.moments.shrinkage > 0 or n_columns <= bounding.moments.freedom + 24
+        return bounding.moments.least_ridge > 0 or n_columns <= bounding.moments.freedom + 24
 
     @property
     def can_bound_by_supersets(self) -> bool:
@@ -270,6 +270,7 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     has_bound = isinstance(statistic, Monotone) or statistic.bounding() is not None
     if options.strategy == "bound" and not has_bound:
         grouped = " when whole groups are left out" * bool(statistic.n_refits)
+        grouped = grouped or f" with {option_text('noise')}" * bool(statistic.moments.n_noisy)
         raise InputError(
             f"No bound is known for {options.criterion!r}{grouped}. "
             f"Use {option_text('strategy', 'auto')} "

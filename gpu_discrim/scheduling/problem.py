@@ -68,7 +68,7 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     others = sorted(set(range(dataset.n_features)) - {*included, *excluded})
     criterion = make_criterion(options.criterion, dataset, outcome, settings)
     pooled = pooled_moments(criterion)
-    defects = find_defects(dataset, pooled, included + others)
+    defects = find_defects(dataset, pooled, included + dataset.quietest_first(others))
     if defects.flat:
         prepared = replace(prepared, dataset=(dataset := with_jitter(dataset, defects)))
         criterion = make_criterion(options.criterion, dataset, outcome, settings)

@@ -1,6 +1,7 @@
 """`score`: a criterion's value for any list of subsets."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -79,9 +80,8 @@ def _as_rows(dataset: Dataset, subsets: Any) -> Integers:
     elif any(isinstance(subset, str) or not isinstance(subset, Iterable) for subset in subsets):
         raise InputError("subsets must be a list of subsets, such as [[0, 2], [1]].")
     else:
-        rows = padded(
-            [list(map(dataset.names.position, subset)) for subset in subsets], dataset.n_features
-        )
+        found = [list(chain(*map(dataset.names.positions, subset))) for subset in subsets]
+        rows = padded(found, dataset.n_features)
     rows.sort(axis=1)
     repeats = (rows[:, 1:] == rows[:, :-1]) & (rows[:, 1:] < dataset.n_features)
     if repeats.any():

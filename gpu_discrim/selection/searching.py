@@ -77,6 +77,7 @@ def search(
     pooling: float | None = None,
     fit: str | None = None,
     calibration: float | None = None,
+    noise: Any = None,
     memory_limit: int | str | None = None,
     time_limit: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -97,8 +98,9 @@ def search(
             on wide tables.
         size: The size of `best`. The other sizes only get their lists.
         top: How many subsets of each size to keep.
-        include: Names or positions of features that every subset holds.
-        exclude: Names or positions of features that no subset holds.
+        include: Features that every subset holds: names, positions, ranges such as
+            'nm1100:nm1400', or patterns such as 'nm19*'.
+        exclude: Features that no subset holds, given likewise.
         check: For split, a boolean mask of the check rows. By default a seeded half of each class.
         groups: A label for each row; a group's rows stay together in every split. By default an
             identifier that repeats, and exact copies. False takes every row as independent.
@@ -126,6 +128,8 @@ def search(
         pooling: For a quadratic boundary, the share of the pooled covariance in each class's.
         fit: fisher or logistic: how the weights of a linear rule are fitted.
         calibration: A factor on the weights. 0 says that nothing beats using no features.
+        noise: The SD of the noise that new rows will have on top of these, in the table's units:
+            one number, one for each column, or a mapping from features.
         memory_limit: For the working buffers, in bytes or as '2GB'. On a GPU, for each device.
         time_limit: Seconds after which the best so far is returned, as it is after Ctrl-C.
         checkpoint: A file that the search saves to and resumes from.

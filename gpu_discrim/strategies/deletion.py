@@ -154,7 +154,7 @@ def _standings(criterion: Criterion, thresholds: Reals, n_leaders: int, overall:
         values = criterion.penalty.remove(scores + 0.0 * sizes, sizes, sizes + n_extra)
         low, high = 1.0 + statistic.quality(Scores(values, np.zeros_like(values)))
         is_usable = (np.abs(low) < _WIDEST_SCALE) & (high - low > 1 / _WIDEST_SCALE)
-        offsets = np.where(is_usable & (sizes + n_extra <= statistic.rank), low, np.nan)
+        offsets = np.where(is_usable & (sizes + n_extra <= statistic.rank_of_rows), low, np.nan)
         slopes = high - low
     shape, (*_, slope, offset) = (thresholds.shape[1], n_leaders), _bounding(criterion)
     values = np.ascontiguousarray(np.where(is_wanted, 1.0 + offset + thresholds / slope, np.inf))

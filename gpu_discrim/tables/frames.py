@@ -1,4 +1,4 @@
-"""Arrays, nested lists, and pandas and Polars frames behind one interface."""
+"""Dense and sparse arrays, nested lists, and pandas and Polars frames behind one interface."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -35,7 +35,7 @@ def as_frame(X: Any) -> Frame:
         return _PandasFrame(X)
     if hasattr(X, "to_series") and hasattr(X, "schema"):
         return _PolarsFrame(X)
-    return ArrayFrame(X)
+    return _SparseFrame(X) if hasattr(X, "tocsc") else ArrayFrame(X)
 
 
 def refuse_other_order(X: Any, **beside: Any) -> None:
@@ -67,8 +67,6 @@ def _check_shape(shape: tuple[int, ...]) -> int:
 
 class ArrayFrame:
     def __init__(self, X: Any) -> None:
-        if hasattr(X, "toarray"):
-            raise InputError("X is a sparse matrix. Pass X.toarray().")
         try:
             cells = np.asarray(on_host(X))
         except ValueError as error:
@@ -78,22 +76,43 @@ class ArrayFrame:
             cells = np.where(
                 X.mask, np.nan, cells if cells.dtype.kind in "biuf" else cells.astype(object)
             )
+        self._hold(cells)
+
+    def _hold(self, cells: Any) -> None:
         self._cells = cells
         self.names = Names([f"x{position}" for position in range(cells.shape[1])])
         self.is_numeric = [cells.dtype.kind in "biuf"] * cells.shape[1]
 
     def block(self, positions: Sequence[int] | None) -> Reals:
         cells = self._cells if positions is None else self._cells[:, positions]
-        return cells.astype(np.float64, copy=False)
+        return np.asarray(cells, dtype=np.float64)
 
     def column(self, position: int) -> Column:
-        return self._cells[:, position]
+        return np.asarray(self._cells[:, position])
 
     def is_categorical(self, position: int) -> bool:
         return False
 
     def repeated_row_names(self) -> list[tuple[str | None, Column]]:
         return []
+
+
+class _SparseFrame(ArrayFrame):
+    """A cell that is not stored is zero. Only the columns that are asked for are filled in."""
+
+    def __init__(self, X: Any) -> None:
+        self.n_rows = _check_shape(X.shape)
+        if X.dtype.kind not in "biuf":
+            raise InputError(f"A sparse X must hold real numbers, and this one holds {X.dtype}.")
+        self._hold(X)
+
+    def block(self, positions: Sequence[int] | None) -> Reals:
+        self._cells = self._cells.tocsc()
+        cells = self._cells if positions is None else self._cells[:, list(positions)]
+        return np.asarray(on_host(cells.astype(np.float64, copy=False).toarray(order="F")))
+
+    def column(self, position: int) -> Column:
+        return self.block([position])[:, 0]
 
 
 class _PandasFrame:

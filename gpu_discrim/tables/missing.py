@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..utils.arrays import Reals
-from ..utils.wording import option_text, suggestion
+from ..utils.wording import option_text
 from .cells import MISSING, number_in, text_of
+from .names import Names
 
 
 class Declaration(NamedTuple):
@@ -31,8 +33,15 @@ class MissingCodes:
 
     def verdicts(self, column: str | None) -> dict[str, bool]:
         """Whether each value that was declared for this column is missing."""
-        own = (own for own in self.declarations if own.column in (None, column))
-        return {declared.value: declared.is_missing for declared in own}
+        places = sorted({*self._places.get(None, ()), *self._places.get(column, ())})
+        return {self.declarations[at].value: self.declarations[at].is_missing for at in places}
+
+    @cached_property
+    def _places(self) -> dict[str | None, list[int]]:
+        places: dict[str | None, list[int]] = {}
+        for place, declared in enumerate(self.declarations):
+            places.setdefault(declared.column, []).append(place)
+        return places
 
     def texts(self, column: str | None) -> frozenset[str]:
         """Those that are missing in this column."""
@@ -60,14 +69,21 @@ class MissingCodes:
                 numbers = np.where(is_code, np.nan, numbers)
         return numbers
 
-    def refuse_unknown_columns(self, names: Iterable[str]) -> None:
-        known = list(names) if self.declarations else []
-        for column, _, is_missing in self.declarations:
-            if column is not None and column not in known:
-                raise InputError(
-                    f"{option_text('missing_values' if is_missing else 'real_values')}: there is "
-                    f"no column {column!r}. {suggestion(column, known)}"
-                )
+    def for_columns(self, features: Iterable[str], beside: Iterable[str] = ()) -> "MissingCodes":
+        """With the `features` in place of each range and pattern. Unknown columns are refused."""
+        names, others = Names(features), {None, *beside}
+        general, matched, exact = (list[Declaration]() for _ in range(3))
+        for own in self.declarations:
+            if own.column in others:
+                (general if own.column is None else exact).append(own)
+                continue
+            try:
+                found = [own._replace(column=names[at]) for at in names.positions(own.column)]
+            except InputError as error:
+                option = option_text("missing_values" if own.is_missing else "real_values")
+                raise InputError(f"{option}: {str(error)[0].lower()}{str(error)[1:]}") from None
+            (matched if names.is_for_several(own.column) else exact).extend(found)
+        return MissingCodes((*general, *matched, *exact))
 
 
 NO_CODES = MissingCodes()

@@ -1,10 +1,11 @@
-"""The features' names, and features that users give by name or by position."""
+"""The features' names, and features that users give by name, position, range or pattern."""
 
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
+from fnmatch import translate
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations, islice
 from numbers import Integral
 
 import numpy as np
@@ -20,6 +21,10 @@ _MOST_PARTS = 200
 _NUMBER = re.compile(r"((?:(?<![^\s_(=])-)?[0-9]+(?:[.,][0-9]+)?(?:[eE][+-][0-9]+)?)")
 
 
+def _value(number: str) -> float:
+    return float(number.replace(",", "."))
+
+
 def numbers_in(names: Sequence[str]) -> Reals:
     """The number that each name holds, such as the wavelength in 'nm1100' or '4000.5 cm-1'.
 
@@ -30,7 +35,7 @@ def numbers_in(names: Sequence[str]) -> Reals:
     families = Counter(tuple(own[::2]) for own in pieces if len(own) > 1)
     for family, count in families.most_common(1):
         members = [at for at, own in enumerate(pieces) if tuple(own[::2]) == family]
-        held = np.array([[float(n.replace(",", ".")) for n in pieces[at][1::2]] for at in members])
+        held = np.array([list(map(_value, pieces[at][1::2])) for at in members])
         if count > 1:
             numbers[members] = max(held.T[::-1], key=lambda own: len(np.unique(own)))
     return numbers
@@ -65,7 +70,40 @@ class Names(tuple[str, ...]):
     def find(self, features: Features) -> list[int]:
         """Ascending positions."""
         is_one = isinstance(features, str) or not isinstance(features, Iterable)
-        return sorted(set(map(self.position, [features] if is_one else features)))  # type: ignore[arg-type]
+        return sorted(set(chain(*map(self.positions, [features] if is_one else features))))  # type: ignore[arg-type]
+
+    def is_for_several(self, feature: object) -> bool:
+        """Whether it is read as a range or a pattern. An exact name never is."""
+        is_unknown = isinstance(feature, str) and feature not in self._positions
+        return is_unknown and any(mark in str(feature) for mark in ":*?")
+
+    def positions(self, feature: object) -> list[int]:
+        """Of one name, position, range or pattern."""
+        if not self.is_for_several(feature):
+            return [self.position(feature)]
+        if found := self.matching(text := str(feature)):
+            return found
+        if unknown := [end for end in text.split(":")[:2] if end.strip() not in self._positions]:
+            text = unknown[0].strip()
+        raise InputError(
+            f"No column matches {feature!r}. A range joins two names, or two numbers that names "
+            f"hold, with a colon; a pattern has * or ?. {suggestion(text, self)}"
+        )
+
+    def matching(self, text: str) -> list[int]:
+        """The columns in a range, with both ends, or else those that fit a pattern."""
+        # Names may have colons of their own.
+        for colon in islice(re.finditer(":", text), _MOST_PARTS):
+            ends = text[: colon.start()].strip(), text[colon.end() :].strip()
+            if all(end in self._positions for end in ends):
+                first, last = sorted(self._positions[end] for end in ends)
+                return list(range(first, last + 1))
+            if all(map(_NUMBER.fullmatch, ends)):
+                (low, high), numbers = sorted(map(_value, ends)), numbers_in(self)
+                return np.flatnonzero((numbers >= low) & (numbers <= high)).tolist()
+        # Brackets stand for themselves, as in 'iron [mg]'.
+        fits = re.compile(translate(text.replace("[", "[[]"))).match
+        return [position for position, name in enumerate(self) if fits(name)]
 
     def position(self, feature: object) -> int:
         if isinstance(feature, str):

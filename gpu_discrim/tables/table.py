@@ -36,6 +36,8 @@ class Table:
     codes: MissingCodes = NO_CODES
     """What was declared missing or real when it was read."""
     repeats: tuple[Repeat, ...] = ()
+    noise: Reals | None = None
+    """For each feature, the SD of the noise that new rows will have and these do not."""
 
     def rows(self, chosen: Any) -> "Table":
         """By an index array or a mask. The levels stay, even those that no longer occur."""

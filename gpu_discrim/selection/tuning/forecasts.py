@@ -11,7 +11,7 @@ import numpy as np
 from ...data.class_covariances import ClassCovariances
 from ...data.classes import Classes
 from ...data.dataset import Dataset
-from ...data.logistic import logistic_weights
+from ...data.logistic import logistic_weights, noisy_copies
 from ...data.moments import Moments
 from ...data.outcome import Outcome
 from ...data.target import Target
@@ -20,6 +20,8 @@ from .paths import Subsets
 
 # Of log-likelihood. The step that promises less is still taken.
 _TOLERANCE = 0.3
+# With noise, the fewest noisy copies of rows that a logistic fit sees.
+_NOISY_ROWS = 500
 
 
 class Form(NamedTuple):
@@ -69,6 +71,7 @@ class Forecaster:
     def _logistic(self, columns: Integers, shrinkages: Reals) -> Reals:
         values = np.take(self.dataset.values, columns, axis=0, mode="clip")
         values[columns == self.dataset.n_columns] = 0.0
+        values = noisy_copies(values, np.append(self.dataset.noise, 0.0)[columns], _NOISY_ROWS)
         outcome = cast(Classes, self.outcome)
         slopes, levels = logistic_weights(values, outcome, shrinkages, _TOLERANCE)
         return slopes @ self.held[columns] + levels[:, :, None]

@@ -20,6 +20,7 @@ from ...options import Options
 from ...scheduling.space import Space
 from ...strategies.run import TimeLimitError
 from ...tables.encoding import features_with_gaps
+from ...tables.noise import noisy_rows
 from ...utils.arrays import Integers, Mask, Reals
 from .forecasts import Forecaster, Form
 from .judging import Judged, judge
@@ -65,7 +66,9 @@ def pose_quickly(prepared: Prepared, name: str, included: list[int]) -> tuple[Cr
     settings = prepared.settings._replace(shrinkage=0.0)
     criterion = make_criterion(name, dataset, outcome, settings)
     others = sorted(set(range(dataset.n_features)) - {*included, *prepared.unused})
-    defects = find_defects(dataset, criterion.statistic.moments, included + others)
+    defects = find_defects(
+        dataset, criterion.statistic.moments, included + dataset.quietest_first(others)
+    )
     if defects.flat:
         criterion = make_criterion(name, with_jitter(dataset, defects), outcome, settings)
     unusable = {*defects.constant, *defects.implied, *defects.copies}
@@ -115,7 +118,8 @@ class Trials:
     def _try_fold(self, is_held: Mask, grid: Grid, swaps: bool) -> tuple[Reals, Reals]:
         training = self.sample._replace(outcome=self.sample.outcome.only(~is_held))
         training.outcome.check_enough_rows()
-        table, parts = self.sample.table.rows(is_held), []
+        held_rows, parts = np.flatnonzero(is_held), []
+        table = noisy_rows(self.sample.table, held_rows, self.options.random_state + 1)
         for log in grid.logs:
             self.check_in()
             prepared = prepare(training, replace(self.options, log=log))

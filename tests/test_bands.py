@@ -1,0 +1,378 @@
+"""Noise, ranges and patterns, pictures of spectra, and sparse input."""
+
+import itertools
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.stats import norm
+
+import gpu_discrim as gd
+from gpu_discrim.data.spectrum import Spectrum
+from gpu_discrim.tables.names import Names, numbers_in
+
+from .tables import check_for, correlated, spectra, with_categories
+from .test_cli import invoke
+from .textbook import CRITERIA, scatter, shrunk, two_means
+
+PLAIN = {"backend": "numpy", "criterion": "bic"}
+
+
+def covariance(X, y, noise, shrinkage=0.0):
+    return shrunk(scatter(X, y) / (len(y) - len(set(y))) + np.diag(noise**2), shrinkage)
+
+
+def refits(X, y, noise, shrinkage, groups):
+    """Each row, the rows that are left without its group, and their covariance."""
+    whole, freedom = covariance(X, y, noise), len(y) - len(set(y))
+    for row in range(len(y)):
+        rest = groups != groups[row]
+        own = scatter(X[rest], y[rest]) / freedom + np.diag(noise**2)
+        yield row, rest, shrunk(own, shrinkage, whole)
+
+
+def left_out(X, y, noise, shrinkage, criterion, groups):
+    n, values = len(y), []
+    for row, rest, matrix in refits(X, y, noise, shrinkage, groups):
+        first, second = two_means(X[rest], y[rest])
+        d = np.linalg.solve(matrix, first - second) * (1 - 2 * y[row])
+        reach = (d @ (X[row] - (first if y[row] else second))) ** 2 / (d @ matrix @ d)
+        cut = np.log(np.mean(y != y[row]) / np.mean(y == y[row])) * (n - 2) / (rest.sum() - 2)
+        values.append((d @ (X[row] - (first + second) / 2), d**2 @ noise**2, reach, cut))
+    margins, blurs, reaches, cuts = np.transpose(values)
+    if criterion == "sliding":
+        return sum(two_means(reaches, y)) / 2 * (n - 3) / (n - 2)
+    if criterion == "loo-error":
+        return -np.mean(norm.cdf((cuts - margins) / np.sqrt(blurs + 1e-300)))
+    gap = sum(two_means(margins, y))
+    return gap * abs(gap) / (scatter(margins[:, None], y)[0, 0] / (n - 2) + blurs.mean())
+
+
+def pairwise(X, y, noise, shrinkage, pooling):
+    pooled, total = covariance(X, y, 0 * noise), 0.0
+    for classes in itertools.combinations(set(y), 2):
+        own = [np.atleast_2d(np.cov(X[y == label].T)) for label in classes]
+        own = [shrunk(c + pooling * (pooled - c) + np.diag(noise**2), shrinkage) for c in own]
+        gap, mean = np.subtract(*(X[y == label].mean(axis=0) for label in classes)), sum(own) / 2
+        square = gap @ np.linalg.solve(mean, gap) + np.linalg.slogdet([mean, *own])[1] @ [4, -2, -2]
+        total += np.isin(y, classes).mean() * norm.cdf(-np.sqrt(square) / 2)
+    return -np.log(total)
+
+
+def textbook(X, y, noise, criterion, shrinkage=0.0, check=None, groups=None, **boundary):
+    if criterion == "pairwise":
+        return pairwise(X, y, noise, shrinkage, boundary.get("pooling", 1.0))
+    if criterion == "split":
+        training = covariance(X[~check], y[~check], noise, shrinkage)
+        d = np.linalg.solve(training, np.subtract(*two_means(X[~check], y[~check])))
+        gap = d @ np.subtract(*two_means(X[check], y[check]))
+        return gap * abs(gap) / (d @ covariance(X[check], y[check], noise) @ d)
+    within = covariance(X, y, noise, shrinkage)
+    if criterion == "mahalanobis":
+        return (gap := np.subtract(*two_means(X, y))) @ np.linalg.solve(within, gap)
+    if criterion in ("wilks", "bic"):
+        between = (scatter(X, 0 * y) - scatter(X, y)) / (len(y) - len(set(y)))
+        value = np.log(np.linalg.det(within + between) / np.linalg.det(within))
+        price = X.shape[1] * (len(set(y)) - 1) * np.log(len(y))
+        return value if criterion == "wilks" else len(y) * value - price
+    return left_out(
+        X, y, noise, shrinkage, criterion, np.arange(len(y)) if groups is None else groups
+    )
+
+
+def least_squares(X, target, noise):
+    slopes = np.linalg.solve(covariance(X, np.zeros(len(X)), noise), np.cov(X.T, target)[-1, :-1])
+    return slopes, target.mean() - X.mean(axis=0) @ slopes
+
+
+def assert_lists_follow(result, definition, n_features):
+    for size, own in result.by_size.items():
+        subsets = list(itertools.combinations(range(n_features), size))
+        scores = np.array([definition(list(subset)) for subset in subsets])
+        order = np.argsort(-scores)[: len(own)]
+        assert [one.indices for one in own] == [subsets[at] for at in order]
+        assert [one.score for one in own] == pytest.approx(scores[order], rel=1e-7)
+    assert result.exact
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "options"),
+    [
+        *((2, {"criterion": criterion}) for criterion in CRITERIA),
+        *((2, {"criterion": own, "shrinkage": 0.3}) for own in ("split", "loo", "mahalanobis")),
+        *((2, {"criterion": own, "groups": np.arange(24) // 2}) for own in ("loo", "loo-error")),
+        (3, {"criterion": "wilks"}),
+        (3, {"criterion": "pairwise"}),
+        (3, {"criterion": "pairwise", "boundary": "quadratic", "pooling": 0.0}),
+        (2, {"criterion": "pairwise", "boundary": "quadratic", "pooling": 0.4, "shrinkage": 0.2}),
+    ],
+)
+def test_every_criterion_follows_its_definition_with_noise(n_classes, options):
+    X, y = correlated(3, 24, 5, n_classes)
+    X, noise = X * [1, 10, 0.1, 1, 1], np.array([0.5, 20, 0.05, 0, 1])
+    options = options | check_for(options["criterion"], y)
+    own = {"gamma": 0} if options["criterion"] == "bic" else {}
+    result = gd.search(X, y, noise=noise, max_size=3, top=4, backend="numpy", **options, **own)
+    assert_lists_follow(result, lambda at: textbook(X[:, at], y, noise[at], **options), 5)
+
+
+@pytest.mark.parametrize("criterion", ["bic", "split", "loo"])
+def test_regression_minimises_the_error_expected_on_noisy_rows(criterion):
+    X, y = correlated(4, 20, 4)
+    target, noise = X @ [1, -1, 2, 0] + y, np.array([0.5, 1, 0, 0.2])
+    check, n = np.arange(20) % 2 == 0, 20
+
+    def definition(at):
+        own, added = X[:, at], noise[at]
+        if criterion == "bic":
+            explained = least_squares(own, target, added)[0] @ np.cov(own.T, target)[-1, :-1]
+            return -n * np.log(1 - explained / target.var(ddof=1)) - len(at) * np.log(n)
+        errors = []
+        for held in [check] if criterion == "split" else np.eye(n, dtype=bool):
+            stretch = 1 if criterion == "split" else np.sqrt((n - 1) / (n - 2))
+            slopes, level = least_squares(own[~held], target[~held], stretch * added)
+            misses = target[held] - level - own[held] @ slopes
+            errors.append(np.mean(misses**2) + slopes**2 @ added**2)
+        return -np.mean(errors) * n ** (len(at) / n * (criterion == "loo"))
+
+    options = {"bic": {"gamma": 0}, "split": {"check": check}, "loo": {}}[criterion]
+    result = gd.regress(X, target, criterion=criterion, noise=noise, backend="numpy", **options)
+    assert_lists_follow(result, definition, 4)
+    at = list(result.best.indices)
+    slopes, level = least_squares(X[:, at], target, noise[at])
+    assert_allclose(result.equation.predict(X), X[:, at] @ slopes + level)
+
+
+@pytest.mark.parametrize("criterion", ["mahalanobis", "split", "loo"])
+def test_noise_allows_more_features_than_rows(criterion):
+    X, y = correlated(5, 8, 9)
+    options = {"criterion": criterion, **check_for(criterion, y)}
+    result = gd.search(X, y, noise=0.4, min_size=8, top=2, backend="numpy", **options)
+    assert list(result.by_size) == [8, 9]
+    noise = np.full(9, 0.4)
+    assert_lists_follow(result, lambda at: textbook(X[:, at], y, noise[at], **options), 9)
+    at = list(result.best.indices)
+    d = np.linalg.solve(covariance(X[:, at], y, noise[at]), -np.subtract(*two_means(X[:, at], y)))
+    assert_allclose(result.rule.coefficients[0], d)
+
+
+def test_only_the_noisy_columns_add_to_the_largest_size():
+    X, y = correlated(5, 8, 10)
+    options = {"criterion": "mahalanobis", "noise": {"x8:x9": 0.4}, "backend": "numpy"}
+    assert max(gd.search(X, y, min_size=6, **options).by_size) == 6 + 2
+    assert gd.score(X, y, [range(7)], **options)[0] == -np.inf
+    wide, _ = correlated(5, 8, 1100)
+    assert gd.plan(wide, y, criterion="wilks", noise=0.4).problem.rank >= 1100
+
+
+def test_the_ridge_bound_lives_on_the_noise():
+    X, y = correlated(6, 14, 45)
+    options = {"criterion": "mahalanobis", "noise": np.linspace(0.5, 2, 45), "backend": "numpy"}
+    assert gd.plan(X, y, max_size=3, **options).can_ridge
+    bounded = gd.search(X, y, strategy="bound", max_size=3, top=3, **options)
+    assert bounded.exact
+    assert (
+        bounded.by_size == gd.search(X, y, strategy="batched", max_size=3, top=3, **options).by_size
+    )
+
+
+def test_a_logarithm_gets_the_variance_that_the_noise_gives_it():
+    X, y = correlated(7, 40, 1)
+    X, draws = np.exp(X / 2) + 1, np.random.default_rng(0).standard_normal(20_000)
+    noise = np.sqrt(np.mean(np.log2(1 + 0.25 * draws / X) ** 2))
+    expected = textbook(np.log2(X), y, np.array([noise]), "mahalanobis")
+    scored = gd.score(X, y, [[0]], "mahalanobis", log=True, noise=0.25)
+    assert scored[0] == pytest.approx(expected, rel=0.01)
+    assert scored[0] < 0.9 * gd.score(X, y, [[0]], "mahalanobis", log=True)[0]
+
+
+def test_awkward_columns_with_noise():
+    X, y = correlated(8, 40, 2)
+    frame = pd.DataFrame({"volts": X[:, 0] + 2 * y, "flat": 1.5, "faint": 1e-3 * y, "b": X[:, 1]})
+    frame["millivolts"] = 1000 * frame["volts"]
+    result = gd.search(frame, y, noise=1.0, **PLAIN)
+    assert "millivolts" in result.best.features
+    assert "faint" not in result.best.features
+    notices = " ".join(result.notices)
+    for part in ("constant: 'flat'", "'volts' (of 'millivolts')", "label leak: 'faint'"):
+        assert part in notices
+    assert gd.search(frame, y, noise={"b": 1}, **PLAIN).best.features == ("faint",)
+    assert "not a share" in " ".join(gd.search(X, y, noise=1e300, **PLAIN).notices)
+
+
+def test_noise_is_given_by_feature_and_spares_categories():
+    X, y = correlated(9, 40, 4)
+    frame, columns, _ = with_categories(X, {1: 3})
+    expected = textbook(columns, y, np.array([1, 0, 0, 3, 2.0]), "mahalanobis")
+    for noise in ({"f3": 2, "f*": 1, "f1:f2": 3}, [1, 5, 3, 2], pd.Series({"f0": 1, 2: 3, 3: 2})):
+        assert gd.score(frame, y, [["f*"]], "mahalanobis", noise=noise)[0] == pytest.approx(
+            expected
+        )
+    for noise, message in (
+        *((own, "standard deviations") for own in (-1, np.nan, np.inf, "0.1", True, [[1]])),
+        ([1, 2], "2 numbers for 4 columns"),
+        ({"f1": 1}, "is a category"),
+        ({"g*": 1}, "No column matches"),
+    ):
+        with pytest.raises(gd.InputError, match=message):
+            gd.search(frame, y, noise=noise, **PLAIN)
+
+
+def test_a_checkpoint_belongs_to_its_noise(tmp_path):
+    X, y = correlated(10, 30, 4)
+    options = {"checkpoint": tmp_path / "state.json", **PLAIN}
+    first = gd.search(X, y, noise=0.5, **options)
+    assert gd.search(X, y, noise={"*": 0.5}, **options).best == first.best
+    for other in (None, 0.6):
+        with pytest.raises(gd.InputError, match="differs in: noise"):
+            gd.search(X, y, noise=other, **options)
+
+
+def test_ranges_and_patterns():
+    names = Names(["age", "nm1100", "nm1104.5", "nm1900", "nm1904", "a:b", "iron [mg]", "nm*"])
+    for given, expected in {
+        "nm1100:nm1900": [1, 2, 3],
+        "nm1900 : nm1100": [1, 2, 3],
+        "1101:1900": [2, 3],
+        "nm19*": [3, 4],
+        "nm1?00": [1, 3],
+        "*[mg]": [6],
+        "a:b:iron [mg]": [5, 6],
+        "a:*": [5],
+        "a:b": [5],
+        "nm*": [7],
+    }.items():
+        assert names.find(given) == expected, given
+    for given in ("nm20*", "NM19*", "nm1100:nm1400", "1:1000", "nm1100:", ":"):
+        with pytest.raises(gd.InputError, match="No column matches"):
+            names.find(["age", given])
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["CD4", "nm1100", "nm1104.5", "sex"], [np.nan, 1100, 1104.5, np.nan]),
+        (["4000 cm-1", "3998,5 cm-1"], [4000, 3998.5]),
+        (["B1_443nm", "B2_490nm"], [443, 490]),
+        (["ppm -0.5", "ppm 1.2e+01"], [-0.5, 12]),
+        (["band-1", "band-2"], [1, 2]),
+        (["CD4", "IL6"], [np.nan, np.nan]),
+    ],
+)
+def test_the_numbers_that_names_hold(names, expected):
+    assert_array_equal(numbers_in(names), expected)
+
+
+def test_codes_for_a_range_of_columns_stay_with_the_rule():
+    X, y = correlated(11, 40, 3)
+    X[:3] = -999
+    options = {"missing_values": {"x0:x2": -999}, "real_values": {"x2": -999}, **PLAIN}
+    rule = gd.search(X, y, include="x?", **options).rule
+    assert [rule.codes.verdicts(name)["-999"] for name in rule.features] == [True, True, False]
+    X[:3, :2] = np.nan
+    same = gd.search(X, y, include=[0, 1, 2], real_values=[-999], **PLAIN).rule
+    assert_array_equal(rule.coefficients, same.coefficients)
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array, sparse.dok_array])
+def test_sparse_input_gives_the_dense_result(form):
+    X, y = correlated(12, 40, 5)
+    X = np.where(X > 0, X, 0).astype(np.float32)
+    X[3, 1] = np.nan
+    dense, result = (gd.search(own, y, exclude=4, **PLAIN) for own in (X, form(X)))
+    assert [own.indices for own in result.by_size[2]] == [own.indices for own in dense.by_size[2]]
+    assert_allclose(result.rule.predict_proba(form(X)), dense.rule.predict_proba(X))
+    model = gd.SubsetDiscriminantAnalysis(exclude=4, **PLAIN).fit(form(X), y)
+    assert_array_equal(model.predict(form(X)), model.predict(X))
+    assert_array_equal(model.transform(form(X)).toarray(), model.transform(X))
+
+
+def test_a_sparse_table_beyond_the_limits_is_refused_unfilled():
+    X, y = correlated(12, 40, 5)
+    model = gd.SubsetRegressor(**PLAIN).fit(X, X[:, 0] + y)
+    for shape, what in (((10**5, 10**5), "cells"), ((10**11, 5), "rows"), ((9, 10**11), "columns")):
+        huge = sparse.coo_array(([1.0], ([0], [0])), shape=shape)
+        for use in (model.predict, model.equation_.predict, lambda X: gd.search(X, y)):
+            with pytest.raises(gd.InputError, match=f"{what}, and the limit"):
+                use(huge)
+
+
+def fragile():
+    """Two near-copies whose tiny difference tells the classes apart, and a sturdy column."""
+    common, fine, sturdy = np.random.default_rng(13).standard_normal((3, 120))
+    y = np.arange(120) % 2
+    return np.column_stack([common, common + 0.01 * (y + 0.1 * fine), sturdy + 2 * y]), y
+
+
+def test_tuning_and_assess_give_held_out_rows_the_noise():
+    X, y = fragile()
+    assert gd.search(X, y, backend="numpy").best.indices == (0, 1)
+    result = gd.search(X, y, noise=0.1, backend="numpy")
+    assert 2 in result.best.indices
+    assert result.recipe["noise"] == 0.1
+    noisy = X + 0.1 * np.random.default_rng(0).standard_normal(X.shape)
+    assert np.mean(result.rule.predict(noisy) != y) < 0.25
+    # On rows without the noise, this column would make no error.
+    lone = X[:, 1:2] - X[:, :1]
+    assessment = gd.assess(lone, y, cv=3, noise=0.005, **PLAIN)
+    assert assessment.error == pytest.approx(norm.cdf(-1), abs=0.08)
+    assert gd.search(lone, y, noise=1.0, backend="numpy").beats_no_features is False
+
+
+def test_logistic_weights_are_those_for_noisy_rows():
+    generator, y = np.random.default_rng(14), np.arange(2000) % 2
+    X = generator.standard_normal((2000, 2)) + 2 * y[:, None]
+    rule = gd.search(X, y, fit="logistic", noise=[0, 2], include="x*", **PLAIN).rule
+    assert rule.coefficients[0] == pytest.approx([2, 2 / 5], rel=0.15)
+
+
+def spectra_frame():
+    X, y = spectra(15, 30, 20, 0.05)
+    return pd.DataFrame(X, columns=[f"nm{1176 - 4 * band}" for band in range(20)]), y
+
+
+def test_the_picture_shows_the_mean_spectra_and_the_chosen_bands():
+    frame, y = spectra_frame()
+    options = {"exclude": "1100:1110", "include": "nm1140", "max_size": 2, **PLAIN}
+    result = gd.search(frame.assign(age=frame["nm1120"] ** 2), y, **options)
+    ax = gd.plots.spectra(result, Figure().add_subplot())
+    means = frame.groupby(y).mean().to_numpy()[:, ::-1]
+    for line, expected in zip(ax.lines[:2], means, strict=True):
+        assert_array_equal(line.get_xdata(), np.arange(1100, 1180, 4))
+        assert_allclose(line.get_ydata(), [np.nan] * 3 + list(expected[3:]))
+    marked = {f"nm{line.get_xdata()[0]:g}" for line in ax.lines[2:]}
+    assert marked == set(result.best.features) - {"age"}
+    assert ax.xaxis_inverted()
+    result = gd.regress(frame, target := frame["nm1100"] ** 3, **options)
+    ax = gd.plots.spectra(result, Figure().add_subplot(), centred=True)
+    highest = frame["nm1176"][target.nlargest(10).index].mean()
+    assert ax.lines[2].get_ydata()[-1] == pytest.approx(highest - frame["nm1176"].mean())
+
+
+def test_only_smooth_numbered_columns_are_taken_for_a_spectrum():
+    frame, y = spectra_frame()
+    named = frame.set_axis(list("abcdefghijklmnopqrst"), axis=1)
+    for X, expected in ((frame, True), (named, False), (correlated(1, 30, 20)[0], False)):
+        assert Spectrum.of(gd.plan(X, y, **PLAIN).problem.prepared).is_smooth is expected
+
+
+def test_the_commands_take_noise_ranges_and_patterns(tmp_path):
+    frame, y = spectra_frame()
+    table, model, page = (tmp_path / name for name in ("t.csv", "m.json", "r.html"))
+    frame.assign(lot1="007", y=y).to_csv(table, index=False)
+    common = ["search", table, "--label", "y", "--criterion", "wilks", "--max-size", 2, "--json"]
+    common += ["--backend", "numpy", "--exclude", "nm1100:nm1104,nm117*,lot?"]
+    printed = invoke(*common, "--noise", "nm115*=0.2,0.1", "--save", model, "--report", page)
+    options = {"criterion": "wilks", "max_size": 2, "backend": "numpy"}
+    noise = [0.2 if name.startswith("nm115") else 0.1 for name in frame]
+    expected = gd.search(frame, y, exclude=[0, 1, 18, 19], noise=noise, **options)
+    assert json.loads(printed.stdout)["best"]["score"] == pytest.approx(expected.best.score)
+    assert 'alt="Mean spectra"' in page.read_text("utf-8")
+    assert "decimals with a point" in invoke(*common, "--noise", "0,001").stderr
+    kept = json.loads(invoke("predict", model, table, "--keep", "lot*,1100:1104", "--json").stdout)
+    assert kept["lot1"][0] == "007"
+    assert {"nm1100", "nm1104"} < set(kept)
