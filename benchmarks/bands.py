@@ -11,8 +11,8 @@ from .measuring import report
 from .tables import load
 
 NOISE, N_DRAWS = 0.001, 50
-# The first, without noise, is the default of release 0.1.0, whose bic counted every replicate.
-RECIPES = {"bic": {"criterion": "bic", "groups": False}, "the default": {}}
+# Searches that are not told of the noise. The release's bic counted every replicate as a row.
+BLIND = {"0.1.0's": {"criterion": "bic", "groups": False}, "the default": {}}
 
 
 def cross_validate(X, y, **options):
@@ -36,10 +36,9 @@ def cross_validate(X, y, **options):
 def bands(folder):
     if (table := load("mayonnaise_nir", folder)) is None:
         return
-    for name, recipe in RECIPES.items():
-        ours, blind = (cross_validate(*table, **recipe, noise=own) for own in (NOISE, None))
-        texts = (
-            "{1:.1%} (clean {0:.1%}; {2:.0f}; {3:.1f} s)".format(*own) for own in (ours, blind)
-        )
-        work = f"mayonnaise with noise, {name}"
-        report(work, *texts, "2/3 of the error", ours[1] < 2 / 3 * blind[1])
+    text = "{1:.1%} (clean {0:.1%}; {2:.0f}; {3:.1f} s)".format
+    ours = cross_validate(*table, noise=NOISE)
+    for name, recipe in BLIND.items():
+        blind = cross_validate(*table, **recipe)
+        work, is_met = f"noisy mayonnaise, beside {name}", ours[1] < blind[1] / 2
+        report(work, text(*ours), text(*blind), "half the error", is_met)

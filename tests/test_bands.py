@@ -373,6 +373,8 @@ def test_the_commands_take_noise_ranges_and_patterns(tmp_path):
     assert json.loads(printed.stdout)["best"]["score"] == pytest.approx(expected.best.score)
     assert 'alt="Mean spectra"' in page.read_text("utf-8")
     assert "decimals with a point" in invoke(*common, "--noise", "0,001").stderr
-    kept = json.loads(invoke("predict", model, table, "--keep", "lot*,1100:1104", "--json").stdout)
+    kept = json.loads(
+        invoke("predict", model, table, "--keep=lot*", "--keep=1100:1104", "--json").stdout
+    )
     assert kept["lot1"][0] == "007"
     assert {"nm1100", "nm1104"} < set(kept)
