@@ -5,7 +5,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import features, narrow, one_thread, whole_machine
+from . import constraints, features, narrow, one_thread, whole_machine
 from .bands import bands
 from .costs import cost_model
 from .measuring import header
@@ -27,6 +27,8 @@ SECTIONS = {
         wide_proofs,
         wide_peers,
         least_shrinkage,
+        constraints.groups,
+        constraints.constraints,
         cost_model,
         precision,
         whole_machine.processes,

@@ -10,7 +10,8 @@ from os import PathLike
 from typing import Any
 
 from .errors import InputError
-from .utils.checks import check_choice, check_positive, check_whole
+from .utils.checks import check_choice, check_not_negative, check_positive, check_whole
+from .utils.listings import as_groups, as_prices, with_members
 from .utils.wording import option_text
 
 CRITERIA = (
@@ -22,6 +23,7 @@ FITS = ("fisher", "logistic")
 BACKENDS = ("auto", "cuda", "cpu", "numpy")
 STRATEGIES = ("auto", "exhaustive", "batched", "bound", "beam", "adaptive")
 MISSING = ("fill", "drop", "error")
+CONSTRAINTS = ("feature_groups", "feature_costs", "budget", "min_spacing")
 MAX_TOP = 10_000
 MAX_EFFORT = 1e9
 MAX_THREADS = 1024
@@ -42,6 +44,10 @@ class Options:
     top: int = 10
     include: Iterable[int | str] | int | str = ()
     exclude: Iterable[int | str] | int | str = ()
+    feature_groups: Any = None
+    feature_costs: Any = None
+    budget: float | None = None
+    min_spacing: float | None = None
     check: Any = None
     groups: Any = None
     missing: str = "fill"
@@ -110,6 +116,7 @@ class Options:
             if isinstance(values := getattr(self, name), Iterator):
                 object.__setattr__(self, name, tuple(values))
         object.__setattr__(self, "noise", _checked_noise(self.noise))
+        self._check_constraints()
         self._check_devices()
         _to_bytes(self.memory_limit)
 
@@ -124,6 +131,22 @@ class Options:
                 raise InputError(
                     f"{option_text(larger, high)} is below {option_text(smaller, low)}."
                 )
+
+    def _check_constraints(self) -> None:
+        if self.feature_groups is not None:
+            object.__setattr__(self, "feature_groups", groups := as_groups(self.feature_groups))
+            for name in ("include", "exclude"):
+                object.__setattr__(self, name, with_members(getattr(self, name), groups))
+        if self.feature_costs is not None:
+            object.__setattr__(self, "feature_costs", as_prices(self.feature_costs))
+        if self.budget is not None:
+            check_not_negative("budget", self.budget)
+            if self.feature_costs is None:
+                raise InputError(
+                    f"{option_text('budget')} needs prices. Give {option_text('feature_costs')}."
+                )
+        if self.min_spacing is not None:
+            check_positive("min_spacing", self.min_spacing)
 
     def _check_log(self) -> None:
         log: Any = self.log

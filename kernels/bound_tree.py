@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import drops, set_factor, tree_path, tree_records
+from . import block_nodes, drops, set_factor, tree_limits, tree_path, tree_records
 from .drops import Drops, drop, empty_drops, loss_of
 from .marks import allocates_nothing
 from .set_factor import (
@@ -23,6 +23,7 @@ from .set_factor import (
     n_extra_columns,
     n_inflated,
 )
+from .tree_limits import BARRED, Limits, allows, n_allowed, narrow
 from .tree_path import (
     DECIDED,
     POSITION,
@@ -43,7 +44,6 @@ from .tree_records import (
     Rows,
     Standings,
     empty_rows,
-    last_alive,
     rank,
     read_row,
     write_row,
@@ -89,6 +89,11 @@ class Task(NamedTuple):
     """Up to this a set and its subsets are surely valid, and their values are their scores."""
     walk_costs: Array
     """By free features and depth, a leaf's cost; infinite where branching is cheaper."""
+    block_walk_costs: Array
+    """Likewise, where some of them have several columns."""
+    widest: int
+    """The most columns in a free feature of a leaf."""
+    limits: Limits
     costs: TreeCosts
     quota: float
 
@@ -111,7 +116,8 @@ def plant(task: Task, nodes: Array) -> Tree:
     chain = empty_drops(*task.statistics.contrasts.shape[::-1])
     # Dividing adds a row for each feature at most, and so does leaving a path.
     spare = 2 * n_features + 4
-    waiting = empty_rows(len(nodes) + spare, n_features)
+    n_blocks = int(np.count_nonzero(np.diff(task.statistics.starts) > 1))
+    waiting = empty_rows(len(nodes) + spare + (n_blocks + 2) ** 2 // 2, n_features)
     waiting.rows[: len(nodes)], waiting.values[:], waiting.filled[0] = nodes, np.inf, len(nodes)
     waiting.rows[: len(nodes), DEPTH] = nodes[:, N_MEMBERS] - nodes[:, N_FIXED]
     tally = np.zeros(1, _TALLY)
@@ -131,11 +137,13 @@ def prune(task: Task, standings: Standings, tree: Tree) -> None:
         while level >= 0:
             dropped, cost = _enter(task.costs, tree, level)
             if level == 0 or (tally["is_valid"] and tally["credit"] > 0):
-                _eliminate(standings, tree, level, dropped, cost, task.costs.leader)
+                _eliminate(task, standings, tree, level, dropped, cost)
+            n_open = _narrow(task.limits, tree, level, dropped, cost)
             depth = depth_of(
                 path, tree.drops, level, dropped, thresholds, tally["allowance"], tally["width"]
             )
-            branch(path, level, _delegate(task, standings, tree, level, depth), tally["width"])
+            depth = _delegate(task, standings, tree, level, depth, n_open)
+            _branch(task.limits, path, level, depth, n_open, tally["width"])
             level = next_child(path, tree.drops, level, thresholds, tally["allowance"])
 
 
@@ -153,6 +161,39 @@ def _enter(costs: TreeCosts, tree: Tree, level: int) -> tuple[int, float]:
     return dropped, cost
 
 
+def _narrow(limits: Limits, tree: Tree, level: int, dropped: int, cost: float) -> int:
+    """How many of a node's free features may join its fixed ones. Under limits it lists them."""
+    path, tally = tree.path, tree.tally[0]
+    node = path.nodes[level]
+    if not limits.binds:
+        return int(node["n_free"])
+    n_fixed = node["n_fixed"]
+    set_keys(path, tree.drops, level, dropped, dropped, tally["width"])
+    list_free(path, level, n_fixed, tally["width"])
+    size, largest = narrow(limits, path.members, n_fixed, n_fixed + node["n_free"])
+    node["largest"] = min(node["largest"], largest)
+    tally["work"] += cost
+    return int(size - n_fixed)
+
+
+def _branch(limits: Limits, path: Path, level: int, depth: int, n_open: int, width: int) -> None:
+    """A node with a feature that cannot join has one child, which drops it."""
+    node = path.nodes[level]
+    if depth < 0 or n_open == node["n_free"]:
+        branch(path, level, depth, width)
+        if limits.binds and depth > 0:
+            allowed = n_allowed(limits, path.members, node["largest"])
+            node["child"] = allowed - node["n_fixed"] + 1
+        return
+    keys, costliest = path.keys[level + 1], -1
+    for j in range(width):
+        if keys[j] < DECIDED and limits.marks[path.features[j]] == BARRED:
+            costliest = max(costliest, keys[j])
+    # The child frees the features whose keys are below that of its drop.
+    keys[costliest & POSITION] = path.picks[node["n_fixed"]] = DECIDED // 2 | costliest & POSITION
+    node["largest"], node["child"] = node["n_fixed"] + depth, 1
+
+
 def _is_full(written: Rows) -> bool:
     return bool(written.filled[0] >= _MOST_ROWS)
 
@@ -162,39 +203,72 @@ def _open_next(task: Task, all_thresholds: Array, tree: Tree) -> bool:
     tally, members, starts = tree.tally[0], tree.path.members, task.statistics.starts
     tree.open.filled[0] = row = tree.open.filled[0] - 1
     n_fixed, size = read_row(tree.open.rows, row, members)
-    n_extra = n_extra_columns(starts, members, 0, n_fixed)
-    thresholds = all_thresholds[n_extra]
-    if last_alive(thresholds, n_fixed, size, tree.open.values[row]) < n_fixed:
+    bound, largest = tree.open.values[row], n_fixed + tree.open.rows[row, DEPTH]
+    if not allows(task.limits, members, n_fixed):
         return False
-    tally["work"] += task.costs.factorisation + task.costs.factorisation_by_cubed_size * size**3
+    if task.limits.binds:
+        size, affordable = narrow(task.limits, members, n_fixed, size)
+        largest = min(largest, affordable)
+    n_extra, n_free = n_extra_columns(starts, members, 0, n_fixed), size - n_fixed
+    n_columns = size + n_extra_columns(starts, members, 0, size)
+    shape = block_nodes.narrowest(starts, members, n_fixed, size)
+    depth = block_nodes.deepest(all_thresholds, n_fixed, n_extra, shape, largest - n_fixed, bound)
+    has_blocks = shape[0] < n_free
+    if depth < 0 or (has_blocks and _walks_blocks(task, tree, n_fixed, size, depth, bound)):
+        return False
+    costs = task.costs
+    tally["work"] += costs.factorisation + costs.factorisation_by_cubed_size * n_columns**3
     value, allowance, inflation, culprit = factorise(task.statistics, members, size, tree.factor)
-    depth = last_alive(thresholds, n_fixed, size, value + allowance) - n_fixed
+    depth = block_nodes.deepest(all_thresholds, n_fixed, n_extra, shape, depth, value + allowance)
     if depth < 0 or (culprit < n_fixed and task.statistics.most_inflation < np.inf):
         return False
-    # Only single columns are dropped or walked, so blocks are decided first.
-    place = n_fixed
-    while place < size and not n_extra_columns(starts, members, place, place + 1):
-        place += 1
-    walking = task.walk_costs[size - n_fixed, depth]
-    if place < size:
-        _divide(tree.open, members, n_fixed, size, place, value + allowance)
+    walking = np.inf if has_blocks else task.walk_costs[n_free, depth]
+    if has_blocks and value < np.inf:
+        # A path drops only single columns, so blocks are decided first.
+        n_free_columns = n_columns - n_fixed - n_extra
+        margin, n_contrasts = allowance / value, len(task.statistics.contrasts)
+        width = drops.begin(tree.drops, tree.factor.work, n_columns, n_free_columns, margin)
+        block_nodes.weigh(starts, tree.path, tree.drops, n_fixed, size, value, width, task.widest)
+        counts = n_fixed, n_extra, n_free
+        depth = block_nodes.deepest_by_floors(
+            all_thresholds, tree.path, n_contrasts, counts, shape, depth, value, allowance
+        )
+        if depth >= 0 and not _walks_blocks(task, tree, n_fixed, size, depth, value + allowance):
+            block_nodes.open_children(tree.open, tree.path, n_fixed, size, depth, value, allowance)
     elif value == np.inf and walking < np.inf:
         tally["work"] += walking
         write_row(tree.leaves, members, n_fixed, size, depth, value)
     elif value == np.inf or (
-        culprit < size and n_inflated(tree.factor, size + n_extra, inflation) <= n_fixed + depth
+        culprit < size and n_inflated(tree.factor, n_columns, inflation) <= n_fixed + depth
     ):
         # Invalid subsets of a wanted size would flood the confirmation, and raise no threshold.
         place = culprit if n_fixed <= culprit < size else n_fixed
         _divide(tree.open, members, n_fixed, size, place, value + allowance)
     else:
         margin = allowance / value
-        width = drops.begin(tree.drops, tree.factor.work, size + n_extra, size - n_fixed, margin)
+        width = drops.begin(tree.drops, tree.factor.work, n_columns, n_free, margin)
         tree_path.start(tree.path, n_fixed, size, value, width)
         tally["allowance"], tally["n_extra"], tally["width"] = allowance, n_extra, width
         tally["is_valid"] = inflation <= task.safe_inflation
         return True
     return False
+
+
+def _walks_blocks(
+    task: Task, tree: Tree, n_fixed: int, size: int, depth: int, bound: float
+) -> bool:
+    """Make a leaf of the node in `members`, if it is small enough."""
+    walking, members = task.block_walk_costs[size - n_fixed, depth], tree.path.members
+    starts = task.statistics.starts
+    for place in range(n_fixed, size if depth else n_fixed):
+        if n_extra_columns(starts, members, place, place + 1) >= task.widest:
+            return False
+    if walking < np.inf:
+        n_columns = size + n_extra_columns(starts, members, 0, size)
+        building = task.costs.leaf_by_squared_size + task.costs.leaf_by_cubed_size * n_columns
+        tree.tally[0]["work"] += walking + n_columns**2 * building
+        write_row(tree.leaves, members, n_fixed, size, depth, bound)
+    return bool(walking < np.inf)
 
 
 def _divide(into: Rows, members: Array, n_fixed: int, size: int, place: int, bound: float) -> None:
@@ -205,12 +279,16 @@ def _divide(into: Rows, members: Array, n_fixed: int, size: int, place: int, bou
     write_row(into, members, n_fixed, size - 1, size - n_fixed - 1, bound)
 
 
-def _delegate(task: Task, standings: Standings, tree: Tree, level: int, depth: int) -> int:
-    """Write a row for what the tree will not explore of a node. Returns the depth left to it."""
+def _delegate(
+    task: Task, standings: Standings, tree: Tree, level: int, depth: int, n_free: int
+) -> int:
+    """Write a row for what the tree will not explore of a node, with the `n_free` features that
+    may join. Returns the depth left to it."""
     node, tally, members = tree.path.nodes[level], tree.tally[0], tree.path.members
-    n_fixed, n_free = node["n_fixed"], node["n_free"]
+    n_fixed = node["n_fixed"]
     size, bound = n_fixed + n_free, node["value"] + tally["allowance"]
-    is_hopeful = bound > standings.thresholds[tally["n_extra"], size]
+    is_hopeful = n_free == node["n_free"] and bound > standings.thresholds[tally["n_extra"], size]
+    is_hopeful = is_hopeful and allows(task.limits, members, size)
     if depth < 0 and not is_hopeful:
         return depth
     walked = n_free if is_hopeful else depth
@@ -219,7 +297,8 @@ def _delegate(task: Task, standings: Standings, tree: Tree, level: int, depth: i
     is_full = _is_full(tree.leaves)
     if not (is_hopeful or walking < np.inf or is_late or is_full):
         return depth
-    list_free(tree.path, level, n_fixed, tally["width"])
+    if not task.limits.binds:
+        list_free(tree.path, level, n_fixed, tally["width"])
     if is_full or (is_late and walking == np.inf):
         write_row(tree.open, members, n_fixed, size, walked, bound)
         return -1
@@ -238,7 +317,7 @@ def _delegate(task: Task, standings: Standings, tree: Tree, level: int, depth: i
 
 
 def _eliminate(
-    standings: Standings, tree: Tree, origin: int, dropped: int, cost: float, reward: float
+    task: Task, standings: Standings, tree: Tree, origin: int, dropped: int, cost: float
 ) -> None:
     """Backward elimination from a node meets good subsets of each size, and near-copies."""
     path, chain, tally = tree.path, tree.drops, tree.tally[0]
@@ -251,8 +330,11 @@ def _eliminate(
             promote_copies(path, chain, level, width)
         if tally["is_valid"] and value > standings.thresholds[n_extra, size]:
             list_free(path, level, node["n_fixed"], width)
-            if rank(standings, path.members, size, n_extra, value - tally["allowance"]):
-                tally["credit"] += reward
+            is_allowed = allows(task.limits, path.members, size)
+            if is_allowed and rank(
+                standings, path.members, size, n_extra, value - tally["allowance"]
+            ):
+                tally["credit"] += task.costs.leader
                 if not _is_full(tree.sightings):
                     write_row(tree.sightings, path.members, size, size, 0, value)
         if size > node["n_fixed"]:
@@ -269,6 +351,11 @@ HELPERS = (
     *drops.HELPERS,
     *tree_records.HELPERS,
     *tree_path.HELPERS,
+    *tree_limits.HELPERS,
+    *block_nodes.HELPERS,
+    _narrow,
+    _branch,
+    _walks_blocks,
     _is_full,
     _enter,
     _open_next,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from .block_walk import walk_blocks
 from .machine import Machine
 from .recurrences import Recurrence
 from .subtree_walk import walk_subtrees
@@ -11,24 +12,30 @@ from .tile_walk import walk_tile
 
 @dataclass(frozen=True)
 class Kernel:
-    walk: Literal["subtree", "tile"]
+    walk: Literal["subtree", "block", "tile"]
     recurrence: Recurrence
     unrolled: int
     """Features handled in straight-line code: the last of a subtree, or the stem of a tile."""
     single: bool = False
     """Whether it screens in float32."""
+    constrained: bool = False
+    """Whether it keeps to a budget, and prunes where features are too close."""
 
     @property
     def name(self) -> str:
         kind = type(self.recurrence).__name__.lower()
         name = f"{self.walk}_{kind}_{self.recurrence.feature_width}_{self.unrolled}"
+        name += "_constrained" * self.constrained
         return f"{name}_single" if self.single else name
 
     @property
     def shares_rows(self) -> bool:
         """Whether a team's slots take rows of one subset, not subsets of their own."""
-        return self.walk == "subtree" and self.recurrence.over_rows is not None
+        return self.walk != "tile" and self.recurrence.over_rows is not None
 
     def run(self, machine: Machine) -> None:
-        walk = walk_subtrees if self.walk == "subtree" else walk_tile
-        walk(machine, self.recurrence, self.unrolled, self.single)
+        if self.walk == "block":
+            walk_blocks(machine, self.recurrence, self.constrained)
+        else:
+            walk = walk_subtrees if self.walk == "subtree" else walk_tile
+            walk(machine, self.recurrence, self.unrolled, self.single, self.constrained)

@@ -1,6 +1,6 @@
 """The states along one path of the subset tree, and the depth-first order in which they arise."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ LOOPED_DEPTH = 2
 # A step on features with more values than this needs all of a GPU thread's registers itself.
 _WIDEST_HELD = 20
 
+Partner = Callable[[Value], Value]
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -21,6 +23,11 @@ class Layout:
 
     recurrence: Recurrence
     n_row_steps: Value
+    has_ledger: bool = False
+    """Under constraints a path keeps what each level has spent, and each column's price."""
+
+    def ledger_size(self, widest: Value) -> Value:
+        return MAX_DEPTH + 2 + widest if self.has_ledger else 0
 
     def row_sum(self, which: int) -> Value:
         return self.recurrence.node_width + which * self.n_row_steps
@@ -42,12 +49,12 @@ class Layout:
         return int(self.feature(self.recurrence.unrolled)) if is_wide else 0
 
     def stack_size(self, n_free: int, n_fixed: int, depth: int) -> int:
-        """Links, the states below the root, and the root with its fixed features."""
+        """The ledger, links, the states below the root, and the root with its fixed features."""
         widest = n_free + n_fixed
         below = min(n_free, depth) * self.feature(n_free)
-        return int(
-            self.unheld_size + widest * self.recurrence.link_width + below + self.feature(widest)
-        )
+        links = widest * self.recurrence.link_width
+        ahead = self.unheld_size + self.ledger_size(widest) + links
+        return int(ahead + below + self.feature(widest))
 
 
 class State(NamedTuple):
@@ -88,6 +95,8 @@ class Node(NamedTuple):
     """How many of the root's free features it has taken."""
     position: Value
     n_undecided: Value
+    spent: Value = 0.0
+    """As a share of the budget."""
 
 
 class Path:
@@ -119,6 +128,9 @@ class Path:
         else:
             self.held = State(machine.registers(compact.feature(n_held)), compact)
         start = start + layout.unheld_size
+        if layout.has_ledger:
+            self._spent, self.shares = machine.stack(start), machine.stack(start + MAX_DEPTH + 2)
+            start = start + layout.ledger_size(widest)
         self._links, self._state_size = machine.stack(start), state_size
         self._first_state = start + widest * self.recurrence.link_width
 
@@ -152,10 +164,20 @@ class Path:
         n_undecided[0] = top.n_undecided + 2
         n_undecided[1], positions[1] = top.n_undecided, top.position
         entry, child = machine.variable(1), machine.variable(0)
+        if has_ledger := self.layout.has_ledger:
+            self._spent[1] = top.spent
         for _ in machine.repeat_while(lambda: entry.value > 0):
             level, count = top.level + entry.value - 1, n_undecided[entry.value]
-            yield Node(self.state(count, level), level, positions[entry.value], count)
-            child.value = machine.where(self.has_children(level), floor, count)
+            spent = self._spent[entry.value] if has_ledger else 0.0
+            node = Node(self.state(count, level), level, positions[entry.value], count, spent)
+            goes_on = self.has_children(level)
+            if has_ledger:
+                # Features that are too close have NaN for their pair, and so has their node.
+                is_allowed = machine.team_any(spent + 0.0 * self.held.node()[0] <= 1.0)
+                goes_on = goes_on & is_allowed
+            for _ in machine.when(is_allowed) if has_ledger else (None,):
+                yield node
+            child.value = machine.where(goes_on, floor, count)
             for _ in machine.repeat_while(lambda: child.value >= n_undecided[entry.value]):
                 child.value = n_undecided[entry.value] + 1
                 entry.value = entry.value - 1
@@ -166,15 +188,34 @@ class Path:
                 # A first child follows its parent at once.
                 for _ in machine.when(k > floor):
                     source.copy_to(self.held, self.n_held)
-                self.eliminate(source, target, k)
+                self.take(source, target, k, level)
+                if has_ledger:
+                    self._spent[parent + 1] = (
+                        self._spent[parent] + self.shares[self.first_column(k)]
+                    )
                 for _ in machine.when((k > floor + 1) | self.is_last(level)):
                     self.held.copy_to(target, self.n_held)
                 positions[parent + 1] = positions[parent] + self.n_before(k, level - 1)
                 n_undecided[parent + 1] = k
                 entry.value = parent + 1
 
-    def eliminate(self, source: State, target: State, k: Value) -> None:
-        """Add feature k, and update the features before it. What is held changes in place."""
+    def first_column(self, k: Value) -> Value:
+        return k
+
+    def take(self, source: State, target: State, k: Value, level: Value) -> None:
+        """Make the child at `level` that adds feature k."""
+        self.eliminate(source, target, k)
+
+    def eliminate(
+        self,
+        source: State,
+        target: State,
+        k: Value,
+        lowest: Value = None,
+        first_partner: Partner | None = None,
+    ) -> None:
+        """Add column k, and update the columns before it, from `lowest` on, and each one's pairs
+        from its `first_partner` on. What is held changes in place."""
         machine, recurrence, link_width = self.machine, self.recurrence, self.recurrence.link_width
         taken = source.feature(k)
         node, pivot = recurrence.pivot(machine, self.held.node(), taken, invert(machine, taken[0]))
@@ -192,9 +233,9 @@ class Path:
 
         for j in range(self.n_held):
             links.append(update(j, self.held, self.held))
-        for j in machine.range(self.n_held, k):
+        for j in machine.range(self.n_held if lowest is None else lowest, k):
             link = update(j, source, target)
-            for i in machine.range(self.n_held, j):
+            for i in machine.range(first_partner(j) if first_partner else self.n_held, j):
                 other = tuple(self._links[i * link_width + v] for v in range(link_width))
                 target.store(
                     self.layout.pair(j, i), recurrence.pair(source.pair(j, i), link, other)

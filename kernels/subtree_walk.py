@@ -14,6 +14,7 @@ Arguments
     n_before[feature, depth]        subsets of the earlier features, up to that depth
     state_size                      the distance between states in the stack
     n_row_steps, deviations[column, row], constants[value, row], counts      leave-one-out only
+    shares[column]                  under constraints: of the budget, at a feature's first column
 
 and in single precision:
     single_thresholds, single_constants, single_counts      the last constant is a row's scale
@@ -33,41 +34,50 @@ from .allowances import ALLOWANCES, Rounding, RowAllowance
 from .chain import Chain, Leniency, screen
 from .machine import Machine, Value, largest, maximum, minimum
 from .recurrences import Recurrence
-from .states import MAX_DEPTH, Layout, Node, Path, State
+from .states import MAX_DEPTH, Layout, Node, Partner, Path, State
 
 N_THRESHOLDS = MAX_DEPTH + 8
 
 
-def walk_subtrees(machine: Machine, recurrence: Recurrence, unrolled: int, single: bool) -> None:
+def walk_subtrees(
+    machine: Machine, recurrence: Recurrence, unrolled: int, single: bool, constrained: bool
+) -> None:
     for team in machine.teams(machine.integer("n_teams")):
-        walk = _Walk(machine, recurrence, unrolled, team)
+        walk = Walk(machine, recurrence, unrolled, team, constrained)
         if single:
             walk.run_in_single()
         else:
             walk.run()
 
 
-class _Walk:
-    def __init__(self, machine: Machine, recurrence: Recurrence, unrolled: int, team: Value):
+class Walk:
+    def __init__(
+        self,
+        machine: Machine,
+        recurrence: Recurrence,
+        unrolled: int,
+        team: Value,
+        constrained: bool,
+    ):
         self.machine, self.recurrence, self.unrolled = machine, recurrence, unrolled
         n_roots = machine.integer("n_roots")
         if recurrence.over_rows:
             self.root, self.reports = team, machine.is_first_slot
-            self.layout = Layout(recurrence, machine.integer("n_row_steps"))
+            self.layout = Layout(recurrence, machine.integer("n_row_steps"), constrained)
         else:
             root = team * machine.width + machine.slot
             self.root, self.reports = minimum(machine, root, n_roots - 1), root < n_roots
-            self.layout = Layout(recurrence, 0)
+            self.layout = Layout(recurrence, 0, constrained)
         self.first_column = self.root * machine.integer("n_places")
-        self.n_free = maximum(machine, self._most("n_free"), unrolled)
-        self.n_fixed = self._most("n_fixed")
-        self.depth = self._most("depth")
+        self.n_free = maximum(machine, self.most("n_free"), unrolled)
+        self.n_fixed = self.most("n_fixed")
+        self.depth = self.most("depth")
         self.size = machine.integers("size")[self.root]
 
     def run(self) -> None:
         self._copy_thresholds(self.machine)
         path = self._path(N_THRESHOLDS, self.unrolled, self.unrolled)
-        self._screen_below(path, self._build_root(path), None)
+        self._screen_below(path, self.build_root(path), None)
 
     def run_in_single(self) -> None:
         machine, single, unrolled = self.machine, self.machine.single(), self.unrolled
@@ -79,9 +89,13 @@ class _Walk:
             single, self.layout, N_THRESHOLDS, count, state_size, self.depth, unrolled, unrolled
         )
         allowance, scales = ALLOWANCES[type(self.recurrence)], machine.reals("scales")
-        for node in path.nodes(self._build_root(path)):
+        root, has_ledger = self.build_root(path), self.layout.has_ledger
+        for j in machine.range(0, count) if has_ledger else ():
+            twigs.shares[j] = single.rounded(path.shares[j])
+        for node in path.nodes(root):
             rounding = self._rounding(node.state, count)
             error, limit = rounding.error, machine.reals("limits")[self.size + node.level]
+            error = machine.where(node.spent <= 1.0, error, math.nan) if has_ledger else error
             machine.report(
                 (error > limit) & self.reports, (self.root, self.depth, node.position, 0)
             )
@@ -96,7 +110,9 @@ class _Walk:
                 if isinstance(allowance, RowAllowance):
                     own = tuple(single.rounded(scales[at]) for at in range(allowance.n_scales))
                     leniency = Leniency(allowance, single.rounded(error), own)
-                self._screen_below(twigs, Node(state, node.level, node.position, count), leniency)
+                spent = single.rounded(node.spent) if has_ledger else 0.0
+                twig = Node(state, node.level, node.position, count, spent)
+                self._screen_below(twigs, twig, leniency)
 
     def _rounding(self, state: State, count: Value) -> Rounding:
         machine = self.machine
@@ -104,10 +120,11 @@ class _Walk:
         for j in machine.range(0, count):
             weight = machine.reals("weights")[self._column(j)]
             variance = largest(machine, state.feature(j)[: self.recurrence.n_matrices])
-            condition.value = condition.value + weight * variance
+            # A feature that is too close to a member has NaN, and no subset takes it.
+            condition.value = condition.value + weight * maximum(machine, variance, 0.0)
         return Rounding(machine.reals("roundoff")[0], machine.sqrt(condition.value))
 
-    def _most(self, name: str) -> Value:
+    def most(self, name: str) -> Value:
         return self.machine.team_max(self.machine.integers(name)[self.root])
 
     def _path(self, start: Value, n_held: int, floor: Value) -> Path:
@@ -126,7 +143,12 @@ class _Walk:
             threshold = machine.reals("thresholds")[self.size + level]
             own[level] = machine.where(self.reports, threshold, math.nan)
 
-    def _build_root(self, path: Path) -> Node:
+    def is_first_of_a_feature(self, place: Value) -> Value:
+        """Of a free one."""
+        return place < self.n_free
+
+    def build_root(self, path: Path, first_partner: Partner | None = None) -> Node:
+        """Each column gets its pairs from its `first_partner` on."""
         machine, recurrence, layout = self.machine, self.recurrence, self.layout
         state, n_columns = path.state(self.n_free, 0), machine.integer("n_columns")
         features, pairs = machine.reals("features"), machine.reals("pairs")
@@ -136,10 +158,12 @@ class _Walk:
             column = self._column(j)
             values = [features[v * n_columns + column] for v in range(recurrence.feature_width)]
             # Padding among the free features is made singular, so that no subset holds it.
-            padding = machine.where(j < self.n_free, n_columns - 1, n_columns)
+            padding = machine.where(self.is_first_of_a_feature(j), n_columns - 1, n_columns)
             values[0] = machine.where(column < padding, values[0], 0.0)
             state.store(layout.feature(j), tuple(values))
-            for i in machine.range(0, j):
+            if layout.has_ledger:
+                path.shares[j] = machine.reals("shares")[column]
+            for i in machine.range(first_partner(j) if first_partner else 0, j):
                 at, plane = column * n_columns + self._column(i), n_columns * n_columns
                 pair = tuple(pairs[v * plane + at] for v in range(recurrence.pair_width))
                 state.store(layout.pair(j, i), pair)
@@ -150,9 +174,14 @@ class _Walk:
                     state.memory[layout.deviations(j) + row] = deviation
         state.copy_to(path.held, path.n_held)
         for done in machine.range(0, self.n_fixed):
-            path.eliminate(state, state, self.n_free + self.n_fixed - 1 - done)
+            path.eliminate(state, state, self.n_free + self.n_fixed - 1 - done, None, first_partner)
         path.held.copy_to(state, path.n_held)
-        return Node(state, 0, 0, self.n_free)
+        if not layout.has_ledger:
+            return Node(state, 0, 0, self.n_free)
+        spent = machine.variable(0.0)
+        for j in machine.range(self.n_free, self.n_free + self.n_fixed):
+            spent.value = spent.value + path.shares[j]
+        return Node(state, 0, 0, self.n_free, spent.value)
 
     def _screen_below(self, path: Path, top: Node, leniency: Leniency | None) -> None:
         machine = path.machine
@@ -168,9 +197,13 @@ class _Walk:
         machine = path.machine
         own = machine.stack(0)
         thresholds = [own[node.level + len(chain.steps)] for chain in chains]
-        return screen(
+        verdicts = screen(
             chains, thresholds, lambda row: path.row(node.state, row), machine.team_sum, leniency
         )
+        if not self.layout.has_ledger:
+            return verdicts
+        totals = (sum((path.shares[j] for j in own.members), node.spent) for own in chains)
+        return [own & (total <= 1.0) for own, total in zip(verdicts, totals, strict=True)]
 
     def _screen_unrolled(self, path: Path, node: Node, leniency: Leniency | None) -> None:
         """The node and all its subsets of the first few features, in straight-line code."""
@@ -185,7 +218,7 @@ class _Walk:
 
     def _screen_looped(self, path: Path, node: Node, leniency: Leniency | None) -> None:
         """The node and all its subsets of at most two more features."""
-        machine, (state, level, position, count) = path.machine, node
+        machine, (state, level, position, count, _) = path.machine, node
 
         def visit(chain: Chain, rank: Value) -> None:
             (survives,) = self._screen(path, node, [chain], leniency)

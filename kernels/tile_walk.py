@@ -15,6 +15,8 @@ the same ones, then the stems')
     threshold[0]
     n_row_steps, deviations[row, local], sums[which, row], constants[value, row], counts
                                     leave-one-out only
+    shares[local], room[0]          under constraints: prices, ascending for the inner features, and
+                                    what the fixed ones leave. Features too close have a NaN pair
 
 In single precision only the inner feature is added in float32, and what that cannot rule out is
 screened again in float64. It takes `single_scales`, and a `single_` copy of each array of reals.
@@ -24,7 +26,8 @@ A survivor is (stem, outer, inner, 0).
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 from .chain import Chain, RowState, screen
 from .machine import Machine, Memory, Value, Values, minimum
@@ -32,19 +35,23 @@ from .recurrences import Recurrence, Row
 from .tile_allowances import Start, single_test
 
 _FREE_LOOKS = 24
+# A tile has fewer inner features than 2 to this power.
+_INNER_BITS = 11
 
 Member = Callable[[Machine, Memory, Value], Value]
 """Reads its own entry of an array's row of local columns, given where the row starts."""
 
 
-def walk_tile(machine: Machine, recurrence: Recurrence, stem_size: int, single: bool) -> None:
+def walk_tile(
+    machine: Machine, recurrence: Recurrence, stem_size: int, single: bool, constrained: bool
+) -> None:
     for team in machine.teams(machine.integer("n_teams")):
         # Neighbouring teams share a panel, which therefore stays in cache.
         panel = team // machine.integer("n_stems")
         stem = team - panel * machine.integer("n_stems")
         n_live = machine.integers("outer_limit")[stem] - panel * machine.width
         for _ in machine.when(machine.team_max(n_live) > 0):
-            _walk_panel(machine, recurrence, stem_size, panel, stem, single)
+            _walk_panel(machine, recurrence, stem_size, panel, stem, single, constrained)
 
 
 def _walk_panel(
@@ -54,6 +61,7 @@ def _walk_panel(
     panel: Value,
     stem: Value,
     single: bool,
+    constrained: bool,
 ) -> None:
     n_inner, n_local = machine.integer("n_inner"), machine.integer("n_local")
     first_outer = panel * machine.width
@@ -100,7 +108,8 @@ def _walk_panel(
     node = tuple(machine.reals("node")[v] for v in range(recurrence.node_width))
     chain, inflation = Chain(machine, recurrence, node), 1.0
     features = [machine.integers("stems")[stem * stem_size + place] for place in range(stem_size)]
-    for place, member in enumerate([*(at(first_stem_feature + f) for f in features), outer_member]):
+    members = [*(at(first_stem_feature + f) for f in features), outer_member]
+    for place, member in enumerate(members):
         feature, pairs = read(machine, member, features[:place])
         chain = chain.add(member, feature, pairs)
         if single:
@@ -109,6 +118,11 @@ def _walk_panel(
     outer = first_outer + machine.slot
     inner_limit = minimum(machine, outer + machine.integer("overlap"), n_inner)
     inner_limit = machine.where(outer < machine.integers("outer_limit")[stem], inner_limit, 0)
+    if constrained:
+        spent = reduce(add, (member(machine, machine.reals("shares"), 0) for member in members))
+        # A NaN node leaves no room.
+        room = machine.reals("room")[0] - spent + 0.0 * chain.node[0]
+        inner_limit = minimum(machine, inner_limit, _n_affordable(machine, room))
     n_steps = machine.team_max(inner_limit)
 
     def screen_in_double(inner: Value) -> None:
@@ -130,7 +144,11 @@ def _walk_panel(
     step, n_looks = machine.variable(0), machine.variable(0)
 
     def is_ruled_out() -> Value:
-        return ~machine.team_any(test(*read_inner(narrow, step.value)) & (step.value < inner_limit))
+        member, feature, pairs = read_inner(narrow, step.value)
+        is_open = test(member, feature, pairs) & (step.value < inner_limit)
+        if constrained:
+            is_open = is_open & (abs(sum((own[0] for own in pairs[1:]), pairs[0][0])) >= 0.0)
+        return ~machine.team_any(is_open)
 
     for _ in machine.repeat_while(lambda: step.value < n_steps):
         # A team that needs a second look at over a third of its steps gives up on float32.
@@ -140,3 +158,12 @@ def _walk_panel(
         for _ in machine.when(step.value < n_steps):
             screen_in_double(step.value)
             step.value, n_looks.value = step.value + 1, n_looks.value + 1
+
+
+def _n_affordable(machine: Machine, room: Value) -> Value:
+    """Of the inner features, by bisection."""
+    count: Value = 0
+    for bit in reversed(range(_INNER_BITS)):
+        more = minimum(machine, count + (1 << bit), machine.integer("n_inner"))
+        count = machine.where(machine.reals("shares")[more - 1] <= room, more, count)
+    return count

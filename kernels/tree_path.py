@@ -12,11 +12,11 @@ from .drops import Drops, kept_by_several, loss_of
 from .set_factor import Array
 from .tree_records import last_alive
 
-_POSITION_BITS = 16
-POSITION = (1 << _POSITION_BITS) - 1
+POSITION_BITS = 16
+POSITION = (1 << POSITION_BITS) - 1
 DECIDED = 1 << 62
 """The key of a feature that is fixed or dropped."""
-_UNIT = 2.0**44
+UNIT = 2.0**44
 # A drop that leaves this little of another feature's variance inflation was its near-copy.
 _NEAR_COPY = 0.01
 
@@ -70,9 +70,9 @@ def set_keys(path: Path, drops: Drops, level: int, dropped: int, limit: int, wid
         square, diagonal = drops.squares[level, j], drops.diagonals[level, j]
         priority, ceiling = path.priorities[j], drops.ceilings[j]
         if (before < limit) & (before != dropped):
-            key = int(min(max(square / diagonal, priority), 1.0) * _UNIT) << _POSITION_BITS | j
-            floor = int(min(square * ceiling, 1.0) * _UNIT)
-        path.keys[level + 1, j], path.floors[j] = key, floor << _POSITION_BITS | j
+            key = int(min(max(square / diagonal, priority), 1.0) * UNIT) << POSITION_BITS | j
+            floor = int(min(square * ceiling, 1.0) * UNIT)
+        path.keys[level + 1, j], path.floors[j] = key, floor << POSITION_BITS | j
         total += floor
     return total
 
@@ -126,8 +126,8 @@ def depth_of(
     for n_kept in range(last_alive(thresholds, n_fixed, largest, value + allowance) - n_fixed + 1):
         if n_kept:
             floor = _largest_below(path.floors, floor, width)
-            total -= floor >> _POSITION_BITS
-        bound = value * kept_by_several(total / _UNIT, n_contrasts) + allowance
+            total -= floor >> POSITION_BITS
+        bound = value * kept_by_several(total / UNIT, n_contrasts) + allowance
         if bound > thresholds[n_fixed + n_kept]:
             depth = n_kept
     return depth

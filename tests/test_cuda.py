@@ -47,6 +47,13 @@ for own in RECURRENCES:
         KERNELS += [
             Kernel("tile", own, stem_size, single=True) for stem_size in (1, own.longest_stem)
         ]
+KERNELS += [Kernel("block", own, 0, constrained=True) for own in RECURRENCES[:4]]
+KERNELS += [
+    Kernel(walk, own, CudaBackend.unrolled(own, single) if walk == "subtree" else 1, single, True)
+    for own in RECURRENCES[:2]
+    for walk in ("subtree", "tile")
+    for single in (False, True)
+]
 
 
 def compile_with_nvrtc(source, architecture):

@@ -195,7 +195,7 @@ def test_a_flood_of_ties_ends_with_the_budget(monkeypatch):
 
 def test_categories_are_counted_in_the_plan_and_priced_in_the_bound():
     generator = np.random.default_rng(6)
-    codes = generator.integers(8, size=(600, 24))
+    codes = generator.integers(8, size=(600, 32))
     frame = pd.DataFrame(np.array(list("abcdefgh"))[codes]).add_prefix("c")
     y = generator.random(600) < 0.2 + 0.5 * (codes[:, 3] % 2)
     assert gd.plan(frame, y, criterion="bic").summary()["estimated_exhaustive_seconds"] > 30

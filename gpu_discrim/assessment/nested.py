@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..data.classes import Classes
+from ..data.menu import make_menu
 from ..data.outcome import Outcome
+from ..data.prepared import prepare
 from ..data.replicates import independent_units
 from ..data.sample import Sample, take_sample
 from ..data.target import Target, is_measurement
@@ -71,7 +73,8 @@ def assess(
     """
     started = time.perf_counter()
     options = Options(groups=groups, **search_options)
-    given = Options(include=() if baseline is None else baseline).include
+    listed = () if baseline is None else baseline
+    given = Options(include=listed, feature_groups=options.feature_groups).include
     options = replace(options, include=[*_listed(options.include), *_listed(given)])
     if regression is None:
         regression = options.classes is None and options.positive is None and is_measurement(y)
@@ -85,6 +88,9 @@ def assess(
         refuse_specificity(specificity, "unless there are two classes")
     names = sample.table.names
     included, given = names.find(options.include), names.find(given)
+    if options.feature_groups:
+        owners = make_menu(prepare(sample, options), options).owners
+        included, given = owners(included), owners(given)
     if given and options.max_size is not None and options.max_size <= len(included):
         raise InputError(
             f"{option_text('max_size', options.max_size)} leaves no room beside the "
@@ -93,13 +99,15 @@ def assess(
     validation = _CrossValidation(sample, options, cv, permutations, progress)
     with single_threaded_blas():
         final = validation.search(sample)
-        trials = validation.trials(sample, validation.folds, Questions(given, final.best.indices))
+        assert final.plan is not None
+        problem, menu = final.plan.problem, final.plan.problem.menu
+        questions = Questions(given, menu.owners(final.best.indices))
+        trials = validation.trials(sample, validation.folds, questions)
         chance = [
             assessment.tested_error(pool(validation.trials(own, folds, compare=None), own))
             for own, folds in (validation.shuffled() for _ in range(permutations))
         ]
-    assert final.plan is not None
-    problem, held_out = final.plan.problem, pool(trials, sample)
+    held_out = pool(trials, sample)
     design = Design(held_out.rows, VARIANCE_INFLATION)
     if sample.groups is not None:
         rows, entries = np.unique(held_out.rows, return_inverse=True)
@@ -116,14 +124,14 @@ def assess(
         notices.append("Some folds' searches reached their share of the time limit.")
     return assessment(
         **assessment.measure(final, trials, held_out, design, origins, specificity),
-        baseline=judge_baseline(tuple(names[at] for at in given), *judged),
+        baseline=judge_baseline(tuple(menu.names[at] for at in given), *judged),
         members=judge_members(final, *judged),
-        included=tuple(names[at] for at in included),
+        included=tuple(menu.names[at] for at in included),
         model=final.model,
         design=design,
         origins=origins,
-        selection_frequency=selection_frequency(problem.dataset, chosen),
-        stand_ins=stand_ins(problem.dataset, chosen),
+        selection_frequency=selection_frequency(menu, chosen),
+        stand_ins=stand_ins(menu, problem.dataset, chosen),
         fold_sizes=tuple(map(len, chosen)),
         n_permutations=permutations,
         p_value=(1 + n_as_good) / (1 + permutations) if permutations else None,

@@ -19,10 +19,10 @@ from .evaluation import HeldOut
 
 
 class Questions(NamedTuple):
-    """Which smaller models to try beside a fold's own."""
+    """Which smaller models to try beside a fold's own. Features go by their places in the menu."""
 
     baseline: list[int]
-    members: tuple[int, ...]
+    members: list[int]
 
 
 class Parts(NamedTuple):
@@ -53,7 +53,7 @@ def try_result(
 ) -> Trial:
     """Only with `compare` are smaller models, the other sizes and all features tried too."""
     assert result.plan is not None
-    problem, model = result.plan.problem, result.model
+    problem, model, menu = result.plan.problem, result.model, result.plan.problem.menu
     table = noisy_rows(sample.table, test, result.plan.options.random_state)
     truth = sample.outcome.rows(test)
     prepared = problem.prepared
@@ -77,16 +77,19 @@ def try_result(
     by_size, full = {}, np.zeros(0)
     if compare:
         for size, (leader, *_) in result.by_size.items():
-            by_size[size] = float(losses(list(leader.indices)).sum())
+            by_size[size] = float(losses(menu.weighted(leader.indices)).sum())
         shrinkage = problem.outcome.shrinkage_for_all(problem.pooled)
-        full = losses(sorted(problem.kept + problem.separators), shrinkage)
+        full = losses(
+            sorted({*menu.weighted(menu.members(problem.kept)), *problem.separators}), shrinkage
+        )
     columns = problem.dataset.blocks.columns(model.indices)
     weights = Weights(columns, model.coefficients, model.intercepts, model.centres)
     outputs = apply(list(model.indices), weights)
     guessing = truth.losses(problem.outcome.guess())
     parts = _try_parts(result, outputs, apply, compare)
     stopped = bool(result.stopped)
-    return Trial(test, result.best.indices, outputs, guessing, full, by_size, stopped, parts)
+    subset = tuple(menu.owners(result.best.indices))
+    return Trial(test, subset, outputs, guessing, full, by_size, stopped, parts)
 
 
 def _try_parts(
@@ -98,11 +101,13 @@ def _try_parts(
     if questions is None:
         return Parts(outputs, {}, outputs, Scale(0.0, 1.0))
     assert result.plan is not None
-    problem, model, panel = result.plan.problem, result.model, list(result.best.indices)
+    problem, model, menu = result.plan.problem, result.model, result.plan.problem.menu
+    panel = menu.owners(result.best.indices)
 
-    def refitted(features: list[int]) -> Reals:
-        if not features:
-            return apply(panel, fit_some(problem, panel, weighted=[]))
+    def refitted(chosen: list[int]) -> Reals:
+        if not (features := menu.weighted(menu.members(chosen))):
+            features = menu.weighted(result.best.indices)
+            return apply(features, fit_some(problem, features, weighted=[]))
         return apply(features, fit_weights(problem, features))
 
     without = {

@@ -96,10 +96,16 @@ def judge_members(
 ) -> dict[str, Member]:
     """Dropping members from the final panel itself would flatter them: the test rows chose it."""
     whole, members = np.concatenate([trial.parts.panel for trial in trials]), {}
-    for feature, name in zip(final.best.indices, final.best.features, strict=True):
+    assert final.plan is not None
+    menu = final.plan.problem.menu
+    for feature in menu.owners(final.best.indices):
         without = [trial.parts.without.get(feature, trial.parts.panel) for trial in trials]
         gain = _gain(whole, np.concatenate(without), outcome, rows, design)
-        members[name] = Member(gain, *_effects(final, feature))
+        parts = [_effects(final, column) for column in menu.members([feature])]
+        effects = {term: effect for own, _ in parts for term, effect in own.items()}
+        members[menu.names[feature]] = Member(
+            gain, effects, parts[0][1] if len(parts) == 1 else None
+        )
     return members
 
 

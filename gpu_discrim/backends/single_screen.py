@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..criteria.conditioning import Conditioning
 from ..criteria.statistic import Statistic
+from ..data.constraints import Constraints
 from ..kernels.allowances import ALLOWANCES, roundoff
 from ..utils.arrays import Integers, Reals
 from .base import Backend, in_single
@@ -37,9 +38,14 @@ class Patience:
 
 class SingleScreen(SubtreeScreen):
     def __init__(
-        self, statistic: Statistic, backend: Backend, conditioning: Conditioning, patience: Patience
+        self,
+        statistic: Statistic,
+        backend: Backend,
+        constraints: Constraints,
+        conditioning: Conditioning,
+        patience: Patience,
     ) -> None:
-        super().__init__(statistic, backend, single=True)
+        super().__init__(statistic, backend, constraints, single=True)
         xp, scales, constant = backend.xp, conditioning.scales, self._constant
         self._conditioning, self._allowance = conditioning, ALLOWANCES[type(statistic.recurrence)]
         self._patience = patience

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..criteria.statistic import Statistic
+from ..data.constraints import Constraints
 from ..kernels.catalogue import Kernel
+from ..kernels.recurrences import Recurrence
 from ..kernels.states import LOOPED_DEPTH, MAX_DEPTH, Layout
 from ..kernels.subtree_walk import N_THRESHOLDS
 from ..utils.arrays import Array, Integers, Namespace, Reals, flat
@@ -24,7 +26,7 @@ class Roots(NamedTuple):
     fixed: Array
     """(roots, places): features, padded at the end."""
     free: Array
-    """(roots, places): one-column features, padded at the end."""
+    """(roots, places): likewise. A `SubtreeScreen` takes only those of one column."""
     depth: Array
 
     def n_subsets(self, padding: int) -> int:
@@ -49,16 +51,21 @@ def in_one_row(thresholds: Reals) -> Reals:
 
 
 class SubtreeScreen:
-    def __init__(self, statistic: Statistic, backend: Backend, single: bool = False) -> None:
+    def __init__(
+        self, statistic: Statistic, backend: Backend, constraints: Constraints, single: bool = False
+    ) -> None:
         """`statistic` is on the backend's array library."""
         xp = backend.xp
         self.backend, self.dataset = backend, statistic.dataset
         recurrence = statistic.recurrence.for_twigs() if single else statistic.recurrence
-        self.kernel = Kernel("subtree", recurrence, backend.unrolled(recurrence, single), single)
+        self.kernel = self._kernel(recurrence, single, constraints.binds)
         self.shared_rows = statistic.moments.n_rows if self.kernel.shares_rows else None
         self.width = backend.team_width(self.shared_rows, single)
         self.roots_in_a_team = 1 if self.shared_rows else self.width
-        self.layout = Layout(recurrence, -(-(self.shared_rows or 0) // self.width))
+        self.layout = Layout(
+            recurrence, -(-(self.shared_rows or 0) // self.width), constraints.binds
+        )
+        self._row_length = self.dataset.n_features + 1 + N_THRESHOLDS
 
         columns = xp.arange(self.dataset.n_columns + 1)
         self._constant: dict[str, Any] = {
@@ -67,6 +74,8 @@ class SubtreeScreen:
             "pairs": flat(xp, xp.stack(statistic.pairs(columns))),
             **statistic.kernel_arguments(),
         }
+        if constraints.binds:
+            self._constrain(constraints)
         if rows := statistic.row_arguments(columns):
             self._constant |= {
                 "n_row_steps": self.layout.n_row_steps,
@@ -74,6 +83,18 @@ class SubtreeScreen:
                 "constants": self._in_whole_steps(rows["constants"]),
                 "counts": rows["counts"],
             }
+
+    def _kernel(self, recurrence: Recurrence, single: bool, constrained: bool) -> Kernel:
+        unrolled = self.backend.unrolled(recurrence, single)
+        return Kernel("subtree", recurrence, unrolled, single, constrained)
+
+    def _constrain(self, constraints: Constraints) -> None:
+        """A feature's first column bears its price, and a NaN for each that it is too close to."""
+        xp, owners = self.backend.xp, self.dataset.blocks.heads
+        are_close = xp.asarray(constraints.are_close(owners[:, None], owners).ravel())
+        pairs = xp.reshape(self._constant["pairs"], (-1, len(owners) ** 2))
+        self._constant["pairs"] = flat(xp, xp.where(are_close, xp.nan, pairs))
+        self._constant["shares"] = xp.asarray(constraints.shares[owners])
 
     def _in_whole_steps(self, array: Array) -> Array:
         xp = self.backend.xp
@@ -110,7 +131,7 @@ class SubtreeScreen:
         for start, stop in pairwise(bounds):
             part = roots if len(bounds) == 2 else roots.part(start, stop)
             arguments, shape = self._arguments(part)
-            arguments["thresholds"] = self.backend.xp.asarray(in_one_row(thresholds))
+            arguments |= self._threshold_arguments(thresholds)
             records, complete = self.backend.launch(
                 self.kernel, arguments, self.width, self._stack_size(*shape), self.backend.capacity
             )
@@ -127,6 +148,9 @@ class SubtreeScreen:
         """Roots that the host has listed stay there, where a call costs less."""
         return np if isinstance(roots.depth, np.ndarray) else self.backend.xp
 
+    def on_host(self, array: Array) -> Array:
+        return array if isinstance(array, np.ndarray) else self.backend.download(array)
+
     def _as_argument(self, integers: Array) -> Array:
         xp = self.backend.xp
         if isinstance(integers, np.ndarray):
@@ -140,13 +164,22 @@ class SubtreeScreen:
         xp = self.backend.xp
         return np.asarray(self.backend.download(xp.take(table, xp.asarray(rows.copy()), axis=0)))
 
+    def _threshold_arguments(self, thresholds: Reals) -> dict[str, Any]:
+        return {"thresholds": self.backend.xp.asarray(in_one_row(thresholds))}
+
+    def _free_columns(
+        self, xp: Namespace, free: Array, n_free: Array
+    ) -> tuple[Array, dict[str, Array]]:
+        """And the arrays of integers that describe them."""
+        return self.dataset.blocks.first_columns(free, xp), {"n_free": n_free}
+
     def _arguments(self, roots: Roots) -> tuple[dict[str, Any], tuple[int, int, int]]:
         """All but the thresholds; and the roots' most free columns, fixed columns and depth."""
         xp, dataset = self._namespace(roots), self.dataset
         n_roots = roots.depth.shape[0]
         n_free = xp.count_nonzero(roots.free < dataset.n_features, axis=1)
-        most_free = max(int(xp.max(n_free)), self.kernel.unrolled)
-        free = dataset.blocks.first_columns(roots.free, xp)
+        free, described = self._free_columns(xp, roots.free, n_free)
+        most_free = max(int(xp.max(described["n_free"])), self.kernel.unrolled)
         fixed = dataset.blocks.columns_of(roots.fixed, xp)
         padding = xp.full((n_roots, self.kernel.unrolled), dataset.n_columns, dtype=free.dtype)
         columns = xp.concat([free, padding, fixed], axis=1)
@@ -156,11 +189,11 @@ class SubtreeScreen:
         )
         integers = {
             "columns": columns,
-            "n_free": n_free,
+            **described,
             "n_fixed": n_fixed,
             "depth": roots.depth,
-            "size": size + (n_fixed - size) * (dataset.n_features + 1 + N_THRESHOLDS),
-            "n_before": _n_before(most_free),
+            "size": size + (n_fixed - size) * self._row_length,
+            "n_before": _n_before(max(int(xp.max(n_free)), self.kernel.unrolled, 1)),
         }
         arguments = {
             **self._constant,

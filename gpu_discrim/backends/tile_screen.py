@@ -8,6 +8,7 @@ from ..criteria.conditioning import tiles_in_single
 from ..criteria.elimination import Elimination
 from ..criteria.left_out import LeftOut as LeftOutStatistic
 from ..criteria.statistic import Statistic
+from ..data.constraints import Constraints
 from ..kernels.allowances import ALLOWANCES, roundoff
 from ..kernels.catalogue import Kernel
 from ..kernels.recurrences import LeftOut
@@ -42,6 +43,7 @@ def _suits_single(statistic: Statistic, tile: TileFeatures, threshold: float) ->
 def screen_tile(
     statistic: Statistic,
     backend: Backend,
+    constraints: Constraints,
     tile: TileFeatures,
     threshold: float,
 ) -> Survivors:
@@ -104,8 +106,19 @@ def screen_tile(
         arguments |= _row_arguments(over_rows, state, n_local)
     if single:
         arguments |= _single_arguments(statistic, arguments)
+    if constraints.binds:
+        arguments["shares"] = xp.asarray(constraints.shares[local])
+        arguments["room"] = xp.asarray([1.0 - constraints.shares[tile.fixed].sum()])
+    if constraints.is_spaced:
+        in_panels = tile.inner[:, None], outer.reshape(n_panels, 1, width)
+        of_stems = stem_features[:, None], local[: arguments.get("n_partners", 0)]
+        for name, (first, second) in (("panels", in_panels), ("stem_pairs", of_stems)):
+            are_close = xp.asarray(constraints.clash(tile.fixed, first, second).ravel())
+            for own in {name, f"single_{name}"} & arguments.keys():
+                planes = xp.reshape(arguments[own], (-1, are_close.shape[0]))
+                arguments[own] = xp.reshape(xp.where(are_close, xp.nan, planes), (-1,))
 
-    kernel = Kernel("tile", statistic.recurrence, tile.stems.shape[1], single)
+    kernel = Kernel("tile", statistic.recurrence, tile.stems.shape[1], single, constraints.binds)
     records, complete = backend.launch(kernel, arguments, width, 0, backend.capacity)
     members = [
         np.broadcast_to(np.array(tile.fixed, dtype=np.int64), (len(records), len(tile.fixed))),

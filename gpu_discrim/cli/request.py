@@ -47,6 +47,9 @@ class Request(GroupedSource, ABC):
     top: Annotated[int, option(WHAT, "Subsets kept of each size.", "N")] = Options.top
     include: Annotated[Texts, option(WHAT, "Columns in every subset.", "A,B")] = None
     exclude: Annotated[Texts, option(WHAT, "Columns in no subset.", "A,B")] = None
+    feature_table: Annotated[File, option(WHAT, "A table of column, group, price.", "FILE")] = None
+    budget: Annotated[float | None, option(WHAT, "The highest total price.", "X")] = None
+    min_spacing: Annotated[float | None, option(WHAT, "Between any two bands.", "X")] = None
     shrinkage: Annotated[Text, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = None
     calibration: Annotated[float | None, option(WHAT, "A factor on the weights.", "X")] = None
     gamma: Annotated[Text, option(WHAT, "bic's charge for choice: 0 to 1, or mild.", "X")] = None
@@ -71,6 +74,10 @@ class Request(GroupedSource, ABC):
     full: Full = False
     as_json: AsJson = False
 
+    @property
+    def files(self) -> list[Path | None]:
+        return [*super().files, self.feature_table]
+
     @abstractmethod
     def outcome_column(self) -> tuple[str, bool]:
         """Its name, and whether it is a numeric target."""
@@ -85,6 +92,7 @@ class Request(GroupedSource, ABC):
         self, stack: ExitStack, checkpoint: Path | None = None
     ) -> tuple[Any, Any, dict[str, Any]]:
         """X, y and the options of `search`. A cluster stays connected until `stack` closes."""
+        from ..reading.feature_table import read_feature_table
         from ..scheduling.cluster import connect
         from ..selection.checking import check_options
         from ..tables.names import split_names
@@ -92,6 +100,8 @@ class Request(GroupedSource, ABC):
         options: dict[str, Any] = self._options() | {"checkpoint": checkpoint}
         if self.log_columns and self.log is not None:
             raise InputError("--log-columns takes the place of --log and --no-log. Leave one out.")
+        if self.feature_table is not None:
+            options |= read_feature_table(self.feature_table)
         # What can be refused without the table should not wait for it.
         check_options(
             Options(**options, check=self.check_column, client=self.scheduler), self.kind()
@@ -100,8 +110,9 @@ class Request(GroupedSource, ABC):
         check_outputs([checkpoint, self.output, self.report, self.save], self.files)
         options |= self._read(options.get("classes"), options.get("positive"))
         features, labels = options.pop("X"), options.pop("y")
+        known = [*features.columns, *(options.get("feature_groups") or ())]
         for name in ("include", "exclude"):
-            options[name] = split_names(options[name], features.columns, name)
+            options[name] = split_names(options[name], known, name)
         if self.log_columns:
             names = split_names(self.log_columns, features.columns, "log_columns")
             options["log"] = "auto" if names == ["auto"] else names

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.machine import Values
 from ..kernels.recurrences import invert
@@ -55,6 +57,7 @@ class Elimination:
             for value in statistic.features(self.columns)
         )
         self.pivots: list[Values] = []
+        self._within: dict[bytes, Values] = {}
         self._links = xp.empty(
             (self.recurrence.link_width, batch, n_steps, width), dtype=xp.float64
         )
@@ -117,6 +120,32 @@ class Elimination:
     def additions(self) -> Array:
         """The quality of each subset with each column added; NaN where that is singular."""
         return self._quality_with(self.node, self.features)[:, : self.columns.shape[0]]
+
+    def with_blocks(self, blocks: Array) -> Array:
+        """(batch, blocks): the quality with each of the (blocks, places) padded columns added.
+
+        On the host, and for all columns.
+        """
+        recurrence, statistic = self.recurrence, self.statistic
+        if (key := blocks.tobytes()) not in self._within:
+            within = zip(*(statistic.pairs(block, block) for block in blocks), strict=True)
+            kept = np.ones(1) if self.kept is None else self.kept
+            self._within[key] = tuple(kept[:, None, None, None] * np.array(own) for own in within)
+        pair = self._within[key]
+        links = tuple(np.moveaxis(link[:, :, blocks], 1, 2) for link in self.links)
+        pair = recurrence.pair(pair, tuple(link.mT for link in links), links, np.matmul)
+        node = tuple(value[:, :, None] for value in self.node)
+        features = tuple(value[:, blocks] for value in self.features)
+        for place in range(blocks.shape[1]):
+            own = tuple(value[:, :, place, None] for value in features)
+            node, pivot = recurrence.pivot(self._ops, node, own, invert(self._ops, own[0]))
+            features, link = recurrence.feature(
+                pivot, features, tuple(v[:, :, place] for v in pair)
+            )
+            pair = recurrence.pair(
+                pair, tuple(v[..., None] for v in link), tuple(v[:, :, None] for v in link)
+            )
+        return np.asarray(statistic.node_quality(node)[:, :, 0])
 
     def neighbours(self) -> Neighbours:
         """Needs `can_drop`, and all steps taken."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..tables.blocks import Blocks
 from ..tables.names import Names
-from ..utils.arrays import Reals
+from ..utils.arrays import Integers, Reals
 
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
 _RESOLUTION = 4 * np.finfo(np.float64).eps
@@ -49,14 +49,19 @@ class Dataset:
         """Only these features, which must be ascending."""
         if len(features) == self.n_features:
             return self
-        columns = self.blocks.columns(features)
+        names = Names(self.names[feature] for feature in features)
+        blocks = Blocks(self.blocks.widths[list(features)])
+        return self.regrouped(self.blocks.columns(features), names, blocks)
+
+    def regrouped(self, columns: Integers, names: Names, blocks: Blocks) -> "Dataset":
+        """These columns, in this order, as other features."""
         return Dataset(
             self.values[columns],
             self.centres[columns],
             self.scales[columns],
             self.resolutions[columns],
-            Names(self.names[feature] for feature in features),
-            Blocks(self.blocks.widths[list(features)]),
+            names,
+            blocks,
             self.n_candidates,
             self.jitter[columns],
             self.noise[columns],

@@ -30,6 +30,10 @@ class Defects:
     flat: list[int]
     """Not constant, but without variance within classes in some direction."""
 
+    @property
+    def unusable(self) -> set[int]:
+        return {*self.constant, *self.implied, *self.copies}
+
 
 def with_jitter(dataset: Dataset, defects: Defects) -> Dataset:
     """Flat features would be singular, though they tell the most. A little variance makes them

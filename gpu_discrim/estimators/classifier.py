@@ -51,6 +51,10 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         top: int = 1,
         include: Features = (),
         exclude: Features = (),
+        feature_groups: Any = None,
+        feature_costs: Any = None,
+        budget: float | None = None,
+        min_spacing: float | None = None,
         shrinkage: float | str | None = None,
         boundary: str = Options.boundary,
         pooling: float | None = None,
@@ -80,6 +84,10 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         self.top = top
         self.include = include
         self.exclude = exclude
+        self.feature_groups = feature_groups
+        self.feature_costs = feature_costs
+        self.budget = budget
+        self.min_spacing = min_spacing
         self.shrinkage = shrinkage
         self.boundary = boundary
         self.pooling = pooling

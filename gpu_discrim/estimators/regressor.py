@@ -35,6 +35,10 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         top: int = 1,
         include: Features = (),
         exclude: Features = (),
+        feature_groups: Any = None,
+        feature_costs: Any = None,
+        budget: float | None = None,
+        min_spacing: float | None = None,
         shrinkage: float | str | None = None,
         calibration: float | None = None,
         gamma: float | str | None = None,
@@ -58,6 +62,10 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         self.top = top
         self.include = include
         self.exclude = exclude
+        self.feature_groups = feature_groups
+        self.feature_costs = feature_costs
+        self.budget = budget
+        self.min_spacing = min_spacing
         self.shrinkage = shrinkage
         self.calibration = calibration
         self.gamma = gamma

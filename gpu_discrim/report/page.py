@@ -77,6 +77,8 @@ def _drawings(finding: Selection | Evaluation) -> Iterator[Callable[[Axes], Axes
     if (result := _search_of(finding)) is not None:
         yield partial(plots.score_by_size, result)
         yield partial(plots.feature_map, result)
+        if result.by_price:
+            yield partial(plots.score_by_price, result)
         if result.plan is not None and Spectrum.of(result.plan.problem.prepared).is_smooth:
             yield from (partial(plots.spectra, result, centred=own) for own in (False, True))
     if isinstance(result, SearchResult) and result.inclusion_probabilities is not None:

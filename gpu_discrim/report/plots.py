@@ -72,15 +72,33 @@ def score_by_size(result: Selection, ax: Axes | None = None) -> Axes:
     others = [(size, one.score) for size, own in result.by_size.items() for one in own[1:20]]
     ax.plot(*np.reshape(others, (-1, 2)).T, ".", color="#cccccc", markersize=4)
     ax.plot(sizes, scores, color=_BLUE)
-    proven = np.isin(sizes, result.proven_sizes)
-    for chosen, face, label in ((proven, _BLUE, "proven"), (~proven, "white", "not proven")):
-        if chosen.any():
-            ax.plot(sizes[chosen], scores[chosen], "o", color=_BLUE, mfc=face, ms=5, label=label)
-    ax.axvline(len(result.best.indices), color=_ORANGE, linestyle=":", label="best")
+    _mark_proven(ax, sizes, scores, np.isin(sizes, result.proven_sizes))
+    ax.axvline(len(result.best.features), color=_ORANGE, linestyle=":", label="best")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     ax.set(xlabel="Features", ylabel=result.criterion, title="Best score of each size")
     _legend(ax, *ax.get_legend_handles_labels())
     return ax
+
+
+def score_by_price(result: Selection, ax: Axes | None = None) -> Axes:
+    """The best score that each total price buys."""
+    if not result.by_price:
+        raise InputError("A plot by price needs a search with feature_costs.")
+    ax = _axes(ax)
+    rows = [(own.price, own.candidate.score, own.proven) for own in result.by_price]
+    prices, scores, proven = map(np.array, zip(*rows, strict=True))
+    ax.step(prices, scores, where="post", color=_BLUE)
+    _mark_proven(ax, prices, scores, proven)
+    ax.axvline(result.best.price or 0.0, color=_ORANGE, linestyle=":", label="best")
+    ax.set(xlabel="Total price", ylabel=result.criterion, title="Best score at each price")
+    _legend(ax, *ax.get_legend_handles_labels())
+    return ax
+
+
+def _mark_proven(ax: Axes, places: Array, scores: Reals, proven: Array) -> None:
+    for chosen, face, label in ((proven, _BLUE, "proven"), (~proven, "white", "not proven")):
+        if chosen.any():
+            ax.plot(places[chosen], scores[chosen], "o", color=_BLUE, mfc=face, ms=5, label=label)
 
 
 def feature_map(result: Selection, ax: Axes | None = None) -> Axes:

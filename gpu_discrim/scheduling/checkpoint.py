@@ -19,6 +19,8 @@ from .state import State
 FORMAT, VERSION = "gpu_discrim checkpoint", 2
 # A save is due after a tenth of the time run so far, within these limits in seconds.
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.2, 30.0
+# An identity has these only where they apply.
+_CONSTRAINTS = ("feature groups", "prices or budget", "spacing")
 _DERIVED = ("features searched", "groups", "sizes", "shrinkage")
 
 Identity = dict[str, Any]
@@ -52,6 +54,17 @@ def identify(problem: Problem, options: dict[str, Any]) -> Identity:
         "priors or costs": np.round(prepared.outcome.stakes, 12),
         **options,
     }
+    constraints = space.constraints
+    if problem.menu.groups:
+        identity["feature groups"] = _digest(
+            _to_json(sorted(problem.menu.groups.values())).encode()
+        )
+    if constraints.is_priced:
+        identity["prices or budget"] = _digest(
+            np.append(constraints.prices, constraints.budget).astype("<f8")
+        )
+    if constraints.is_spaced:
+        identity["spacing"] = _digest(_to_json([constraints.spacing, constraints.bands]).encode())
     return dict(json.loads(_to_json(identity)))
 
 
@@ -166,7 +179,8 @@ class Checkpoint:
         ):
             self._start_again(document)
         search = document["search"]
-        if others := [key for key, own in self.identity.items() if search.get(key) != own]:
+        identity = dict.fromkeys(_CONSTRAINTS) | self.identity
+        if others := [key for key, own in identity.items() if search.get(key) != own]:
             raise self._refusal(f"belongs to another search, which differs in: {', '.join(others)}")
         return document["state"]
 

@@ -22,6 +22,8 @@ PROOF_BUDGET_SECONDS = {"cpu": 40.0, "numpy": 40.0 / 40}
 GPU_WAIT_SECONDS = 20.0
 # Shares of that budget: the most for the beams, and the most for visiting small sizes.
 HEURISTIC_SHARE, VISITING_SHARE = 0.5, 0.8
+PRICES_SHARE = 0.2
+"""For the table of the best score at each price."""
 BOUND_SHARE_OF_A_VISIT = 0.2
 """What a bound may spend on trying to be cheaper than visiting every subset."""
 BEAM_BUDGET_SECONDS = 6.0
@@ -97,6 +99,19 @@ def subtree_nanoseconds(statistic: Statistic, n_free: int, depth: int) -> float:
     """One subset in a walk that may be cut off at a depth."""
     share = SINGLE_SUBTREE_SHARE if has_bounds(statistic) else 1.0
     return share * walk_nanoseconds(statistic) * (1 if depth > n_free // 2 else 2)
+
+
+def block_walk_nanoseconds(
+    statistic: Statistic, width: Array, n_free: Array, depth: Array
+) -> Array:
+    """One subset in the walk over features of about `width` columns."""
+    recurrence = statistic.recurrence
+    # A shallow tree's nodes have many children, and update the columns of all.
+    spread = np.maximum(n_free / np.maximum(depth, 1) / 2, 1.0)
+    if recurrence.over_rows:
+        return walk_nanoseconds(statistic) * width * (1 + width / 2) + 4 * width**3 * spread
+    by_column = 3 * walk_nanoseconds(statistic) + width * recurrence.feature_width / 4
+    return 1 + width * by_column + 0.15 * recurrence.pair_width * width**3 * spread
 
 
 def tile_nanoseconds(statistic: Statistic, size: int) -> float:

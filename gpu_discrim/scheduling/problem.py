@@ -8,8 +8,10 @@ import numpy as np
 from ..criteria import make_criterion
 from ..criteria.criterion import Criterion
 from ..criteria.solves import MAX_INFLATION, solve
+from ..data.constraints import Constraints
 from ..data.dataset import Dataset
-from ..data.defects import Defects, find_defects, find_joint_separator, with_jitter
+from ..data.defects import Defects, find_joint_separator, with_jitter
+from ..data.menu import Menu, make_menu
 from ..data.moments import Moments
 from ..data.outcome import Outcome
 from ..data.prepared import Prepared
@@ -24,16 +26,18 @@ class Problem:
     prepared: Prepared
     pooled: Moments
     """Of all rows and all features."""
+    menu: Menu
     kept: list[int]
-    """The features that `criterion` and `space` number from zero."""
+    """What `criterion` and `space` number from zero, by its positions in the menu."""
     criterion: Criterion
     space: Space
     """It has no sizes if only perfect answers remain."""
     rank: int
     """No subset with more features than this is valid."""
     perfect: list[tuple[int, ...]]
-    """The smallest allowed subset around each perfect separator, in the user's positions."""
+    """The smallest allowed subset around each perfect separator, in the menu's positions."""
     separators: list[int]
+    """Columns of X."""
     notices: list[str]
 
     @property
@@ -57,6 +61,8 @@ def pose(prepared: Prepared, options: Options) -> Problem:
     included, excluded = dataset.names.find(options.include), prepared.unused
     if both := set(included) & set(excluded):
         raise InputError(f"{_names(dataset, sorted(both))} cannot be both included and excluded.")
+    menu = make_menu(prepared, options)
+    included = menu.owners(included)
     for name, size in (("max_size", options.max_size), ("size", options.size)):
         if size is not None and size < len(included):
             raise InputError(
@@ -65,29 +71,31 @@ def pose(prepared: Prepared, options: Options) -> Problem:
             )
     if options.size is not None:
         options = replace(options, max_size=options.max_size or options.size)
-    others = sorted(set(range(dataset.n_features)) - {*included, *excluded})
     criterion = make_criterion(options.criterion, dataset, outcome, settings)
     pooled = pooled_moments(criterion)
-    defects = find_defects(dataset, pooled, included + dataset.quietest_first(others))
+    of_columns = menu.defects(prepared, pooled, included)
+    defects = menu.judge(of_columns)
     if defects.flat:
         prepared = replace(prepared, dataset=(dataset := with_jitter(dataset, defects)))
         criterion = make_criterion(options.criterion, dataset, outcome, settings)
         pooled = pooled_moments(criterion)
-    unusable = {*defects.constant, *defects.implied, *defects.copies}
-    notices = prepared.notices + _defect_notices(dataset, defects)
-    if refused := unusable & set(included):
+    notices = prepared.notices + menu.notices + _defect_notices(menu, defects)
+    if refused := defects.unusable & set(included):
         raise InputError(
-            f"{_names(dataset, sorted(refused))} cannot be included: that is a constant, or it "
+            f"{_names(menu, sorted(refused))} cannot be included: that is a constant, or it "
             "repeats what other included columns hold."
         )
-    free = sorted(set(others) - unusable - set(defects.separating))
-    perfect = _perfect_subsets(included, free, defects.separating, options)
-    if set(included) & set(defects.separating):
+    others = sorted(set(menu.offered(prepared)) - defects.unusable - set(included))
+    others = _within_reach(menu, included, others, notices)
+    separators = sorted(set(defects.separating) & {*included, *others})
+    free = sorted(set(others) - set(separators))
+    perfect = _perfect_subsets(included, free, separators, menu.constraints, options)
+    if set(included) & set(separators):
         included, free = [], []
 
     kept = sorted(included + free)
-    if kept and len(kept) < dataset.n_features:
-        criterion = make_criterion(options.criterion, dataset.select(kept), outcome, settings)
+    if kept and (searched := menu.searched(dataset, kept)) is not dataset:
+        criterion = make_criterion(options.criterion, searched, outcome, settings)
     rank = _largest_valid_size(criterion)
     if kept and (rare := _unscorable(criterion)):
         notices.append(
@@ -99,14 +107,24 @@ def pose(prepared: Prepared, options: Options) -> Problem:
             f"Possible label leak: a combination of {_names(criterion.dataset, joint)} is constant "
             "within each class. A subset that holds them all is singular, and is not scored."
         )
+    constraints = menu.constraints.select(kept)
     try:
-        space = _make_space(criterion, kept, included, rank, options, notices)
+        space = _make_space(criterion, constraints, kept, included, rank, options, notices)
     except InputError as error:
         if not perfect:
             raise InputError(" ".join([str(error), *notices])) from None
-        space = Space((), np.arange(0), np.arange(0), range(0))
+        space = Space((), np.arange(0), np.arange(0), range(0), constraints)
     return Problem(
-        prepared, pooled, kept, criterion, space, rank, perfect, defects.separating, notices
+        prepared,
+        pooled,
+        menu,
+        kept,
+        criterion,
+        space,
+        rank,
+        perfect,
+        of_columns.separating,
+        notices,
     )
 
 
@@ -130,11 +148,37 @@ def _unscorable(criterion: Criterion) -> list[int]:
     return [int(own) for own in suspects[np.isinf(criterion.score(suspects[:, None]).values)]]
 
 
-def _names(dataset: Dataset, features: list[int]) -> str:
+def _within_reach(
+    menu: Menu, included: list[int], others: list[int], notices: list[str]
+) -> list[int]:
+    """Those that the constraints allow beside the included ones."""
+    constraints, held = menu.constraints, np.array([included], dtype=np.int64)
+    if not constraints.binds:
+        return others
+    if not constraints.allows(held)[0]:
+        close = held[0, constraints.are_close(held.T, held).any(axis=1)].tolist()
+        fault = (
+            f"{_names(menu, close)} are too close" if close else f"cost {menu.price(included):g}"
+        )
+        raise InputError(f"No subset satisfies {constraints}: the included features {fault}.")
+    features = np.array(others, dtype=np.int64)
+    can_join = constraints.additions(held, features)[0]
+    if len(others) and not (included or can_join.any()):
+        cheapest = others[int(constraints.prices[others].argmin())]
+        raise InputError(
+            f"No subset satisfies {constraints}: the cheapest feature, {menu.names[cheapest]!r}, "
+            f"costs {menu.price([cheapest]):g}."
+        )
+    if not can_join.all():
+        notices.append(f"Left out by {constraints}: {_names(menu, features[~can_join].tolist())}.")
+    return list(features[can_join].tolist())
+
+
+def _names(dataset: Dataset | Menu, features: list[int]) -> str:
     return list_text(dataset.names[feature] for feature in features)
 
 
-def _defect_notices(dataset: Dataset, defects: Defects) -> list[str]:
+def _defect_notices(dataset: Menu, defects: Defects) -> list[str]:
     notices = []
     if defects.constant:
         notices.append(f"Left out as constant: {_names(dataset, defects.constant)}.")
@@ -163,21 +207,35 @@ def _defect_notices(dataset: Dataset, defects: Defects) -> list[str]:
 
 
 def _perfect_subsets(
-    included: list[int], free: list[int], separators: list[int], options: Options
+    included: list[int],
+    free: list[int],
+    separators: list[int],
+    constraints: Constraints,
+    options: Options,
 ) -> list[tuple[int, ...]]:
     subsets = set()
     for separator in [feature for feature in separators if feature in included] or separators:
         members = {*included, separator}
-        # They all tie, so the tie rule fills up with the lowest positions.
+        # They all tie, so it fills up with the lowest prices, and then positions.
         fillers = sorted({*free, *separators} - members) if len(members) < options.min_size else []
-        members.update(fillers[: options.min_size - len(members)])
+        queue = np.array(sorted(fillers, key=constraints.prices.__getitem__), dtype=np.int64)
+        for own in (queue, *constraints.queues(queue)):
+            if (
+                len(filled := constraints.filled(list(members), own, options.min_size))
+                >= options.min_size
+            ):
+                members.update(filled)
+                break
         if options.min_size <= len(members) <= (options.max_size or len(members)):
             subsets.add(tuple(sorted(members)))
-    return sorted(subsets)[: options.top]
+    return sorted(subsets, key=lambda own: (constraints.prices[list(own)].sum(), own))[
+        : options.top
+    ]
 
 
 def _make_space(
     criterion: Criterion,
+    constraints: Constraints,
     kept: list[int],
     included: list[int],
     rank: int,
@@ -227,8 +285,13 @@ def _make_space(
             )
         notices.append(reason)
     free = np.flatnonzero(~is_included)
-    is_block = dataset.blocks.widths[free] > 1
-    return Space(tuple(own.tolist()), free[~is_block], free[is_block], range(smallest, largest + 1))
+    space = Space.of(dataset.blocks, own.tolist(), free, range(smallest, largest + 1), constraints)
+    if (most := space.sizes.stop - 1) < largest:
+        reason = f"No subset of more than {most} feature{'s' * (most > 1)} satisfies {constraints}."
+        if not space.sizes:
+            raise InputError(f"{option_text('min_size', smallest)} cannot be met. {reason}")
+        notices.append(reason)
+    return space
 
 
 def _is_singular(criterion: Criterion, features: list[int]) -> bool:

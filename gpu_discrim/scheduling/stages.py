@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+import numpy as np
+
 from ..criteria.conditioning import has_bounds, tiles_in_single
 from ..criteria.criterion import Criterion
 from ..utils.combinatorics import n_subsets
@@ -92,12 +94,32 @@ def _unit_nanoseconds(
 def _core_nanoseconds(criterion: Criterion, space: Space, part: Subtree | Tiling) -> float:
     if isinstance(part, Tiling):
         return costs.tile_nanoseconds(criterion.statistic, part.size)
+    return min(_by_roots(criterion, space, part), _by_blocks(criterion, space, part))
+
+
+def walks_blocks(criterion: Criterion, space: Space, part: Subtree) -> bool:
+    """Rather than give each choice among the features of several columns a root of its own."""
+    by_blocks = _by_blocks(criterion, space, part)
+    return by_blocks < math.inf and by_blocks < _by_roots(criterion, space, part)
+
+
+def _by_blocks(criterion: Criterion, space: Space, part: Subtree) -> float:
+    if part.batched or part.n_free <= len(space.singles) or part.most < 1:
+        return math.inf
+    widths = np.sort(criterion.dataset.blocks.widths[space.free[: part.n_free]])
+    # How often each place is a subset's first, which is the one that its node eliminates.
+    shares = (1 - min(0.5, part.most / part.n_free)) ** np.arange(part.n_free)
+    width = np.average(widths**3, weights=shares) ** (1 / 3)
+    return float(costs.block_walk_nanoseconds(criterion.statistic, width, part.n_free, part.most))
+
+
+def _by_roots(criterion: Criterion, space: Space, part: Subtree) -> float:
     statistic, n_singles = criterion.statistic, min(part.n_free, len(space.singles))
     widths = criterion.dataset.blocks.widths
     # Of the subsets that are the most numerous.
     n_added = max(part.fewest, min(part.most, part.n_free / 2))
     n_blocks = n_added * (1 - n_singles / max(1, part.n_free))
-    n_fixed = widths[[*space.included, *space.free[list(part.fixed)]]].sum()
+    n_fixed = widths[space.features(part.fixed)].sum()
     n_fixed += n_blocks * widths[space.blocks].mean() if n_blocks else 0
     if part.batched:
         return float(costs.solve_nanoseconds(statistic, n_fixed + n_added - n_blocks))
@@ -150,5 +172,5 @@ def cut_stage(
             if isinstance(part, Tiling):
                 yield from cut_tiles(part, limit, start)
             else:
-                yield from cut_subtrees(part, limit, start)
+                yield from cut_subtrees(part, limit, start, space.admits)
         start = max(0, start - part.n_subsets)

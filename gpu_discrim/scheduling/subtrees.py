@@ -1,6 +1,6 @@
 """Chunks that are nodes of the subset tree."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ..utils.combinatorics import n_subsets
@@ -39,15 +39,25 @@ class Subtree:
         return [half for half in halves if half.n_subsets]
 
 
-def cut_subtrees(whole: Subtree, most_work: int, start: int) -> Iterator[tuple[Subtree, int]]:
-    """Chunks and their counts, in an order that `most_work` does not alter, from subset `start`."""
+def cut_subtrees(
+    whole: Subtree,
+    most_work: int,
+    start: int,
+    admits: Callable[[tuple[int, ...], int], bool] = lambda fixed, fewest: True,
+) -> Iterator[tuple[Subtree, int]]:
+    """Chunks and their counts, in an order that `most_work` does not alter, from subset `start`.
+
+    A chunk that holds no allowed subset stays whole, since a worker passes over it.
+    """
     pending, position = [whole], 0
     while pending:
         chunk = pending.pop()
         count = chunk.n_subsets
         if position + count <= start:
             position += count
-        elif position < start or (count > 1 and chunk.work > most_work):
+        elif position < start or (
+            count > 1 and chunk.work > most_work and admits(chunk.fixed, chunk.fewest)
+        ):
             pending += reversed(chunk.halves())
         else:
             yield chunk, count

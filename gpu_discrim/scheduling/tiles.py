@@ -40,7 +40,7 @@ class Tile:
         )
         lowest = stems[:, -1] if self.stem_size else np.array([n_places])
         return TileFeatures(
-            fixed=sorted([*space.included, *space.free[list(self.fixed)].tolist()]),
+            fixed=sorted(space.features(self.fixed)),
             inner=space.free[self.inner.start : self.inner.stop],
             outer=space.free[self.outer.start : self.outer.stop],
             overlap=self.outer.start - self.inner.start,

@@ -8,18 +8,20 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..backends.base import Backend, Survivors
+from ..backends.block_screen import BlockScreen
 from ..backends.single_screen import Patience, SingleScreen
 from ..backends.subtree_screen import Roots, SubtreeScreen
 from ..backends.tile_screen import screen_tile
 from ..criteria.conditioning import survey
 from ..criteria.criterion import Criterion, host_batch_bytes
 from ..criteria.ridge_form import RidgeForm
-from ..utils.arrays import Array, Integers, Reals
+from ..utils.arrays import Array, Integers, Mask, Reals
 from ..utils.combinatorics import unrank
 from . import costs
 from .lanes import Group, Lanes, build_lanes, plan_groups
 from .leaderboard import OPEN, Entry, Leaderboard
 from .space import Space
+from .stages import walks_blocks
 from .subtrees import Subtree
 from .tiles import Tile
 
@@ -120,13 +122,23 @@ class Worker:
 
     @cached_property
     def _subtree_screen(self) -> SubtreeScreen:
-        return SubtreeScreen(self.on_device.statistic, self.backend)
+        return SubtreeScreen(self.on_device.statistic, self.backend, self.space.constraints)
+
+    @cached_property
+    def _block_screen(self) -> BlockScreen:
+        return BlockScreen(self.on_device.statistic, self.backend, self.space.constraints)
 
     @cached_property
     def _single_screen(self) -> SingleScreen | None:
         if (conditioning := survey(self.criterion.statistic)) is None:
             return None
-        return SingleScreen(self.on_device.statistic, self.backend, conditioning, self._patience)
+        return SingleScreen(
+            self.on_device.statistic,
+            self.backend,
+            self.space.constraints,
+            conditioning,
+            self._patience,
+        )
 
     @cached_property
     def ridge_form(self) -> RidgeForm:
@@ -135,7 +147,7 @@ class Worker:
 
     def confirm(self, board: Leaderboard, subsets: Integers) -> None:
         """Solve them on the host, in slices short enough to be stopped between."""
-        if len(subsets) == 0:
+        if len(subsets := self.space.allowed(subsets)) == 0:
             return
         criterion = self.criterion
         each = costs.solve_nanoseconds(
@@ -167,7 +179,7 @@ class Worker:
 
     def screen(self, chunk: Chunk, sink: Sink) -> None:
         """Pass to `sink` every subset of `chunk` that might beat its thresholds."""
-        pending = [chunk]
+        pending: list[Chunk] = self._by_walk(chunk) if isinstance(chunk, Roots) else [chunk]
         self.backend.capacity = type(self.backend).capacity * sink.appetite
         with self.backend.active():
             while pending:
@@ -184,8 +196,24 @@ class Worker:
                     pending.append(piece)
                 sink.settle(is_finished)
 
+    def _by_walk(self, roots: Roots) -> list[Chunk]:
+        """Those with a free block apart from the others."""
+        if not (has_blocks := self._has_blocks(roots)).any():
+            return [roots]
+        return [Roots(*(a[own] for a in roots)) for own in (~has_blocks, has_blocks) if own.any()]
+
+    def _has_blocks(self, roots: Roots) -> Mask:
+        blocks = self.criterion.dataset.blocks
+        if not blocks.n_extra:
+            return np.zeros(len(roots.depth), dtype=bool)
+        return np.asarray(np.append(blocks.widths > 1, False)[roots.free].any(axis=1))
+
     def _screen_piece(self, piece: Chunk, sink: Sink) -> bool:
         """Whether the piece was finished. If not, its halves must be."""
+        if not isinstance(piece, Roots):
+            n_more = piece.fewest if isinstance(piece, Subtree) else piece.stem_size + 2
+            if not self.space.admits(piece.fixed, n_more):
+                return True
         if isinstance(piece, Subtree) and piece.batched:
             self._solve_all(piece, sink)
             return True
@@ -199,30 +227,37 @@ class Worker:
         if found is None:
             return False
         subsets, complete = found
-        sink.take(subsets, final=complete)
+        sink.take(self.space.allowed(subsets), final=complete)
         return complete
 
     def _screen_tile(self, piece: Tile, thresholds: Reals) -> Survivors:
         tile, statistic = piece.features(self.space), self.on_device.statistic
         n_extra = len(self.criterion.dataset.blocks.columns(tile.fixed)) - len(tile.fixed)
         threshold = float(thresholds[n_extra, len(tile.fixed) + piece.stem_size + 2])
-        return screen_tile(statistic, self.backend, tile, threshold)
+        return screen_tile(statistic, self.backend, self.space.constraints, tile, threshold)
 
     def _screen_subtree(self, piece: Subtree, thresholds: Reals) -> Survivors | None:
         """None if it is too large for one launch."""
-        fixed, free = self._fixed_features(piece), self.space.free[: piece.n_free]
+        fixed, free = self.space.features(piece.fixed), self.space.free[: piece.n_free]
         thresholds = thresholds.copy()
         thresholds[:, : max(0, len(fixed) + piece.fewest)] = np.nan
         thresholds[:, len(fixed) + piece.most + 1 :] = np.nan
+        if walks_blocks(self.criterion, self.space, piece):
+            screen = self._block_screen
+            roots = self._roots(piece, fixed, screen.narrowest_first(free), screen, len(free))
+            return roots and screen.survivors(roots, thresholds)
         work = piece.work * costs.walk_nanoseconds(self.criterion.statistic)
         singles = free[: len(self.space.singles)]
         if single := self._single_for(work):
             singles = single.best_first(singles)
             free = np.concatenate([singles, free[len(singles) :]])
-        roots = self._roots(piece, fixed, free, single or self._subtree_screen)
+        roots = self._roots(piece, fixed, free, single or self._subtree_screen, len(singles))
         return roots and self._screen_roots(roots, thresholds, single, singles[None, :], work)
 
     def _screen_leaves(self, leaves: Roots, thresholds: Reals) -> Survivors | None:
+        if self._has_blocks(leaves).any():
+            leaves = leaves._replace(free=self._block_screen.narrowest_first(leaves.free))
+            return self._block_screen.survivors(leaves, thresholds)
         n_subsets = leaves.n_subsets(self.criterion.dataset.n_features)
         work = n_subsets * costs.walk_nanoseconds(self.criterion.statistic)
         is_deep = n_subsets >= costs.FEWEST_SINGLE_ROOT_SUBSETS * len(leaves.depth)
@@ -244,6 +279,8 @@ class Worker:
     ) -> Survivors | None:
         """The precision alters neither the survivors nor whether they fit."""
         double = self._subtree_screen
+        if roots.depth.shape[0] == 0:  # the constraints have ruled them all out
+            return double.survivors(roots, thresholds)
         if single and self._patience.allows():
             capacity = int(nanoseconds / costs.SECOND_LOOK_NANOSECONDS)
             left = single.narrow_down(roots, free, thresholds, capacity)
@@ -254,9 +291,6 @@ class Worker:
             return None
         return double.survivors(roots, thresholds)
 
-    def _fixed_features(self, chunk: Subtree) -> list[int]:
-        return [*self.space.included, *self.space.free[list(chunk.fixed)].tolist()]
-
     def _with_fixed(self, fixed: list[int], free: Integers, places: Array) -> Array:
         """Rows of features: `fixed`, then `free` at `places`, where its length is padding."""
         xp = self.backend.xp
@@ -265,11 +299,12 @@ class Worker:
         return xp.concat([shared, xp.asarray(features)[places]], axis=1)
 
     def _roots(
-        self, chunk: Subtree, fixed: list[int], free: Integers, screen: SubtreeScreen
+        self, chunk: Subtree, fixed: list[int], free: Integers, screen: SubtreeScreen, n_walked: int
     ) -> Roots | None:
+        """Only the first `n_walked` of `free` may be left to the walk."""
         xp, n_places = self.backend.xp, chunk.n_free
         n_fixed = len(fixed) + min(chunk.most, n_places)
-        most_free = screen.most_free(min(n_places, len(self.space.singles)), n_fixed, chunk.most)
+        most_free = screen.most_free(n_walked, n_fixed, chunk.most)
         fewest, wanted = max(chunk.fewest, 0), screen.roots_wanted
         groups = plan_groups(n_places, fewest, chunk.most, most_free, wanted, len(fixed))
         n_roots = sum(group.n_roots for group in groups)
@@ -278,12 +313,19 @@ class Worker:
         lanes = self._lanes(n_places, groups)
         places = xp.arange(max(group.n_free for group in groups))
         own = self._with_fixed([], free, xp.where(places < lanes.n_free[:, None], places, n_places))
-        return Roots(self._with_fixed(fixed, free, lanes.fixed), own, lanes.depth)
+        roots = Roots(self._with_fixed(fixed, free, lanes.fixed), own, lanes.depth)
+        if not self.space.constraints.binds:
+            return roots
+        kept = xp.asarray(np.flatnonzero(self._allows(roots.fixed)))
+        return Roots(*(xp.take(array, kept, axis=0) for array in roots))
+
+    def _allows(self, subsets: Array) -> Mask:
+        return self.space.constraints.allows(self.backend.download(subsets))
 
     def _solve_all(self, chunk: Subtree, sink: Sink) -> None:
         """Unrank, solve and reduce on the device; only survivors come back."""
         xp, criterion, n_bytes = self.backend.xp, self.on_device, self.backend.batch_bytes
-        fixed, mean_width = self._fixed_features(chunk), criterion.dataset.blocks.widths.mean()
+        fixed, mean_width = self.space.features(chunk.fixed), criterion.dataset.blocks.widths.mean()
         free = self.space.free[: chunk.n_free]
         for added in range(max(chunk.fewest, 0), min(chunk.most, chunk.n_free) + 1):
             size, count = len(fixed) + added, math.comb(chunk.n_free, added)
@@ -292,6 +334,10 @@ class Worker:
                 self.check_in()
                 places = unrank(xp, chunk.n_free, added, start, min(count, start + step))
                 subsets = xp.sort(self._with_fixed(fixed, free, places), axis=1)
+                if self.space.constraints.binds:
+                    if not (is_allowed := self._allows(subsets)).any():
+                        continue
+                    subsets = xp.take(subsets, xp.asarray(np.flatnonzero(is_allowed)), axis=0)
                 scores = criterion.score(subsets, n_bytes)
                 quality = criterion.quality(scores, xp.asarray([size]))
                 quality = xp.where(xp.isfinite(scores.values), quality, -xp.inf)

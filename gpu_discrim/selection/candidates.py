@@ -1,10 +1,11 @@
 """A scored subset, and tables that compare several."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..scheduling.problem import Problem
 from ..utils.markup import Block, Grid, Heading
 from ..utils.wording import list_text, score_text
 
@@ -17,16 +18,31 @@ class Candidate:
     indices: tuple[int, ...]
     """Ascending column positions in X."""
     features: tuple[str, ...]
+    """A group has one name here, and all its columns in `indices`."""
     score: float
     """Higher is better. It was maximised over many subsets, so it is no estimate of accuracy."""
+    price: float | None = None
+    """The total, if prices were given."""
 
     def to_dict(self) -> dict[str, Any]:
         # JSON has no infinity, which is a perfect separator's score.
         score = self.score if math.isfinite(self.score) else None
-        return {"indices": list(self.indices), "features": list(self.features), "score": score}
+        own = {"indices": list(self.indices), "features": list(self.features), "score": score}
+        return own if self.price is None else own | {"price": self.price}
 
 
 Lists = dict[int, list[Candidate]]
+
+
+def as_candidate(problem: Problem, chosen: Sequence[int], score: float) -> Candidate:
+    """From positions in the problem's menu."""
+    menu = problem.menu
+    names = tuple(menu.names[own] for own in chosen)
+    return Candidate(tuple(menu.members(chosen)), names, score, menu.price(chosen))
+
+
+def price_text(price: float) -> str:
+    return f"{price:,.10g}"
 
 
 def _changes(old: Candidate, new: Candidate, most: int) -> list[str]:
@@ -41,21 +57,21 @@ def near_the_best(
     by_size: Lists, best: Candidate, criterion: str, proven: Container[int], sizes_compete: bool
 ) -> Iterator[Block]:
     """The leaders of the neighbouring sizes, and the closest rivals."""
-    rival_lists = by_size.values() if sizes_compete else [by_size[len(best.indices)]]
+    rival_lists = by_size.values() if sizes_compete else [by_size[len(best.features)]]
     others = [own for lists in rival_lists for own in lists if own != best]
     rivals = sorted(others, key=lambda own: -own.score)[:_MOST_RIVALS]
-    size = len(best.indices)
+    size = len(best.features)
     leaders = [own[0] for near, own in by_size.items() if abs(near - size) <= _NEAR_SIZES]
     shown = sorted(
         {best, *leaders, *rivals},
-        key=lambda own: (len(own.indices), -own.score, own != best, own.indices),
+        key=lambda own: (len(own.features), -own.score, own != best, own.indices),
     )
     if len(shown) > 1:
         rows = [
             [
-                str(len(own.indices)),
+                str(len(own.features)),
                 score_text(own.score),
-                "yes" if len(own.indices) in proven else "no",
+                "yes" if len(own.features) in proven else "no",
                 *(["(the best)", ""] if own == best else _changes(best, own, _FEW_NAMES)),
             ]
             for own in shown

@@ -3,14 +3,14 @@
 from ..criteria import DEFINITIONS, find_definition
 from ..data.outcome import Outcome
 from ..errors import InputError
-from ..options import Options
+from ..options import CONSTRAINTS, Options
 from ..utils.wording import option_text
 
 # They also shape the rule, so they matter to a search under any criterion.
 _FOR_THE_RULE = ("priors", "costs")
 NOT_FOR_SCORES = (
     *("strategy", "min_size", "max_size", "size", "top", "average", "devices", "client"),
-    *("time_limit", "checkpoint", "fit", "calibration"),
+    *("time_limit", "checkpoint", "fit", "calibration", *CONSTRAINTS),
 )
 
 

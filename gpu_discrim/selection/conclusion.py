@@ -16,7 +16,7 @@ from ..strategies.bound import highest_qualities
 from ..strategies.run import Run
 from ..utils.arrays import Reals
 from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, option_text, sizes_text
-from .candidates import Candidate
+from .candidates import Candidate, as_candidate
 from .fitting import fit_some, fit_weights, make_model
 from .result import RegressionResult, SearchResult, Selection
 
@@ -44,36 +44,38 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
     plan, state, space = run.plan, run.state, run.space
     problem, options = plan.problem, plan.options
 
-    def candidate(indices: tuple[int, ...], score: float) -> Candidate:
-        return Candidate(indices, tuple(problem.dataset.names[index] for index in indices), score)
-
     def found(entry: Entry) -> Candidate:
-        return candidate(tuple(problem.kept[feature] for feature in entry.features), entry.score)
+        return as_candidate(
+            problem, [problem.kept[feature] for feature in entry.features], entry.score
+        )
 
     by_size = {size: list(map(found, entries)) for size, entries in state.board.lists.items()}
     proven = sorted(state.proven_sizes)
     notices = [*problem.notices, *notices]
+    wanted, cause = "can be scored", _INVALID
+    if space.constraints.binds:
+        wanted, cause = f"satisfies {space.constraints} and can be scored", ""
     if empty := [size for size in proven if size not in by_size]:
-        notices.append(f"No subset of size {sizes_text(empty)} can be scored. {_INVALID}")
+        notices.append(f"No subset of size {sizes_text(empty)} {wanted}. {cause}".strip())
     if problem.perfect:
         perfect = [
-            candidate(subset, problem.criterion.statistic.perfect_value)
+            as_candidate(problem, subset, problem.criterion.statistic.perfect_value)
             for subset in problem.perfect
         ]
-        best, size = perfect[0], len(perfect[0].indices)
+        best, size = perfect[0], len(perfect[0].features)
         by_size[size] = [*perfect, *by_size.get(size, [])][: options.top]
     elif leader := _leader(run):
         best = found(leader)
     else:
+        remedy = f" {cause} {remedy_for_singular()}" * bool(cause)
         raise InputError(
-            f"No subset of size {sizes_text(space.sizes)} was found that can be scored. {_INVALID} "
-            f"{remedy_for_singular()}"
+            f"No subset of size {sizes_text(space.sizes)} was found that {wanted}.{remedy}"
         )
     all_covered = state.best_is_proven or len(proven) == len(space.sizes)
     exact = all_covered or bool(problem.perfect)
     if options.size is not None and not problem.perfect:
         is_highest = state.best_is_proven and leader == state.board.best
-        rivals = range(len(best.indices), min(options.size, space.sizes[-1]) + 1)
+        rivals = range(len(best.features), min(options.size, space.sizes[-1]) + 1)
         exact = is_highest or state.proven_sizes.issuperset(rivals)
     if len(proven) == len(space.sizes) and stopped == "time_limit" and not options.average:
         stopped = None  # the limit passed during the last chunk
@@ -126,7 +128,7 @@ def _beats_no_features(run: Run, best: Candidate) -> bool:
 def conclude(ending: Ending) -> Selection:
     parts, run, averaged = _selection_parts(ending), ending.run, ending.averaged
     problem, options = run.plan.problem, run.plan.options
-    features, inclusion = list(parts["best"].indices), None
+    features, inclusion = problem.menu.weighted(parts["best"].indices), None
     if options.average and not problem.perfect:
         averaged = averaged or average_lists(run.criterion, run.state.board)
         inclusion, features, weights = _averaged_rule(problem, averaged.sums)
@@ -138,7 +140,9 @@ def conclude(ending: Ending) -> Selection:
     else:
         weights = fit_weights(problem, features)
         if options.average:
-            inclusion = np.isin(np.arange(problem.dataset.n_features), features).astype(float)
+            inclusion = np.isin(
+                np.arange(problem.dataset.n_features), parts["best"].indices
+            ).astype(float)
     is_asked_for = run.space.included or options.min_size > 1 or options.size is not None
     if not parts["beats_no_features"] and (options.calibration == 0 or not is_asked_for):
         weights = fit_some(problem, features, weighted=[])
@@ -178,8 +182,12 @@ def _averaged_rule(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weig
     assert isinstance(problem.outcome, Classes)
     inclusion = np.zeros(dataset.n_features)
     inclusion[problem.kept] = np.minimum(sums.inclusions[:-1] / sums.weight, 1.0)
-    features = np.flatnonzero(inclusion).tolist()
-    searched = statistic.dataset.blocks.columns(np.flatnonzero(sums.inclusions[:-1]).tolist())
+    for first, members in problem.menu.groups.items():
+        inclusion[list(members)] = inclusion[first]
+    features = problem.menu.weighted(np.flatnonzero(inclusion).tolist())
+    used = np.flatnonzero(sums.inclusions[:-1]).tolist()
+    in_table = np.concatenate(problem.menu.columns(dataset, [problem.kept[own] for own in used]))
+    searched = statistic.dataset.blocks.columns(used)[np.argsort(in_table)]
     directions = (sums.directions / (sums.weight * statistic.moments.scales))[:, searched]
     columns = dataset.blocks.columns(features)
     weights = problem.outcome.from_directions(dataset, problem.pooled, columns, directions)

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +20,8 @@ from ..utils.arrays import Reals
 from ..utils.markup import Block, Details, Grid, Heading, Paragraph
 from ..utils.summary import Summarised
 from ..utils.wording import count_for_json, count_text, duration_text, score_text, sizes_text
-from .candidates import Candidate, best_of_each_size, near_the_best
+from .candidates import Candidate, best_of_each_size, near_the_best, price_text
+from .prices import Offer, best_by_price, describe_prices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,6 +70,18 @@ class Selection(Summarised):
     def chooses_size(self) -> bool:
         return "size" in self.recipe or not find_definition(self.criterion, Classes).size_chooser
 
+    @cached_property
+    def by_price(self) -> list[Offer]:
+        """The best subset at each total price, cheapest first; empty without `feature_costs`.
+
+        The first use takes further searches, unless this one was stopped or has no `plan`.
+        """
+        if self.best.price is None:
+            return []
+        highest = self.upper_bound if "size" not in self.recipe else math.inf
+        plan = None if self.stopped else self.plan
+        return best_by_price(self.by_size, self.proven_sizes, highest, plan)
+
     @property
     def rate(self) -> float:
         """Subsets covered in a second."""
@@ -87,6 +101,7 @@ class Selection(Summarised):
             "n_subsets": count_for_json(self.n_subsets),
             "notices": list(self.notices),
             "rate": self.rate,
+            "by_price": [offer.to_dict() for offer in self.by_price],
         }
 
     def to_frame(self) -> "pd.DataFrame":
@@ -105,7 +120,10 @@ class Selection(Summarised):
             for size, candidates in self.by_size.items()
             for rank, own in enumerate(candidates, start=1)
         ]
-        return pd.DataFrame(rows, columns=["size", "rank", "score", "proven", "best", "features"])
+        frame = pd.DataFrame(rows, columns=["size", "rank", "score", "proven", "best", "features"])
+        if self.best.price is not None:
+            frame["price"] = [own.price for listed in self.by_size.values() for own in listed]
+        return frame
 
     def answer(self) -> Iterator[Block]:
         # Where the best is merely the largest, the table says more.
@@ -121,6 +139,8 @@ class Selection(Summarised):
         yield from self.describe_model()
 
     def evidence(self) -> Iterator[Block]:
+        if len(self.by_price) > 1:
+            yield from describe_prices(self.by_price, self.best, self.criterion)
         compared = self.by_size, self.best, self.criterion, self._proven
         yield from near_the_best(
             *compared, sizes_compete="size" not in self.recipe and self.chooses_size
@@ -139,10 +159,10 @@ class Selection(Summarised):
     @property
     def _proven(self) -> set[int]:
         """The sizes whose best subset is proven."""
-        return {*self.proven_sizes, *[len(self.best.indices)] * self.exact}
+        return {*self.proven_sizes, *[len(self.best.features)] * self.exact}
 
     def describe_best(self) -> Iterator[Block]:
-        size, proof = len(self.best.indices), "proven" if self.exact else "not proven"
+        size, proof = len(self.best.features), "proven" if self.exact else "not proven"
         if not self.exact and self.proven_sizes:
             proof += f"; proven sizes: {sizes_text(self.proven_sizes)}"
         if not self.beats_no_features:
@@ -161,6 +181,8 @@ class Selection(Summarised):
             f"{self.criterion} = {score_text(self.best.score)} ({proof})"
         )
         yield Paragraph(", ".join(self.best.features))
+        if self.best.price is not None:
+            yield Paragraph(f"Its price is {price_text(self.best.price)}.")
         yield Paragraph(self.recipe_text)
         if not self.exact and math.isfinite(self.upper_bound):
             yield Paragraph(

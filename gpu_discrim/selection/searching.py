@@ -13,7 +13,7 @@ from ..data.prepared import Prepared, Settings, prepare
 from ..data.sample import Sample, take_sample
 from ..data.target import Target
 from ..errors import InputError
-from ..options import Options
+from ..options import CONSTRAINTS, Options
 from ..scheduling.checkpoint import Checkpoint, identify
 from ..scheduling.cluster import ClusterLostError
 from ..scheduling.leaderboard import Leaderboard
@@ -55,6 +55,10 @@ def search(
     top: int = Options.top,
     include: Features = (),
     exclude: Features = (),
+    feature_groups: Any = None,
+    feature_costs: Any = None,
+    budget: float | None = None,
+    min_spacing: float | None = None,
     check: Any = None,
     groups: Any = None,
     missing: str = Options.missing,
@@ -101,6 +105,12 @@ def search(
         include: Features that every subset holds: names, positions, ranges such as
             'nm1100:nm1400', or patterns such as 'nm19*'.
         exclude: Features that no subset holds, given likewise.
+        feature_groups: Columns that enter and leave together, and count once in a size, as in
+            {'gyro': ['gx', 'gy', 'gz']}.
+        feature_costs: A price by feature or group, as in {'tau': 40, 'gyro': 3}. Others are free.
+        budget: The highest total price of a subset.
+        min_spacing: The least distance between two chosen bands: in the numbers that their names
+            hold, or else in columns.
         check: For split, a boolean mask of the check rows. By default a seeded half of each class.
         groups: A label for each row; a group's rows stay together in every split. By default an
             identifier that repeats, and exact copies. False takes every row as independent.
@@ -179,6 +189,7 @@ def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
         top=1,
         effort=min(options.effort, 1.0) / 20,
         include=options.include,
+        **{name: getattr(options, name) for name in CONSTRAINTS},
         backend="numpy" if options.backend == "numpy" else "auto",
         threads=options.threads,
         memory_limit=options.memory_limit,
@@ -188,7 +199,7 @@ def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
         result = run(make_plan(problem, quick, None))
         if result.stopped:
             raise KeyboardInterrupt
-        chosen, moments = result.best.indices, problem.pooled
+        chosen, moments = tuple(problem.menu.weighted(result.best.indices)), problem.pooled
     except InputError:  # the included features may need shrinking to be usable at all
         chosen, moments = (
             tuple(prepared.table.names.find(options.include)),

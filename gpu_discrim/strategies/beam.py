@@ -34,11 +34,9 @@ class Beam:
         self.nanoseconds = 0.0
         self._scored: set[Subset] = set()
         self._expanded: set[Subset] = set()
-        start = greedy_subsets(
+        subsets = greedy_subsets(
             run.job.worker(), largest, self.pool.top, run.plan.local.worker_memory
         )
-        padding = run.criterion.dataset.n_features
-        subsets = [tuple(f for f in subset if f < padding) for subset in start.tolist()]
         blocks = block_moves(run.job.worker(), run.space.included)
         self.score([*subsets, *(move.subset() for move in blocks)])
 
@@ -48,14 +46,15 @@ class Beam:
             s for s in dict.fromkeys(subsets) if s not in self._scored and len(s) in self.pool.sizes
         ]
         self._scored.update(new)
-        rows = padded(new, run.criterion.dataset.n_features)
+        rows = run.space.allowed(padded(new, run.criterion.dataset.n_features))
         try:
             run.job.worker().confirm(self.pool, rows)
         finally:
             run.state.board.merge(self.pool.news_since(before))
         widths = run.criterion.dataset.blocks.widths_of(rows)
         self.nanoseconds += float(costs.solve_nanoseconds(run.criterion.statistic, widths).sum())
-        run.n_sampled.update(size for size in map(len, new) if size in run.space.sizes)
+        sizes = np.count_nonzero(rows < run.criterion.dataset.n_features, axis=1).tolist()
+        run.n_sampled.update(size for size in sizes if size in run.space.sizes)
 
     def improve(self, at_once: int, budget_seconds: float) -> None:
         """Expand `at_once` subsets at a time, the smallest first."""
@@ -118,7 +117,7 @@ def find_quick_answer(run: Run) -> None:
     run.uses("beam")
     run.lift_time_limit()
     beam = Beam(run, width=1, largest=run.space.sizes[:_QUICK_SIZES][-1])
-    # With blocks alone there is no forward pass, and the smallest size may be some steps away.
+    # With wide blocks alone there is no forward pass, and the smallest size may be some steps away.
     while not run.state.board.lists and beam.step(at_once=1):
         pass
 

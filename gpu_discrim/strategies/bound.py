@@ -93,7 +93,7 @@ def trees_for(run: Run, sizes: range, overall: bool) -> list[Tree]:
     if largest > LARGEST_RIDGE_SIZE:
         return trees
     strength = run.criterion.ridge_form.strength
-    is_ahead = len(run.space.blocks) > 12 or (
+    is_ahead = (len(run.space.blocks) > 12 and blocks.n_features >= 3 * largest) or (
         strength > 0.15 and blocks.n_features >= max(72, 3 * largest)
     )
     if trees and not is_ahead and (strength < 0.05 or 2 * largest > blocks.n_features):

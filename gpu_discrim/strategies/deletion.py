@@ -9,8 +9,10 @@ from ..backends.subtree_screen import Roots
 from ..criteria.criterion import Criterion
 from ..criteria.solves import MAX_INFLATION
 from ..criteria.statistic import Bounding, Scores
+from ..data.constraints import Constraints
 from ..kernels import bound_tree, node_values
 from ..kernels.set_factor import Statistics, empty_factor
+from ..kernels.tree_limits import BARRED, Limits
 from ..kernels.tree_records import DEPTH, MEMBERS, N_FIXED, N_MEMBERS, Standings, hopeful_rows
 from ..scheduling import costs
 from ..scheduling.leaderboard import OPEN, Entry, Leaderboard
@@ -22,6 +24,7 @@ from ..utils.combinatorics import n_subsets
 # A node is walked if it has up to this many subsets times its squared number of free features.
 # A loose bound prunes less, so its leaves are larger.
 _TIGHT_LEAF_SUBSETS, _LOOSE_LEAF_SUBSETS = 25, 400
+_BLOCK_LEAF_DIVISOR, _WIDEST_WALKED = 8, range(3, 12)
 # Two factorisations of a set agree on its variance inflation to well within this share.
 _INFLATION_ERROR = 1e-4
 # Longer lists raise their thresholds by confirmed scores only.
@@ -50,7 +53,7 @@ def explore(
     statistic, blocks = criterion.statistic, criterion.dataset.blocks
     prune = worker.backend.compiled(bound_tree.prune, *bound_tree.HELPERS)
     slowdown = costs.UNCOMPILED_FACTOR if prune is bound_tree.prune else 1
-    task = _task(criterion, n_leaders, slowdown, max(gain, 1))
+    task = _task(criterion, worker.space, n_leaders, slowdown, max(gain, 1))
     standings = _standings(criterion, thresholds, min(n_leaders, _MOST_RANKED), overall)
     tree, values = bound_tree.plant(task, nodes), standings.thresholds
     before = values.copy()
@@ -116,17 +119,43 @@ def _bounding(criterion: Criterion) -> Bounding:
     return bounding
 
 
-def _task(criterion: Criterion, n_leaders: int, slowdown: int, gain: int) -> bound_tree.Task:
+def _task(
+    criterion: Criterion, space: Space, n_leaders: int, slowdown: int, gain: int
+) -> bound_tree.Task:
     """A slower tree gets a shorter turn, and less time to look for leaders."""
     is_tight, own = _bounding(criterion).is_tight, costs.DELETION_TREE_NANOSECONDS
     leaf_subsets = _TIGHT_LEAF_SUBSETS if is_tight else _LOOSE_LEAF_SUBSETS
     walking = costs.walk_nanoseconds(criterion.statistic)
+    n_features, widths = criterion.dataset.n_features, criterion.dataset.blocks.widths
+    # Leaves walk together, each at the pace of the widest.
+    widest = int(np.clip(np.quantile(widths, 0.8), _WIDEST_WALKED.start, _WIDEST_WALKED.stop))
+    places, usual = np.arange(n_features + 1), np.minimum(widths, widest).mean()
+    each = costs.block_walk_nanoseconds(criterion.statistic, usual, places[:, None], places)
     return bound_tree.Task(
         _statistics(criterion),
         MAX_INFLATION * (1 - _INFLATION_ERROR) if is_tight and n_leaders <= _MOST_RANKED else -1.0,
-        _walk_costs(criterion.dataset.n_features, walking / gain, leaf_subsets * gain),
+        _walk_costs(n_features, walking / gain, leaf_subsets * gain),
+        _walk_costs(n_features, 1.0, leaf_subsets // _BLOCK_LEAF_DIVISOR) * each,
+        widest,
+        _limits(space.constraints),
         own._replace(leader=own.leader / slowdown**2),
         costs.BOUND_TASK_NANOSECONDS / slowdown,
+    )
+
+
+def _limits(constraints: Constraints) -> Limits:
+    prices, bands = constraints.prices[:-1], constraints.bands[:-1, 0].copy()
+    features = np.arange(len(prices) * constraints.binds)
+    return Limits(
+        constraints.binds,
+        prices,
+        constraints.limit,
+        prices.argsort(),
+        bands,
+        constraints.gap,
+        bands.argsort(),
+        constraints.are_close(features[:, None], features) * np.uint8(BARRED),
+        np.zeros(len(prices), np.uint8),
     )
 
 

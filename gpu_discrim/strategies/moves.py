@@ -45,7 +45,8 @@ def estimated_moves(worker: Worker, parents: list[Subset], floors: Reals, most: 
 
 def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> Iterator[Move]:
     dataset, space = worker.criterion.dataset, worker.space
-    members = dataset.blocks.columns_of(padded(parents, dataset.n_features))
+    held = padded(parents, dataset.n_features)
+    members = dataset.blocks.columns_of(held)
     state = Elimination(worker.criterion.statistic, len(members), members.shape[1], can_drop=True)
     state.take(members)
     neighbours = state.neighbours()
@@ -56,6 +57,11 @@ def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> I
     can_add = np.tile(feature_of >= 0, (len(parents), 1))
     np.put_along_axis(can_add, members, False, axis=1)
     can_drop = feature_of[members] >= 0
+    can_swap = can_drop[:, :, None] & can_add[:, None, :]
+    if space.constraints.binds:
+        heads = dataset.blocks.heads
+        can_swap &= space.constraints.swaps(heads[members], heads)
+        can_add &= space.constraints.additions(held, heads)
     sizes = np.array([len(parent) for parent in parents])
 
     def best(qualities: Array, allowed: Array, change: int) -> Iterator[tuple[float, int, int]]:
@@ -73,7 +79,6 @@ def _moves(worker: Worker, parents: list[Subset], floors: Reals, most: int) -> I
         yield Move(quality, parents[parent], None, adds[column])
     for quality, parent, place in best(neighbours.dropped, can_drop, -1):
         yield Move(quality, parents[parent], drops[parent][place], None)
-    can_swap = can_drop[:, :, None] & can_add[:, None, :]
     for quality, parent, cell in best(neighbours.swapped, can_swap, 0):
         place, column = divmod(cell, len(adds))
         yield Move(quality, parents[parent], drops[parent][place], adds[column])

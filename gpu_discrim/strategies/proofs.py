@@ -87,6 +87,24 @@ def prove_named_size(run: Run) -> None:
         search_bounded(run, range(size, size + 1), False, budgets[plan.options.strategy])
 
 
+def find_best(run: Run, budget: float) -> float:
+    """Prove the best subset if the budget allows. Returns the seconds of counted work."""
+    plan, sizes = run.plan, run.space.sizes
+    seed_thresholds(run)
+    visiting = plan.core_seconds(sizes) * plan.host_budget_seconds / plan.budget_seconds
+    spent, can_visit = (
+        float(run.state.steps["seeded"]),
+        visiting <= max(budget, costs.TRIVIAL_SECONDS),
+    )
+    if plan.can_bound and visiting > costs.TRIVIAL_SECONDS and budget > 0:
+        share = costs.BOUND_SHARE_OF_A_VISIT * visiting if can_visit else budget
+        spent += search_bounded(run, sizes, True, share).seconds
+    if can_visit and not run.state.best_is_proven:
+        spent += visiting + _visit_unproven(run, sizes, budget)
+        run.state.best_is_proven = run.state.proven_sizes.issuperset(sizes)
+    return spent
+
+
 def _try_bound_first(run: Run, overall: bool, budget: float) -> bool:
     if not _finds_own_thresholds(run, overall):
         seed_thresholds(run)
@@ -95,9 +113,11 @@ def _try_bound_first(run: Run, overall: bool, budget: float) -> bool:
 
 def _finds_own_thresholds(run: Run, overall: bool) -> bool:
     """The deletion tree scores good subsets as it goes, below a non-singular set: enough for short
-    lists."""
+    lists. It drops single columns to find them, and with no regard for the constraints."""
     bounding, dataset = run.criterion.statistic.bounding(), run.criterion.dataset
     is_regular = dataset.n_columns <= run.plan.problem.rank
+    if run.space.constraints.binds or len(run.space.blocks) > len(run.space.singles):
+        return False
     if bounding is None or not (bounding.is_tight and is_regular and run.state.board.top <= 50):
         return False
     return dataset.n_features <= 100 and trees_for(run, run.space.sizes, overall)[:1] == [DELETION]

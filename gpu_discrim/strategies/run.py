@@ -90,4 +90,4 @@ class Run(ExitStack):
         return self._executors[hardware].run(tasks, self.advance)
 
     def offer(self, subsets: Integers) -> None:
-        self.state.board.offer(self.criterion, subsets, self.batch_bytes)
+        self.state.board.offer(self.criterion, self.space.allowed(subsets), self.batch_bytes)

@@ -17,11 +17,12 @@ from ..backends.subtree_screen import Roots
 from ..criteria.criterion import HOST_BATCH_BYTES, Criterion
 from ..criteria.solves import MAX_INFLATION
 from ..criteria.statistic import Monotone
+from ..data.constraints import Constraints
 from ..scheduling import costs
 from ..scheduling.leaderboard import OPEN, Leaderboard
 from ..scheduling.space import Space
 from ..scheduling.worker import Findings, Leaders, Worker
-from ..utils.arrays import Integers, Mask, Reals
+from ..utils.arrays import Integers, Mask, Reals, listed
 from ..utils.combinatorics import n_subsets
 
 OUT, FREE, FIXED = range(3)
@@ -49,8 +50,8 @@ def explore(
         nodes, parents = np.split(nodes, [max(0, len(nodes) - BATCH)])
         if len(parents) == 0:
             break
-        children = _children(criterion, parents)
-        depths = _depths(children, sink.thresholds())
+        children, most = _narrowed(worker.space.constraints, _children(criterion, parents))
+        depths = _depths(children, sink.thresholds(), most)
         children, depths = children[depths >= 0], depths[depths >= 0]
         walking = _leaf_nanoseconds(criterion, children, depths)
         judging = costs.superset_node_nanoseconds(statistic, _widths(criterion, children, FREE))
@@ -80,9 +81,23 @@ def _reached(nodes: Reals) -> Mask:
     return np.asarray((sizes >= fewest[:, None]) & (sizes <= most[:, None]))
 
 
-def _depths(nodes: Reals, thresholds: Reals) -> Integers:
+def _narrowed(constraints: Constraints, nodes: Reals) -> tuple[Reals, Integers | None]:
+    """The nodes whose fixed features are allowed, without the free ones that cannot join those;
+    and the largest size that each has the budget for."""
+    if not constraints.binds:
+        return nodes, None
+    nodes = nodes[constraints.allows(_listed(nodes[:, 1:] == FIXED))]
+    states, fixed = nodes[:, 1:], _listed(nodes[:, 1:] == FIXED)
+    states[(states == FREE) & ~constraints.additions(fixed, np.arange(states.shape[1]))] = OUT
+    n_more = constraints.most_affordable(fixed, _listed(states == FREE))
+    return nodes, np.count_nonzero(states == FIXED, axis=1) + n_more
+
+
+def _depths(nodes: Reals, thresholds: Reals, most: Integers | None = None) -> Integers:
     """The most free features that a subset might take and still be wanted; negative for none."""
     is_open = _reached(nodes) & (nodes[:, :1] > np.fmin.reduce(thresholds, axis=0))
+    if most is not None:
+        is_open &= np.arange(nodes.shape[1]) <= most[:, None]
     largest = np.where(is_open, np.arange(nodes.shape[1]), -1).max(axis=1)
     return np.asarray(largest - np.count_nonzero(nodes[:, 1:] == FIXED, axis=1))
 
@@ -94,9 +109,7 @@ def _widths(criterion: Criterion, nodes: Reals, least: int) -> Integers:
 
 def _listed(chosen: Mask) -> Integers:
     """Each row's positions, ascending and padded."""
-    n_places = chosen.shape[1]
-    places = np.sort(np.where(chosen, np.arange(n_places), n_places), axis=1)
-    return places[:, : np.count_nonzero(chosen, axis=1).max(initial=0)]
+    return listed(chosen, np.arange(chosen.shape[1]), chosen.shape[1])
 
 
 def _by_feature(criterion: Criterion, judge: Any, members: Mask, reduce: np.ufunc) -> Reals:
@@ -151,13 +164,19 @@ def _subset_counts(n_features: int) -> Reals:
 
 
 def _leaf_nanoseconds(criterion: Criterion, nodes: Reals, depths: Integers) -> Reals:
-    """Infinite where the walk cannot take them: it frees only features of one column."""
+    """Infinite where no walk can take them."""
     statistic, is_free = criterion.statistic, nodes[:, 1:] == FREE
     n_free = np.count_nonzero(is_free, axis=1) * (depths > 0)
-    walking = _subset_counts(is_free.shape[1])[n_free, depths] * costs.walk_nanoseconds(statistic)
-    building = costs.root_nanoseconds(statistic, _widths(criterion, nodes, FIXED), n_free)
-    has_blocks = is_free[:, criterion.dataset.blocks.widths > 1].any(axis=1) & (depths > 0)
-    return np.asarray(np.where(statistic.can_walk & ~has_blocks, walking + building, np.inf))
+    n_columns = is_free @ criterion.dataset.blocks.widths * (depths > 0)
+    widest = np.max(is_free * criterion.dataset.blocks.widths, axis=1)
+    each = np.where(
+        n_columns > n_free,
+        costs.block_walk_nanoseconds(statistic, widest, n_free, depths),
+        costs.walk_nanoseconds(statistic),
+    )
+    walking = _subset_counts(is_free.shape[1])[n_free, depths] * each
+    building = costs.root_nanoseconds(statistic, _widths(criterion, nodes, FIXED), n_columns)
+    return np.asarray(np.where(statistic.can_walk, walking + building, np.inf))
 
 
 def _finish(worker: Worker, leaves: Reals, depths: Integers, sink: Leaders) -> None:

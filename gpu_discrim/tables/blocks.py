@@ -35,6 +35,13 @@ class Blocks:
         return np.append(0, np.cumsum(self.widths))
 
     @cached_property
+    def heads(self) -> Integers:
+        """By column, and last for the padding: the feature that begins there, or else padding."""
+        heads = np.full(self.n_columns + 1, self.n_features)
+        heads[self.starts] = np.arange(self.n_features + 1)
+        return heads
+
+    @cached_property
     def _table(self) -> Integers:
         return padded([*map(range, self.starts[:-1], self.starts[1:]), []], self.n_columns)
 

@@ -36,6 +36,12 @@ def padded(lists: Any, padding: int) -> Integers:
     return np.array(rows, dtype=np.int64).reshape(len(rows), width)
 
 
+def listed(chosen: Mask, items: Integers, padding: int) -> Integers:
+    """The `items` that each row marks, ascending and padded."""
+    rows = np.sort(np.where(chosen, items, padding), axis=1)
+    return rows[:, : np.count_nonzero(chosen, axis=1).max(initial=0)]
+
+
 def stacked(parts: list[Array]) -> Array:
     """The rows of several arrays, padded with zeros to the widest."""
     if len(parts) == 1:

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 SECONDS_IN_A_YEAR = 365 * 24 * 3600
 _FLAGS = {"groups": "group", "check": "check-column", "client": "scheduler"}
+_FLAGS |= dict.fromkeys(("feature_groups", "feature_costs"), "feature-table")
 _spells_flags = ContextVar("spells_flags", default=False)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from ...criteria.criterion import Criterion
 from ...criteria.elimination import Elimination
 from ...data.target import Target
-from ...kernels.recurrences import invert
 from ...scheduling.space import Space
 from ...utils.arrays import Integers, Mask, Reals
 
@@ -30,6 +29,15 @@ class Subsets(NamedTuple):
     def only(self, chosen: Integers) -> "Subsets":
         return Subsets(self.columns[chosen], self.shrinkages[chosen], self.widths[chosen])
 
+    def replaced(self, where: Mask, other: "Subsets", padding: int) -> "Subsets":
+        width = max(self.columns.shape[1], other.columns.shape[1])
+        own, others = (
+            np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=padding)
+            for part in (self.columns, other.columns)
+        )
+        widths = np.where(where, other.widths, self.widths)
+        return Subsets(np.where(where[:, None], others, own), self.shrinkages, widths)
+
     def batches(self, cells_for_a_column: int) -> Iterator[tuple[slice, Integers]]:
         """Runs of subsets and their columns. Long runs save calls, and short ones padding."""
         start, widths = 0, np.maximum(self.widths, 1)
@@ -42,30 +50,6 @@ class Subsets(NamedTuple):
             start += count
 
 
-class _Paths(Elimination):
-    def with_blocks(self, blocks: Integers) -> Reals:
-        """(batch, blocks): the quality with each of the (blocks, places) padded columns added."""
-        recurrence, statistic = self.recurrence, self.statistic
-        pair = tuple(
-            self.kept[:, None, None, None] * np.array(own)
-            for own in zip(*(statistic.pairs(block, block) for block in blocks), strict=True)
-        )
-        links = tuple(np.moveaxis(link[:, :, blocks], 1, 2) for link in self.links)
-        pair = recurrence.pair(pair, tuple(link.mT for link in links), links, np.matmul)
-        node = tuple(value[:, :, None] for value in self.node)
-        features = tuple(value[:, blocks] for value in self.features)
-        for place in range(blocks.shape[1]):
-            own = tuple(value[:, :, place, None] for value in features)
-            node, pivot = recurrence.pivot(self._ops, node, own, invert(self._ops, own[0]))
-            features, link = recurrence.feature(
-                pivot, features, tuple(v[:, :, place] for v in pair)
-            )
-            pair = recurrence.pair(
-                pair, tuple(v[..., None] for v in link), tuple(v[:, :, None] for v in link)
-            )
-        return np.asarray(statistic.node_quality(node)[:, :, 0])
-
-
 def find_subsets(
     criterion: Criterion,
     space: Space,
@@ -74,9 +58,14 @@ def find_subsets(
     check_in: Callable[[], None],
     swaps: bool = True,
 ) -> Subsets:
-    """`criterion` is unshrunk. A size that the features cannot fill gets them all."""
+    """`criterion` is unshrunk. A size that the allowed features cannot fill gets fewer."""
     with np.errstate(all="ignore"):
-        subsets, is_promising = _select_forward(criterion, space, sizes, shrinkages, check_in)
+        given = criterion, space, sizes, shrinkages, check_in
+        subsets, qualities, is_promising = _select_forward(*given, is_thrifty=False)
+        if space.constraints.is_priced:
+            thrifty, others, are_promising = _select_forward(*given, is_thrifty=True)
+            subsets = subsets.replaced(others > qualities, thrifty, len(is_promising) - 1)
+            is_promising |= are_promising
         if swaps:
             _swap(criterion, space, subsets, is_promising)
     return subsets
@@ -88,39 +77,50 @@ def _select_forward(
     sizes: Integers,
     shrinkages: Reals,
     check_in: Callable[[], None],
-) -> tuple[Subsets, Mask]:
-    """Also marks the columns that are worth a swap."""
+    is_thrifty: bool,
+) -> tuple[Subsets, Reals, Mask]:
+    """Also gives their qualities, and marks the columns that are worth a swap. A thrifty pass goes
+    by gain for the price."""
+    constraints = space.constraints
     blocks, batch = criterion.dataset.blocks, np.arange(len(shrinkages))
     included, features = blocks.columns(space.included), np.append(space.singles, space.blocks)
     choices = blocks.columns_of(features[:, None])
     n_steps = min(int(sizes[-1]) - len(space.included), len(features))
     n_extra = min(n_steps * (choices.shape[1] - 1), len(batch) * blocks.n_extra)
-    state = _Paths(
+    state = Elimination(
         criterion.statistic, len(batch), len(included) + n_steps + n_extra, kept=1 - shrinkages
     )
     taken = [np.tile(included, (len(batch), 1))]
     state.take(taken[0])
-    are_valid = [~np.isnan(criterion.statistic.node_quality(state.node)[:, 0])]
+    qualities = [criterion.statistic.node_quality(state.node)[:, 0]]
+    are_valid = [~np.isnan(qualities[0])]
     is_open, widths = np.ones((len(batch), len(features)), bool), blocks.widths[features]
     is_promising = np.full(blocks.n_columns + 1, blocks.n_columns <= _MOST_FOR_ALL_SWAPS)
     for step in range(n_steps):
         check_in()
-        merits = state.additions()[:, choices[: len(space.singles), 0]]
+        merits = gains = state.additions()[:, choices[: len(space.singles), 0]]
         if len(space.blocks):
-            merits = np.hstack([merits, state.with_blocks(choices[len(space.singles) :])])
+            merits = gains = np.hstack([merits, state.with_blocks(choices[len(space.singles) :])])
             if isinstance(criterion.statistic.outcome, Target):
-                merits *= 1 - shrinkages[:, None]  # its contrasts are shrunk too
+                merits = merits * (1 - shrinkages[:, None])  # its contrasts are shrunk too
             values = criterion.statistic.from_quality(merits)
             merits = criterion.penalty.apply(values, np.ones_like(widths), widths)
+        if is_thrifty:
+            merits = constraints.for_the_price(gains - qualities[-1][:, None], features)
+        if constraints.binds:
+            is_open &= constraints.additions(blocks.heads[np.hstack(taken)], features)
+        is_full = np.asarray(~is_open.any(axis=1))
         merits = np.where(is_open & ~np.isnan(merits), merits, -np.inf)
         leaders = merits.argmax(axis=1)
         if step < _N_STEPS_WITH_RUNNERS_UP and blocks.n_columns > _MOST_FOR_ALL_SWAPS:
             count = min(_N_RUNNERS_UP + 1, len(features))
             is_promising[choices[np.argpartition(-merits, count - 1)[:, :count], 0]] = True
-        are_valid.append(merits[batch, leaders] > -np.inf)
+        are_valid.append(is_full | (merits[batch, leaders] > -np.inf))
         is_open[batch, leaders] = False
-        taken.append(choices[leaders, : widths[leaders].max()])
+        chosen = choices[leaders, : widths[leaders].max()]
+        taken.append(np.where(is_full[:, None], blocks.n_columns, chosen))
         state.take(taken[-1])
+        qualities.append(criterion.statistic.node_quality(state.node)[:, 0])
     steps = np.minimum(sizes - len(space.included), n_steps)
     ends = np.cumsum([own.shape[1] for own in taken])[steps]
     path = np.hstack([*taken, np.full((len(batch), 1), blocks.n_columns)])
@@ -129,7 +129,8 @@ def _select_forward(
     columns = np.sort(np.where(is_held, path, blocks.n_columns)).reshape(-1, path.shape[1])
     is_promising[path] = True
     n_held = np.count_nonzero(columns < blocks.n_columns, axis=1)
-    return Subsets(columns, np.tile(shrinkages, len(sizes)), n_held), is_promising
+    reached = np.where(is_valid, np.array(np.broadcast_arrays(*qualities))[steps], -np.inf).ravel()
+    return Subsets(columns, np.tile(shrinkages, len(sizes)), n_held), reached, is_promising
 
 
 def _swap(criterion: Criterion, space: Space, subsets: Subsets, is_promising: Mask) -> None:
@@ -150,6 +151,9 @@ def _swap(criterion: Criterion, space: Space, subsets: Subsets, is_promising: Ma
             np.put_along_axis(can_add, places, False, axis=1)
             swapped = state.neighbours().swapped
             is_allowed = is_free[places][:, :, None] & can_add[:, None, :] & ~np.isnan(swapped)
+            if space.constraints.binds:
+                heads = criterion.dataset.blocks.heads
+                is_allowed &= space.constraints.swaps(heads[columns], heads[pool])
             swapped = np.where(is_allowed, swapped, -np.inf).reshape(len(places), -1)
             present = statistic.node_quality(state.node)[:, 0]
             gains = swapped.max(axis=1) > present * (1 + 1e-9)

@@ -12,7 +12,8 @@ from ...criteria import make_criterion
 from ...criteria.criterion import Criterion
 from ...data.classes import Classes
 from ...data.dealing import deal_rows
-from ...data.defects import find_defects, with_jitter
+from ...data.defects import with_jitter
+from ...data.menu import make_menu
 from ...data.prepared import Prepared, prepare
 from ...data.sample import Sample
 from ...errors import InputError
@@ -60,22 +61,31 @@ def tuning_rows(sample: Sample, seed: int) -> Sample:
     return Sample(sample.table.rows(rows), outcome.rows(rows), sample.unused, None, groups, [])
 
 
-def pose_quickly(prepared: Prepared, name: str, included: list[int]) -> tuple[Criterion, Space]:
+class Posed(NamedTuple):
+    criterion: Criterion
+    space: Space
+    columns: Integers | slice
+    """Where the criterion's columns lie in the table's."""
+
+
+def pose_quickly(prepared: Prepared, name: str, options: Options, included: list[int]) -> Posed:
     """The unshrunk criterion on all features, and those that a search would use."""
-    dataset, outcome = prepared.dataset, prepared.outcome
-    settings = prepared.settings._replace(shrinkage=0.0)
+    dataset, outcome, menu = prepared.dataset, prepared.outcome, make_menu(prepared, options)
+    settings, included = prepared.settings._replace(shrinkage=0.0), menu.owners(included)
     criterion = make_criterion(name, dataset, outcome, settings)
-    others = sorted(set(range(dataset.n_features)) - {*included, *prepared.unused})
-    defects = find_defects(
-        dataset, criterion.statistic.moments, included + dataset.quietest_first(others)
-    )
-    if defects.flat:
-        criterion = make_criterion(name, with_jitter(dataset, defects), outcome, settings)
-    unusable = {*defects.constant, *defects.implied, *defects.copies}
-    free = np.array([own for own in others if own not in unusable], dtype=np.int64)
-    is_block = dataset.blocks.widths[free] > 1
-    kept = tuple(own for own in included if own not in unusable)
-    return criterion, Space(kept, free[~is_block], free[is_block], range(0))
+    defects = menu.judge(menu.defects(prepared, criterion.statistic.moments, included))
+    usable = sorted(set(menu.offered(prepared)) - defects.unusable)
+    searched, constraints = with_jitter(dataset, defects), menu.constraints
+    numbers, is_included = np.array(usable, dtype=np.int64), np.isin(usable, included)
+    columns: Integers | slice = slice(None)
+    if menu.groups and usable:
+        searched, constraints = menu.searched(searched, usable), constraints.select(usable)
+        numbers, columns = np.arange(len(usable)), np.concatenate(menu.columns(dataset, usable))
+    if searched is not dataset:
+        criterion = make_criterion(name, searched, outcome, settings)
+    own, free = numbers[is_included].tolist(), numbers[~is_included]
+    sizes = range(len(own), len(usable) + 1)
+    return Posed(criterion, Space.of(searched.blocks, own, free, sizes, constraints), columns)
 
 
 class Trials:
@@ -126,24 +136,28 @@ class Trials:
             encoding = prepared.encoding.with_medians(prepared.table, features_with_gaps(table))
             held = encoding.encode(table, unseen_is_unknown=True)
             for pooling in dict.fromkeys(form.pooling for form in grid.forms):
-                criterion, space = self._pose(prepared, pooling)
+                criterion, space, columns = self._pose(prepared, pooling)
                 subsets = find_subsets(
                     criterion, space, grid.sizes, grid.shrinkages, self.check_in, swaps
                 )
                 moments = criterion.statistic.moments
-                forecaster = Forecaster(criterion.dataset, prepared.outcome, moments, held)
+                forecaster = Forecaster(
+                    criterion.dataset, prepared.outcome, moments, held[:, columns]
+                )
                 for form in (own for own in grid.forms if own.pooling == pooling):
                     self.check_in()
                     parts.append(forecaster.evidence(subsets, form))
         baselines = np.repeat(prepared.outcome.baseline[:, None], len(held), axis=1)
         return np.concatenate(parts), baselines
 
-    def _pose(self, prepared: Prepared, pooling: float | None) -> tuple[Criterion, Space]:
+    def _pose(self, prepared: Prepared, pooling: float | None) -> Posed:
         name, boundary = (
             (self.criterion, "linear") if pooling is None else ("pairwise", "quadratic")
         )
         settings = prepared.settings._replace(boundary=boundary, pooling=pooling or 0.0)
-        criterion, space = pose_quickly(replace(prepared, settings=settings), name, self.included)
-        if not len(space.free) + len(space.included):
-            raise InputError("No feature varies.")
-        return criterion, space
+        posed = pose_quickly(
+            replace(prepared, settings=settings), name, self.options, self.included
+        )
+        if posed.space.sizes.stop <= 1:
+            raise InputError("No feature varies, or none is allowed.")
+        return posed

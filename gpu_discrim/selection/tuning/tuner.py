@@ -10,7 +10,7 @@ import numpy as np
 
 from ...criteria.pairwise import MOST_WALKED_LINEAR
 from ...data.classes import Classes
-from ...data.defects import find_defects
+from ...data.menu import make_menu
 from ...data.prepared import Prepared, prepare
 from ...data.sample import Sample
 from ...options import Options
@@ -22,7 +22,7 @@ from .choosing import Choice, Shape, choose
 from .forecasts import Form
 from .judging import Judged
 from .paths import find_subsets
-from .trials import Grid, Trials, pose_quickly, tuning_rows
+from .trials import Grid, Posed, Trials, pose_quickly, tuning_rows
 
 SHRINKAGES, POOLINGS = (0.0, 0.03, 0.15, 0.4, 0.7, 0.9), (0.1, 0.5, 0.9)
 SIZES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25)
@@ -59,9 +59,11 @@ def _untuned(sample: Sample, options: Options, notices: list[str]) -> Tuning:
     if options.criterion == "auto":
         chosen["criterion"] = "bic"
         if options.boundary == "quadratic":
-            size = options.size or max(
-                options.min_size, len(sample.table.names.find(options.include))
+            menu = make_menu(
+                prepare(sample, replace(options, boundary="linear", pooling=None)), options
             )
+            included = menu.owners(sample.table.names.find(options.include))
+            size = options.size or max(options.min_size, len(included))
             chosen = {"criterion": "pairwise", "size": size}
     return Tuning(chosen, None, notices)
 
@@ -73,24 +75,28 @@ class _Tuner:
         self.sample = tuning_rows(sample, options.random_state)
         self.tunes_log = self.tunes_all and options.is_open("log")
         self.prepared = self._prepare(self.sample, "auto" if self.tunes_log else options.log)
-        self.included = sample.table.names.find(options.include)
-        self.bic, space = pose_quickly(self.prepared, "bic", self.included)
+        self.bic, space, _ = self._pose(self.prepared, "bic")
+        self.included, self.is_constrained = space.included, space.constraints.binds
         outcome, n_features = self.sample.outcome, len(space.free) + len(space.included)
         self.n_classes = len(outcome.classes) if isinstance(outcome, Classes) else 0
         self.shape = Shape(self.bic.penalty.n_rows, n_features, not self.n_classes)
         self.smallest = max(options.size or options.min_size, len(self.included))
-        most = min(n_features, len(outcome.values) // 2 + len(self.included))
+        most = min(space.sizes.stop - 1, len(outcome.values) // 2 + len(self.included))
         self.largest = max(self.smallest, min(options.size or options.max_size or most, most))
         self.trials = Trials(self.sample, options, self._criterion(), deadline)
 
     def _prepare(self, sample: Sample, log: Any) -> Prepared:
         return prepare(sample, replace(self.options, log=log, boundary="linear", pooling=None))
 
+    def _pose(self, prepared: Prepared, name: str) -> Posed:
+        included = prepared.table.names.find(self.options.include)
+        return pose_quickly(prepared, name, self.options, included)
+
     def _criterion(self) -> str:
         if not self.tunes_all:
             return self.options.criterion
         # Only bic charges for a category's columns, with which it could fit anything.
-        if self.prepared.dataset.blocks.widths.max() > 2:
+        if self.bic.dataset.blocks.widths.max() > 2:
             return "bic"
         return "pairwise" if 2 <= self.n_classes <= MOST_WALKED_LINEAR else "wilks"
 
@@ -157,8 +163,11 @@ class _Tuner:
         if not self.bic.dataset.jitter.any():
             return False
         whole = self._prepare(self.whole, False)
-        dataset, flat = whole.dataset, self.bic.dataset.blocks.owners(self.bic.dataset.jitter > 0)
-        return bool(find_defects(dataset, whole.outcome.moments(dataset), flat).separating)
+        menu = make_menu(whole, self.options)
+        included = menu.owners(whole.table.names.find(self.options.include))
+        defects = menu.judge(menu.defects(whole, whole.outcome.moments(whole.dataset), included))
+        subsets = [sorted({*included, own}) for own in defects.separating]
+        return bool(menu.constraints.allows(padded(subsets, len(menu.names))).any())
 
     def _choose(self, judged: Judged, grid: Grid) -> Choice:
         choice = choose(judged, grid, self.shape, int(grid.sizes[-1]))
@@ -170,7 +179,7 @@ class _Tuner:
 
     def _supported_size(self, log: Any, tried: Integers) -> int:
         """With many rows, the likelihood ratio tells a useless feature more surely than folds."""
-        criterion, space = pose_quickly(self._prepare(self.sample, log), "bic", self.included)
+        criterion, space, _ = self._pose(self._prepare(self.sample, log), "bic")
         sizes, statistic = np.arange(tried[0], tried[-1] + 1), criterion.statistic
         subsets = find_subsets(criterion, space, sizes, np.zeros(1), lambda: None)
         with np.errstate(all="ignore"):
@@ -201,7 +210,7 @@ class _Tuner:
         """Among small subsets, on all rows, and with its full charge for the choice."""
         prepared = self._prepare(self.whole, self.options.log if not self.tunes_log else False)
         prepared = replace(prepared, settings=prepared.settings._replace(gamma=1.0))
-        criterion, space = pose_quickly(prepared, "bic", [])
+        criterion, space, _ = pose_quickly(prepared, "bic", self.options, [])
         if not len(space.free):
             return False
         sizes = np.arange(1, 5)[: criterion.penalty.size_cap]
@@ -243,7 +252,7 @@ class _Tuner:
             return chosen
         chosen["criterion"] = self.trials.criterion if form.pooling is None else "pairwise"
         if options.size is None:
-            chosen["size"] = choice.size if has_signal else self.smallest
+            chosen["size"] = self._size(grid, choice) if has_signal else self.smallest
         if self.tunes_log:
             chosen["log"] = self._logged_columns() if grid.logs[choice.log] else False
         if self.n_classes and form.pooling is None and options.fit is None:
@@ -257,6 +266,18 @@ class _Tuner:
                 else 0.0
             )
         return chosen
+
+    def _size(self, grid: Grid, choice: Choice) -> int:
+        """Under constraints, the subset that was tried for a size may be smaller. To fill it up,
+        a search would have to give up its best members."""
+        if not self.is_constrained:
+            return choice.size
+        prepared = self._prepare(self.sample, grid.logs[choice.log])
+        criterion, space, _ = self._pose(prepared, self.trials.criterion)
+        sizes, shrinkages = np.array([choice.size]), grid.shrinkages[[choice.shrinkage]]
+        columns = find_subsets(criterion, space, sizes, shrinkages, lambda: None).columns[0]
+        blocks = criterion.dataset.blocks
+        return max(self.smallest, int(np.count_nonzero(blocks.heads[columns] < blocks.n_features)))
 
     def _logged_columns(self) -> bool | list[str]:
         """Beyond the rows that were drawn, a column may have a negative value."""

@@ -11,7 +11,7 @@ from ...criteria.ridge_form import RidgeForm
 from ...utils.arrays import Array, Integers, Mask, Reals
 from .relaxation import Pool
 
-SIZE, CEILING, LEVEL, AGE, DUALS = range(5)
+SIZE, CEILING, LEVEL, AGE, TOLL, DUALS = range(6)
 # A code is four times the column, plus 1 if it is only watched, or one of these.
 _FIXED, _EXCLUDED, _KINDS = 2, 3, 4
 # Fixed-point scales: of a value's logarithm, and of the numbers that are only a start.
@@ -68,7 +68,8 @@ def decode(form: RidgeForm, rows: Array) -> Pool:
         kind = kind[:, np.flatnonzero(np.isin(np.flatnonzero(is_used), starts))]
     shape = *weights.shape[:2], form.factor.shape[1]
     duals = rows[:, DUALS : DUALS + shape[1] * shape[2]] * (levels / _COARSE)[:, None]
-    return Pool(features, kind == _FIXED, kind == _EXCLUDED, weights, duals.reshape(shape), levels)
+    decided, tolls = (kind == _FIXED, kind == _EXCLUDED), rows[:, TOLL] / _COARSE
+    return Pool(features, *decided, weights, duals.reshape(shape), levels, tolls)
 
 
 def encode(form: RidgeForm, header: Array, pool: Pool, is_watched: Mask) -> Array:
@@ -87,7 +88,7 @@ def encode(form: RidgeForm, header: Array, pool: Pool, is_watched: Mask) -> Arra
     entries[nodes, places, 1:] = _coarse(pool.weights[nodes, :, own], levels[nodes])
     duals = _coarse(pool.duals.reshape(len(header), -1), levels)
     rows = np.hstack([header.astype(np.int32), duals, entries.reshape(len(header), -1)])
-    rows[:, LEVEL] = np.log(levels) * _COARSE
+    rows[:, LEVEL], rows[:, TOLL] = np.log(levels) * _COARSE, np.nan_to_num(pool.tolls) * _COARSE
     return rows
 
 

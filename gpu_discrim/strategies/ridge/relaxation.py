@@ -15,6 +15,7 @@ from ...utils.arrays import Array, Integers, Reals
 
 N_STEPS = 8
 _OVERSHOOT = 1.7
+_HIGHEST_TOLL = 100.0
 
 
 class Pool(NamedTuple):
@@ -29,11 +30,14 @@ class Pool(NamedTuple):
     """α transposed: (nodes, contrasts, ·)."""
     levels: Array
     """(nodes,): the root of the gain at which a feature begins to have a share."""
+    tolls: Array
+    """(nodes,): under a budget, what an average expense adds to that gain, as a multiple of it."""
 
 
 class Relaxed(NamedTuple):
     weights: Array
     levels: Array
+    tolls: Array
     shares: Array
     pulls: Array
     """Above 1 for a feature that has a share, and near 1 for one that soon may."""
@@ -43,8 +47,13 @@ class Relaxed(NamedTuple):
     """(nodes,): about the relaxation's own optimum, which no α can get under."""
 
 
-def relax(form: RidgeForm, pool: Pool, sizes: Integers, prices: Reals) -> Relaxed:
-    """`prices` are what each column beyond a feature's first must gain to pay for itself."""
+def relax(
+    form: RidgeForm, pool: Pool, sizes: Integers, prices: Reals, expenses: Reals | None
+) -> Relaxed:
+    """`prices` are what each column beyond a feature's first must gain to pay for itself.
+
+    Under a budget, a subset's (nodes, features) `expenses` add up to at most its size.
+    """
     xp, step, widths = form.xp, form.step, form.blocks.widths[pool.features]
 
     def single(array: Array) -> Array:
@@ -61,7 +70,8 @@ def relax(form: RidgeForm, pool: Pool, sizes: Integers, prices: Reals) -> Relaxe
     charges = None if owners is None else single(prices[:, None] * (widths - widths.min()))
     least, most, wanted = single(pool.is_fixed), single(~pool.is_excluded), single(sizes[:, None])
     weights, levels = single(pool.weights), single(pool.levels[:, None])
-    duals = single(pool.duals)
+    duals, tolls = single(pool.duals), single(pool.tolls[:, None])
+    spending = None if expenses is None else single(expenses)
     state = weights + (contrasts - times(xp, duals, factor.T)) / step
     target, whitening, spread = contrasts @ smoother / step, None, weights
     for number in range(N_STEPS):
@@ -70,10 +80,13 @@ def relax(form: RidgeForm, pool: Pool, sizes: Integers, prices: Reals) -> Relaxe
             whitening = form.whitening(duals @ duals.mT + spread @ weights.mT, whitening)
         lengths = step * xp.sqrt(by_feature(xp, squared_lengths(xp, state, whitening), widths))
         for is_last in (False,) * (1 + (number == 0)) + (True,):
-            pulls = lengths / (levels if charges is None else xp.sqrt(levels**2 + charges))
+            asked = levels if spending is None else levels * xp.sqrt(1.0 + tolls * spending)
+            pulls = lengths / (asked if charges is None else xp.sqrt(asked**2 + charges))
             shares = xp.minimum(xp.maximum((pulls - 1.0) / step, least), most)
             if not is_last:
                 levels = levels * _level_change(form, shares, wanted)
+            if not is_last and spending is not None:
+                levels, tolls = _toll_step(form, shares, wanted, spending, levels, tolls)
         spread = state / by_column(shares + 1.0 / step)  # β/z
         weights = spread * by_column(shares)
         smoothed = target + times(xp, 2.0 * weights - state, smoother)
@@ -89,8 +102,10 @@ def relax(form: RidgeForm, pool: Pool, sizes: Integers, prices: Reals) -> Relaxe
     )
     if owners is not None:
         trace = trace - single(prices) * ((shares - least) @ single(widths - 1))
+    if spending is not None:
+        trace = trace + (levels**2 * tolls * (wanted - xp.vecdot(shares, spending)[:, None]))[:, 0]
     duals = xp.astype(times(xp, smoothed, factor), xp.float64)
-    return Relaxed(weights, levels[:, 0], shares, pulls, duals, whitening, trace)
+    return Relaxed(weights, levels[:, 0], tolls[:, 0], shares, pulls, duals, whitening, trace)
 
 
 def _smoother(form: RidgeForm, factor: Array) -> Array:
@@ -109,3 +124,17 @@ def _level_change(form: RidgeForm, shares: Array, wanted: Array) -> Array:
     slope = xp.vecdot(shares + 1.0 / form.step, is_partial)[:, None]
     excess = xp.sum(shares, axis=1, keepdims=True) - wanted
     return xp.clip(1.0 + excess / xp.maximum(slope, 0.5), 0.6, 1.6)
+
+
+def _toll_step(
+    form: RidgeForm, shares: Array, wanted: Array, expenses: Array, levels: Array, tolls: Array
+) -> tuple[Array, Array]:
+    """One damped Newton step towards shares that spend the budget, which leaves their sum alone."""
+    xp = form.xp
+    slopes = xp.astype((shares > 0.0) & (shares < 1.0), xp.float32) * (shares + 1.0 / form.step)
+    mean = ((xp.vecdot(slopes, expenses) + 1e-3) / (xp.sum(slopes, axis=1) + 1e-3))[:, None]
+    apart = expenses - mean
+    excess = xp.vecdot(shares, apart)[:, None] - wanted * (1.0 - mean)
+    change = xp.clip(excess / xp.maximum(xp.vecdot(slopes, apart**2)[:, None], 0.5), -0.3, 0.3)
+    raised = xp.clip(tolls + change * (1.0 + tolls * mean), 0.0, _HIGHEST_TOLL)
+    return levels * xp.sqrt((1.0 + tolls * mean) / (1.0 + raised * mean)), raised

@@ -9,7 +9,7 @@ from ...scheduling import costs
 from ...scheduling.leaderboard import Leaderboard
 from ...scheduling.space import Space
 from ...scheduling.worker import Findings, Leaders, Worker
-from ...utils.arrays import Array, Integers, Mask, Reals, stacked
+from ...utils.arrays import Array, Integers, Mask, Reals, listed, stacked
 from . import nodes
 from .nodes import AGE, CEILING, DUALS, SIZE
 from .relaxation import N_STEPS, Pool, Relaxed, relax
@@ -21,6 +21,7 @@ _FEW_NODES, _PASSES_NEAR_THE_ROOT = 12, 2
 # A feature stays in a node's row while its pull is above this. A check brings in so many more.
 _WATCHED_PULL, _NEWCOMERS = 0.97, 16
 _MOST_POOLED = 640
+_LEAST_AT_STAKE = 0.01
 
 
 def opening_values(form: RidgeForm, space: Space) -> Reals:
@@ -49,7 +50,7 @@ def roots(form: RidgeForm, space: Space, sizes: Integers) -> Array:
     weights = np.zeros((len(sizes), len(form.contrasts), form.blocks.widths[features].sum()))
     duals = np.zeros((*weights.shape[:2], form.factor.shape[1]))
     levels = np.sqrt(alone[features[sizes - 1]] + 1e-12) / 2
-    pool = Pool(features, places < n_included, places < 0, weights, duals, levels)
+    pool = Pool(features, places < n_included, places < 0, weights, duals, levels, 0.0 * levels)
     return nodes.encode(form, header, pool, places < sizes[:, None] + 2 * _NEWCOMERS)
 
 
@@ -104,17 +105,31 @@ class _Pass:
         self._header, sizes = rows[:, :DUALS].astype(np.int64), rows[:, SIZE].astype(np.int64)
         self._widths = form.blocks.widths[pool.features]
         self._n_left = sizes - pool.is_fixed.sum(axis=1)
+        self._constraints = constraints = worker.space.constraints
         self._is_free = ~(pool.is_fixed | pool.is_excluded)
+        if constraints.binds:
+            self._fixed = listed(pool.is_fixed, pool.features, form.blocks.n_features)
+            self._is_free &= constraints.additions(self._fixed, pool.features, self._n_left - 1)
         traces = form.to_trace(limits[:, sizes])
         needed = traces[pool.is_fixed @ (self._widths - 1), np.arange(len(rows))]
         # Each further column raises what is needed by at least this much.
         self._prices = (
             np.maximum(np.diff(traces, axis=0).min(axis=0), 0) if len(traces) > 1 else 0.0 * sizes
         )
-        self._on_device = relax(form, pool, sizes, self._prices)
+        expenses, scales = None, 0.0 * sizes
+        if constraints.is_priced:
+            # Every member costs the least price, so only what it costs beyond that is at stake.
+            least = constraints.shares[worker.space.free].min(initial=1.0)
+            scales = sizes / np.maximum(1.0 - least * sizes, _LEAST_AT_STAKE)
+            expenses = scales[:, None] * np.maximum(constraints.shares[pool.features] - least, 0.0)
+        narrowed = pool._replace(is_excluded=~(pool.is_fixed | self._is_free))
+        self._on_device = relax(form, narrowed, sizes, self._prices, expenses)
         relaxed = Relaxed(
             *(own if own is None else self._backend.download(own) for own in self._on_device)
         )
+        # For any rate of at least 0, a subset within the budget loses nothing by paying it on its
+        # shares of the budget, and being given it once.
+        self._rates = np.nan_to_num(scales * relaxed.levels**2 * relaxed.tolls, posinf=0.0)
 
         self._header[:, AGE] += 1
         ages, is_near_the_root = self._header[:, AGE], len(rows) <= _FEW_NODES
@@ -154,6 +169,9 @@ class _Pass:
         columns = form.xp.asarray(form.blocks.columns(pool.features))
         gains = download(form.gains(relaxed.duals, relaxed.whitening, columns, self._widths))
         base = download(form.constant(relaxed.duals, relaxed.whitening))
+        if self._constraints.is_priced:
+            base += self._rates
+            gains -= self._rates[:, None] * self._constraints.shares[pool.features]
         base += np.sum(gains, axis=1, where=pool.is_fixed)
         if form.blocks.n_extra:
             gains -= self._prices[:, None] * (self._widths - 1)
@@ -171,8 +189,15 @@ class _Pass:
         others = form.gains(xp.take(relaxed.duals, own, axis=0), whitening, None, blocks.widths)
         if blocks.n_extra:
             others -= xp.asarray(self._prices[checked, None] * (blocks.widths - 1))
-        barred = np.zeros(blocks.n_features)
+        barred, constraints = np.zeros(blocks.n_features), self._constraints
         barred[self._pool.features] = -np.inf
+        if constraints.binds:
+            can_join = constraints.additions(
+                self._fixed[checked], np.arange(len(barred)), n_left - 1
+            )
+            barred = np.where(can_join, barred, -np.inf)
+        if constraints.is_priced:
+            barred -= self._rates[checked, None] * constraints.shares[:-1]
         others += xp.asarray(barred)
         padded = np.pad(gains, ((0, 0), (1, n_left.max())), constant_values=(np.inf, -np.inf))
         last_taken = padded[np.arange(len(checked)), n_left]
@@ -183,7 +208,8 @@ class _Pass:
         floors = xp.sort(others, axis=1, stable=False)[:, -count:]
         best = np.sort(np.hstack([download(floors), gains[beaten]]), axis=1)[:, ::-1]
         bounds[beaten] = base[beaten] + _leading_sums(best, n_left[beaten])
-        is_near = (others >= floors[:, :1]) & (others > xp.asarray(0.9 * last_taken[beaten, None]))
+        near = last_taken[beaten, None] - 0.1 * np.abs(last_taken[beaten, None])
+        is_near = (others >= floors[:, :1]) & (others > xp.asarray(near))
         places, features = map(download, xp.nonzero(is_near))
         return bounds, _Newcomers(checked[beaten][places], features)
 
@@ -224,6 +250,7 @@ class _Pass:
             widened(relaxed.weights[parents], form.blocks.widths[added].sum()),
             relaxed.duals[parents],
             relaxed.levels[parents],
+            relaxed.tolls[parents],
         )
         header = self._header[parents]
         wanted = np.where(self._is_free, np.nan_to_num(relaxed.pulls), -1.0)[branching].argmax(

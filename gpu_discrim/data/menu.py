@@ -1,0 +1,209 @@
+"""What a search chooses among: the table's features, some joined in groups, with their prices.
+
+A group goes by the position of its first member, so positions in X number all that is on offer.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..options import Options
+from ..tables.blocks import Blocks
+from ..tables.names import Names, numbers_in
+from ..utils.arrays import Integers, Reals
+from ..utils.wording import list_text, option_text
+from .constraints import Constraints
+from .dataset import Dataset
+from .defects import Defects, find_defects
+from .moments import Moments
+from .prepared import Prepared
+
+# A standardised column with less variance of its own than this follows from others.
+_NO_VARIANCE = 1e-9
+
+Groups = dict[int, tuple[int, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Menu:
+    names: Names
+    """By position in X. A group's name stands in place of its first member's."""
+    groups: Groups
+    idle: frozenset[int]
+    """Members that add nothing to their group. They are chosen with it, and get no weight."""
+    constraints: Constraints
+    has_prices: bool
+    notices: list[str]
+
+    @cached_property
+    def _owners(self) -> dict[int, int]:
+        return {member: first for first, members in self.groups.items() for member in members}
+
+    def owners(self, features: Iterable[int]) -> list[int]:
+        """What must be chosen to get these columns of X, ascending."""
+        return sorted({self._owners.get(feature, feature) for feature in features})
+
+    def members(self, chosen: Iterable[int]) -> list[int]:
+        """The columns of X that these bring, ascending."""
+        return sorted(member for own in chosen for member in self.groups.get(own, (own,)))
+
+    def weighted(self, features: Iterable[int]) -> list[int]:
+        """Those of these columns of X that a rule reads."""
+        return [feature for feature in features if feature not in self.idle]
+
+    def price(self, chosen: Sequence[int]) -> float | None:
+        total = math.fsum(self.constraints.prices[list(chosen)])
+        return float(f"{total:.12g}") if self.has_prices else None
+
+    def columns(self, dataset: Dataset, chosen: Iterable[int]) -> list[Integers]:
+        """Of each in the table's dataset."""
+        return [dataset.blocks.columns(self.weighted(self.members([own]))) for own in chosen]
+
+    def searched(self, dataset: Dataset, chosen: list[int]) -> Dataset:
+        """The dataset of these alone, in which each group is one feature."""
+        if not (self.groups and chosen):
+            return dataset.select(chosen)
+        columns = self.columns(dataset, chosen)
+        own = dataset.regrouped(
+            np.concatenate(columns),
+            Names(self.names[feature] for feature in chosen),
+            Blocks(np.array(list(map(len, columns)))),
+        )
+        return replace(own, n_candidates=own.n_candidates - len(self._owners) + len(self.groups))
+
+    def defects(self, prepared: Prepared, moments: Moments, included: list[int]) -> Defects:
+        """Of X's columns. Among copies the original is an included one, or else the cheapest and
+        then the quietest. A dearer copy that is quieter counts as none."""
+        dataset, first = prepared.dataset, self.members(included)
+        others = dataset.quietest_first(sorted(set(range(len(self.names))) - {*first, *prepared.unused}))
+        if not self.has_prices:
+            return find_defects(dataset, moments, first + others)
+        others.sort(key=self.constraints.prices.__getitem__)
+        defects = find_defects(dataset, moments, first + others)
+        pairs = defects.copies.items()
+        copies = {own: old for own, old in pairs if dataset.quietest_first([old, own])[0] == old}
+        return replace(defects, copies=copies)
+
+    def offered(self, prepared: Prepared) -> list[int]:
+        return self.owners(set(range(len(self.names))) - set(prepared.unused))
+
+    def judge(self, defects: Defects) -> Defects:
+        """From those of the columns. A repeat stays in unless its original can take its place."""
+        if not (self.groups or self.has_prices or self.constraints.is_spaced):
+            return defects
+        is_band = ~np.isnan(self.constraints.bands[:, 0])
+        copies = {
+            copy: original
+            for copy, original in defects.copies.items()
+            if not any(own in self._owners or is_band[own] for own in (copy, original))
+        }
+        constant = [own for own in defects.constant if own not in self._owners]
+        constant += [first for first, own in self.groups.items() if self.idle.issuperset(own)]
+        markers = self.owners(defects.class_markers + defects.implied)
+        return Defects(
+            sorted(constant), self.owners(defects.separating), markers, copies, [], defects.flat
+        )
+
+
+def make_menu(prepared: Prepared, options: Options) -> Menu:
+    dataset, notices = prepared.dataset, []
+    named = _find_groups(dataset.names, options.feature_groups or {})
+    unused, names, groups = set(prepared.unused), list(dataset.names), {}
+    for name, members in named.items():
+        if own := tuple(member for member in members if member not in unused):
+            groups[own[0]], names[own[0]] = own, name
+    idle = [member for own in groups.values() for member in _idle_members(dataset, own)]
+    if idle:
+        notices.append(
+            "Given no weight, as constant or as following from the rest of their group: "
+            f"{list_text(dataset.names[member] for member in idle)}."
+        )
+    prices = _find_prices(dataset.names, named, unused, options.feature_costs or {})
+    bands = np.full((len(prices), 1), np.nan)
+    if options.min_spacing is not None:
+        bands = _find_bands(prepared, groups, notices)
+    budget = math.inf if options.budget is None else float(options.budget)
+    constraints = Constraints(prices, bands, budget, float(options.min_spacing or 0))
+    has_prices = options.feature_costs is not None
+    shown = Names(names) if groups else dataset.names
+    return Menu(shown, groups, frozenset(idle), constraints, has_prices, notices)
+
+
+def _find_groups(names: Names, given: dict[str, list[int | str]]) -> dict[str, list[int]]:
+    groups, known = {}, set(names if given else ())
+    owners: dict[int, str] = {}
+    for name, members in given.items():
+        groups[name] = own = names.find(members)
+        if name in known and names.position(name) not in own:
+            raise InputError(f"The group {name!r} has the name of another column. Rename it.")
+        for member in own:
+            if (first := owners.setdefault(member, name)) != name:
+                raise InputError(
+                    f"Column {names[member]!r} is in the groups {first!r} and {name!r}. It can be "
+                    "in only one."
+                )
+    return groups
+
+
+def _idle_members(dataset: Dataset, members: tuple[int, ...]) -> list[int]:
+    """Such as the last of a full set of 0/1 columns, which would make its group singular."""
+    widths, idle = dataset.blocks.widths, []
+    basis = np.zeros((0, dataset.n_rows))
+    # With so many columns any member follows from the others, and shrinkage may want them all.
+    is_narrow = widths[list(members)].sum() < dataset.n_rows
+    for member in sorted(members, key=lambda own: -widths[own]):
+        adds = False
+        columns = dataset.blocks.columns([member])
+        for column, noise in zip(dataset.values[columns], dataset.noise[columns], strict=True):
+            # With noise of its own, even a copy adds something.
+            rest = column - (basis @ column) @ basis if is_narrow and not noise else column
+            if (square := rest @ rest) > _NO_VARIANCE * dataset.n_rows:
+                adds = True
+                if is_narrow and not noise:
+                    basis = np.vstack([basis, rest / math.sqrt(square)])
+        if not adds:
+            idle.append(member)
+    return idle
+
+
+def _find_prices(
+    names: Names, groups: dict[str, list[int]], unused: set[int], given: dict[int | str, float]
+) -> Reals:
+    """A group costs its own price and those of its members."""
+    prices = np.zeros(len(names) + 1)
+    for feature, price in given.items():
+        if feature not in groups:
+            prices[names.find(feature)] = price
+    for name, members in groups.items():
+        if own := [member for member in members if member not in unused]:
+            total = prices[own].sum() + given.get(name, 0.0)
+            prices[own], prices[own[0]] = 0.0, total
+    prices[list(unused)] = 0.0
+    return prices
+
+
+def _find_bands(prepared: Prepared, groups: Groups, notices: list[str]) -> Reals:
+    names, option = prepared.dataset.names, option_text("min_spacing")
+    numbers = numbers_in(names)
+    numbers[list(prepared.table.levels)] = np.nan
+    if np.isnan(numbers).all():
+        numbers = np.arange(len(names), dtype=np.float64)
+        notices.append(f"{option} counts columns, as their names are not numbered.")
+    else:
+        others = sorted(set(np.flatnonzero(np.isnan(numbers)).tolist()) - set(prepared.unused))
+        rest = f" It does not apply to {list_text(names[own] for own in others)}." * bool(others)
+        notices.append(
+            f"{option} is measured by the numbers in the names, from "
+            f"{names[np.nanargmin(numbers)]!r} to {names[np.nanargmax(numbers)]!r}.{rest}"
+        )
+    held = {first: numbers[list(own)] for first, own in groups.items()}
+    held = {first: own[~np.isnan(own)] for first, own in held.items()}
+    bands = np.full((len(names) + 1, max([1, *map(len, held.values())])), np.nan)
+    bands[:-1, 0] = numbers
+    for first, own in held.items():
+        bands[first, : len(own)] = own
+    return bands
