@@ -79,7 +79,9 @@ class Menu:
         """Of X's columns. Among copies the original is an included one, or else the cheapest and
         then the quietest. A dearer copy that is quieter counts as none."""
         dataset, first = prepared.dataset, self.members(included)
-        others = dataset.quietest_first(sorted(set(range(len(self.names))) - {*first, *prepared.unused}))
+        others = dataset.quietest_first(
+            sorted(set(range(len(self.names))) - {*first, *prepared.unused})
+        )
         if not self.has_prices:
             return find_defects(dataset, moments, first + others)
         others.sort(key=self.constraints.prices.__getitem__)
