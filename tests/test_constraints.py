@@ -335,3 +335,15 @@ def test_the_command_reads_groups_and_prices_from_a_table(sensors, tmp_path):
     ):
         prices.write_text(f"column,group,price\ngx,gyro,3\n{row}\n")
         assert message in invoke(*command).stderr
+
+
+def test_noise_and_patterns_go_with_groups_and_prices(sensors):
+    frame, y = sensors
+    frame = frame.assign(twin=frame["tau"])
+    options = {"criterion": "mahalanobis", "noise": {"tau": 2.0, "g?": 0.5}, "max_size": 1}
+    prices = {"twin": 2, "t*u": 1, "gyro": 3}
+    result = gd.search(frame, y, feature_groups={"gyro": "g?"}, feature_costs=prices, **options)
+    found = {own.features[0]: own for own in result.by_size[1]}
+    assert found["twin"].score > found["tau"].score
+    alone = gd.score(frame, y, [[0, 2, 5]], "mahalanobis", noise=options["noise"])
+    assert found["gyro"].score == pytest.approx(alone[0])
