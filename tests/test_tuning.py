@@ -277,7 +277,7 @@ def test_the_inner_searches_and_fits_are_the_real_ones(kind, form):
     if form.pooling:
         options |= {"boundary": "quadratic", "pooling": form.pooling}
     prepared = prepare(take_sample(X, y, Options(**options), kind), Options(**options))
-    criterion, space = trials.pose_quickly(prepared, options["criterion"], [])
+    criterion, space, _ = trials.pose_quickly(prepared, options["criterion"], Options(), [])
     subsets = paths.find_subsets(
         criterion, space, np.array([1, 4]), np.array([0, 0.5]), lambda: None
     )
@@ -300,7 +300,7 @@ def test_swaps_find_a_pair_that_forward_selection_misses():
     X[:, 3] += 0.2 * y
     prepared = prepare(take_sample(X, y, Options(), Classes), Options())
     posed = (
-        *trials.pose_quickly(prepared, "pairwise", []),
+        *trials.pose_quickly(prepared, "pairwise", Options(), [])[:2],
         np.array([2]),
         np.zeros(1),
         lambda: None,
