@@ -78,6 +78,7 @@ class Trial:
         problem = plan_for(Classes if n_classes else Target, X, y, options).problem
         self.criterion, self.backend = problem.criterion, backend
         self.statistic = self.criterion.statistic.on(backend.xp)
+        self.constraints = problem.space.constraints
         self.n_features = self.criterion.dataset.n_features
         places = np.arange(self.n_features)
         orders = np.random.default_rng(seed).permuted(np.tile(places, (12, 1)), axis=1)
@@ -104,12 +105,14 @@ class Trial:
         """The leaders that survive."""
         xp, free = self.backend.xp, np.arange(self.n_features)[None, :]
         if single:
-            screen = SingleScreen(self.statistic, self.backend, self.conditioning, Patience())
+            screen = SingleScreen(
+                self.statistic, self.backend, self.constraints, self.conditioning, Patience()
+            )
             free = screen.best_first(free)
         roots = Roots(*map(xp.asarray, (free[:, :0], free, np.array([self.n_features]))))
         if single:
             roots = screen.narrow_down(roots, free, self.thresholds, _CAPACITY)
-        double = SubtreeScreen(self.statistic, self.backend)
+        double = SubtreeScreen(self.statistic, self.backend, self.constraints)
         lowered = self.thresholds - 1e-6 * np.abs(self.thresholds)
         return self._leaders_among(double.survivors(roots, lowered))
 
@@ -122,7 +125,11 @@ class Trial:
             tile = TileFeatures([], members[:1], members[1:2], 1, members[None, 2:], one)
             with patch.object(type(self.backend), "screens_in_single", single):
                 survivors = screen_tile(
-                    self.statistic, self.backend, tile, float(self.thresholds[0, size])
+                    self.statistic,
+                    self.backend,
+                    self.constraints,
+                    tile,
+                    float(self.thresholds[0, size]),
                 )
             found.append(len(survivors.rows))
         return found

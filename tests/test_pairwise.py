@@ -100,7 +100,9 @@ def test_the_kernels_pass_on_little_more_than_the_leaders(n_classes, boundary):
         padded([c.indices for c in itertools.chain(*gd.run(plan).by_size.values())], 12),
         1 << 20,
     )
-    screen = SubtreeScreen(criterion.statistic, plan.hardware.open(0))
+    screen = SubtreeScreen(
+        criterion.statistic, plan.hardware.open(0), plan.problem.space.constraints
+    )
     root = Roots(np.zeros((1, 0), int), np.arange(12)[None], np.array([12]))
     assert len(screen.survivors(root, board.thresholds(criterion)).rows) == len(board.entries())
 

@@ -207,7 +207,7 @@ def test_the_plan_of_auto_says_what_it_will_do(cancer):
     assert "prove every size, by a bound" in str(gd.plan(*cancer, criterion="bic"))
     X, y, options = wide()
     assert "a bound to prove the best" in str(bic.plan(X, y, **options))
-    plan = bic.plan(X, y, **options | {"shrinkage": 0, "effort": 0.005})
+    plan = bic.plan(X, y, **options | {"shrinkage": 0, "effort": 0.002})
     assert "all subsets of sizes 1-2, and wider beams" in str(plan)
     assert gd.run(plan).proven_sizes == (1, 2)
 
