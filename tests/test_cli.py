@@ -81,7 +81,10 @@ def test_json_has_the_results_fields(example, cancer):
         "--json",
     )
     found = json.loads(output.stdout)
-    assert set(found) == {field.name for field in fields(gd.SearchResult)} - {"plan"} | {"rate"}
+    assert set(found) == {field.name for field in fields(gd.SearchResult)} - {"plan"} | {
+        "rate",
+        "by_price",
+    }
     expected = bic.search(*cancer, max_size=4, top=2, include=[3, 23], exclude=[20])
     assert found["best"]["indices"] == list(expected.best.indices)
     assert found["best"]["score"] == pytest.approx(expected.best.score)
