@@ -24,7 +24,7 @@ from ..utils.combinatorics import n_subsets
 # A node is walked if it has up to this many subsets times its squared number of free features.
 # A loose bound prunes less, so its leaves are larger.
 _TIGHT_LEAF_SUBSETS, _LOOSE_LEAF_SUBSETS = 25, 400
-_BLOCK_LEAF_DIVISOR, _WIDEST_WALKED = 8, range(3, 12)
+_BLOCK_LEAF_DIVISOR, _WIDEST_WALKED = 8, (3, 12)
 # Two factorisations of a set agree on its variance inflation to well within this share.
 _INFLATION_ERROR = 1e-4
 # Longer lists raise their thresholds by confirmed scores only.
@@ -126,21 +126,27 @@ def _task(
     is_tight, own = _bounding(criterion).is_tight, costs.DELETION_TREE_NANOSECONDS
     leaf_subsets = _TIGHT_LEAF_SUBSETS if is_tight else _LOOSE_LEAF_SUBSETS
     walking = costs.walk_nanoseconds(criterion.statistic)
-    n_features, widths = criterion.dataset.n_features, criterion.dataset.blocks.widths
-    # Leaves walk together, each at the pace of the widest.
-    widest = int(np.clip(np.quantile(widths, 0.8), _WIDEST_WALKED.start, _WIDEST_WALKED.stop))
-    places, usual = np.arange(n_features + 1), np.minimum(widths, widest).mean()
-    each = costs.block_walk_nanoseconds(criterion.statistic, usual, places[:, None], places)
     return bound_tree.Task(
         _statistics(criterion),
         MAX_INFLATION * (1 - _INFLATION_ERROR) if is_tight and n_leaders <= _MOST_RANKED else -1.0,
-        _walk_costs(n_features, walking / gain, leaf_subsets * gain),
-        _walk_costs(n_features, 1.0, leaf_subsets // _BLOCK_LEAF_DIVISOR) * each,
-        widest,
+        _walk_costs(criterion.dataset.n_features, walking / gain, leaf_subsets * gain),
+        *_block_leaves(criterion, leaf_subsets // _BLOCK_LEAF_DIVISOR),
         _limits(space.constraints),
         own._replace(leader=own.leader / slowdown**2),
         costs.BOUND_TASK_NANOSECONDS / slowdown,
     )
+
+
+def _block_leaves(criterion: Criterion, leaf_subsets: int) -> tuple[Reals, int]:
+    """The costs of leaves with free blocks, and the most columns that such a block may have."""
+    blocks = criterion.dataset.blocks
+    if not blocks.n_extra:
+        return np.zeros((0, 0)), 1
+    # Leaves walk together, each at the pace of the widest.
+    widest = int(np.clip(np.quantile(blocks.widths, 0.8), *_WIDEST_WALKED))
+    places, usual = np.arange(blocks.n_features + 1), np.minimum(blocks.widths, widest).mean()
+    each = costs.block_walk_nanoseconds(criterion.statistic, usual, places[:, None], places)
+    return _walk_costs(blocks.n_features, 1.0, leaf_subsets) * each, widest
 
 
 def _limits(constraints: Constraints) -> Limits:
