@@ -82,7 +82,6 @@ def features(folder):
 
         for command, shape, options in _CASES:
             X, y = write(*shape)
-            options = {"criterion": "bic"} | options
             call = partial(getattr(gd, command), **options)
             call(X.iloc[:2000, :200], y[:2000], effort=0.05)  # compiles
             flags = [

@@ -45,7 +45,7 @@ def _as_file(table):
 def _search_in_a_process(table, *options):
     """Seconds, peak bytes and the result."""
     with _as_file(table) as path:
-        command = _command("search", path, "--label", "y", "--json", "--criterion", "bic", *options)
+        command = _command("search", path, "--label", "y", "--json", *options)
         started = time.perf_counter()
         output = subprocess.run(
             [sys.executable, "-c", _PEAK, *command], capture_output=True, check=True
@@ -93,7 +93,7 @@ def defaults(folder):
             continue
         _search_in_a_process(table, "--threads", "2", "--effort", "0.1")  # compiles
         seconds, peak, result = _search_in_a_process(table, "--threads", "2")
-        proof = "best proven" if result["exact"] else f"sizes 1-{result['proven_sizes'][-1]} proven"
+        proof = "best proven" if result["exact"] else "not proven"
         ours, met = f"{seconds:.1f} s, {peak / 1e6:.0f} MB", seconds < 60 and peak < 2e9
         report(f"{name}, default options", ours, proof, "< 60 s, 2 GB", met)
 
@@ -104,7 +104,7 @@ def growth(folder):
         ("30 columns, 100,000 to 1,000,000 rows", (100_000, 30), (1_000_000, 30), 10),
         ("100 rows, 2,000 to 20,000 columns, pairs", (100, 2000), (100, 20_000), 100),
     ):
-        options = ["--max-size", "2"] if allowed == 100 else []
+        options = ["--criterion", "bic", *["--max-size", "2"] * (allowed == 100)]
         before, after = (_search_in_a_process(noise(*shape), *options) for shape in (small, large))
         ours, baseline = (
             f"{seconds:.1f} s, {peak / 1e6:.0f} MB" for seconds, peak, _ in (after, before)
@@ -167,7 +167,7 @@ def assessments(folder):
         if (table := load(name, folder)) is None:
             report(f"{name}, assess", "no such table")
             continue
-        seconds, found = timed(partial(gd.assess, *table, criterion="bic", threads=2), 1)
+        seconds, found = timed(partial(gd.assess, *table, threads=2), 1)
         errors = f"error {found.error:.1%}, all features {found.lda_error:.1%}"
         report(f"{name}, assess", f"{seconds:.1f} s", errors, f"< {limit} s", seconds < limit)
     X, y = load("wdbc", folder)
