@@ -108,7 +108,9 @@ def _numbered_subjects(
     numbers, values = table.numbers[used[:_ROWS_SEEN]], values[:_ROWS_SEEN]
     whole = np.flatnonzero(numbers[0] % 1 == 0)
     numbers = numbers[:, whole]
-    is_candidate = (numbers % 1 == 0).all(axis=0) & (np.ptp(numbers, axis=0) >= FEWEST_IDS)
+    is_candidate = (numbers % 1 == 0).all(axis=0) & (
+        numbers.max(axis=0) >= numbers.min(axis=0) + FEWEST_IDS
+    )
     if not is_candidate.any():
         return []
     numbers = numbers[:, is_candidate]
