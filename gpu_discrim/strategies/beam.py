@@ -162,14 +162,21 @@ def widen_beam(run: Run, budget: float) -> None:
     while budget > 0 and width < _MOST_KEPT:
         width = min(_WIDENING * width, _MOST_KEPT)
         if (name := f"beam {width}") not in run.state.steps:
-            before = {size: entries[0] for size, entries in board.lists.items()}
+            # Noted, so that a resumed beam does not start from its own finds.
+            seeds, before = run.state.steps.setdefault(
+                "beam's start", [[list(own.features) for own in board.entries()], _leaders(board)]
+            )
             beam = Beam(run, width, largest=run.space.sizes[-1] + _OVERSHOOT)
-            beam.score([entry.features for entry in board.entries()])
+            beam.score(list(map(tuple, seeds)))
             beam.improve(min(width, 4 * WIDTH), budget)
-            has_gained = before != {size: entries[0] for size, entries in board.lists.items()}
-            run.finish_heuristic(name, [1e-9 * beam.nanoseconds, has_gained])
+            del run.state.steps["beam's start"]
+            run.finish_heuristic(name, [1e-9 * beam.nanoseconds, before != _leaders(board)])
         seconds, has_gained = run.state.steps[name]
         budget = (budget - seconds) * has_gained
+
+
+def _leaders(board: Leaderboard) -> list[list[int]]:
+    return [list(entries[0].features) for _, entries in sorted(board.lists.items())]
 
 
 def _usual_width(run: Run) -> int:
