@@ -12,7 +12,7 @@ test: .venv/.dev
 	.venv/bin/mypy gpu_discrim
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/hadolint Dockerfile
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4
 
 benchmark: .venv/.dev
 	.venv/bin/python -m benchmarks
