@@ -19,6 +19,8 @@ _TEMPERATURE, _FOR_LOGARITHMS, _FOR_SHRINKAGE, _FOR_A_LINEAR_BOUNDARY = 0.3, 1.0
 _PRICE, _REBATE_ROWS, _LOWEST_PRICE = 0.0029, 0.3, -0.003
 # For a number, whose loss is far less noisy: both are divided by the rows.
 _TARGET_PRICE, _TARGET_TEMPERATURE = 1.5, 1.0
+# Two normal classes get their loss so near the least at a distance of about 8.
+_NEARLY_LEAST = 1.1
 
 
 class Shape(NamedTuple):
@@ -57,6 +59,9 @@ def choose(judged: Judged, grid: Grid, shape: Shape, largest: int) -> Choice:
     # With rows to spare, even a little shrinkage would buy near-copies of the best feature.
     if shape.is_tall and own[:, 0].sum() > own.sum(axis=0).max() / 2:
         centre, own = 0, own * (places == 0) / own[:, 0].sum()
+    # Once the classes are told apart beyond doubt, all larger sizes tie and would pull the centre.
+    is_enough = judged.losses[log, form].min(axis=1) < _NEARLY_LEAST * judged.least_loss
+    largest = int(grid.sizes[is_enough].min(initial=largest))
     log_sizes = np.log(grid.sizes)
     size = min(round(math.exp(own.sum(axis=1) @ log_sizes)), largest)
     # Without shrinkage, the larger sizes may have been singular.

@@ -16,12 +16,16 @@ from ...data.moments import Moments
 from ...data.outcome import Outcome
 from ...data.target import Target
 from ...utils.arrays import Integers, Reals
+from .judging import reach_of
 from .paths import Subsets
 
 # Of log-likelihood. The step that promises less is still taken.
 _TOLERANCE = 0.3
 # With noise, the fewest noisy copies of rows that a logistic fit sees.
 _NOISY_ROWS = 500
+# A squared distance grows so fast that a few unusual rows would decide the loss. So under a
+# quadratic boundary no class's log-likelihood counts as further than this below the highest.
+_LONGEST_LAG = 20.0
 
 
 class Form(NamedTuple):
@@ -37,6 +41,11 @@ class Forecaster:
         """`moments` are unshrunk, and `held` are encoded (rows, columns)."""
         self.dataset, self.outcome, self.moments = dataset, outcome, moments
         values = np.nan_to_num((held - dataset.centres) / dataset.scales)
+        if isinstance(outcome, Classes):
+            # Or one slip of the pen would outweigh all other rows. A number may truly follow a far
+            # value, so `judge` looks at its prediction instead.
+            (low, high), noise = reach_of(dataset.values), 4 * np.sqrt(dataset.noise)
+            values = np.clip(values, low - noise, high + noise)
         self.held: Reals = np.vstack([values.T, np.zeros(len(held))])
 
     def evidence(self, subsets: Subsets, form: Form) -> Reals:
@@ -82,6 +91,7 @@ class Forecaster:
         offsets = self._scaled(columns) - self.moments.means[:, columns, None]
         distances = np.sum(offsets * (np.linalg.inv(matrices) @ offsets), axis=2)
         logs = -(distances + np.linalg.slogdet(matrices)[1][:, :, None]) / 2
+        logs = np.maximum(logs, logs.max(axis=0) - _LONGEST_LAG)
         return np.asarray(np.moveaxis(logs[1:] - logs[0], 0, 1))
 
 

@@ -13,6 +13,8 @@ from ...utils.arrays import Integers, Reals
 _LARGEST_FACTOR, _N_STEPS = 10.0, 7
 # Rows of doubt given to each class, or classes that are held out without error would look certain.
 _DOUBT = 0.5
+# Beyond a range by more than this share of it, a value is taken for a slip.
+_REACH = 0.25
 _BATCH_CELLS = 50_000
 
 
@@ -24,6 +26,14 @@ class Judged(NamedTuple):
     """Of using no feature."""
     share: float
     """What the rows that were held out are worth, as a share of the table's."""
+    least_loss: float
+    """Of a fit that is right and equally sure about every row."""
+
+
+def reach_of(values: Reals) -> tuple[Reals, Reals]:
+    """The limits of what is plausible beside the values along the last axis."""
+    low, high = values.min(axis=-1), values.max(axis=-1)
+    return low - _REACH * (high - low), high + _REACH * (high - low)
 
 
 def judge(evidence: Reals, outcome: Outcome, rows: Integers, baselines: Reals) -> Judged:
@@ -44,9 +54,16 @@ def judge(evidence: Reals, outcome: Outcome, rows: Integers, baselines: Reals) -
         ]
         losses, factors = np.concatenate(parts, axis=1)
         share /= len(rows) * float(weights @ weights)
+        doubts, n_others = _doubts(outcome, codes, weights), len(outcome.classes) - 1
+        least = -weights @ ((1 - doubts) * np.log1p(-doubts) + doubts * np.log(doubts / n_others))
     else:
-        losses, factors = _squared_errors(evidence[:, 0], outcome.values[rows] - baselines[0])
-    return Judged(np.where(has_failed, np.inf, losses[:-1]), factors[:-1], losses[-1], share)
+        low, high = reach_of(outcome.values)
+        predictions = evidence[:, 0] + baselines[0]
+        plausible = np.where((predictions < low) | (predictions > high), 0.0, evidence[:, 0])
+        losses, factors = _squared_errors(plausible, outcome.values[rows] - baselines[0])
+        least = 0.0
+    null_loss, losses = losses[-1], np.where(has_failed, np.inf, losses[:-1])
+    return Judged(losses, factors[:-1], null_loss, share, float(least))
 
 
 def _squared_errors(evidence: Reals, truth: Reals) -> tuple[Reals, Reals]:
@@ -56,13 +73,18 @@ def _squared_errors(evidence: Reals, truth: Reals) -> tuple[Reals, Reals]:
     return np.maximum(errors, EXACT_FIT * np.mean(truth**2)), factors
 
 
+def _doubts(outcome: Classes, codes: Integers, weights: Reals) -> Reals:
+    """They weigh as the lightest rows do, or a common class's would drown a rare class."""
+    doubts: Reals = (_DOUBT / (np.array(outcome.class_sizes) + 2))[codes] * weights.min() / weights
+    return doubts
+
+
 def _log_losses(
     evidence: Reals, outcome: Classes, codes: Integers, weights: Reals
 ) -> tuple[Reals, Reals]:
     """Newton's method from a factor of 0, where the loss curves about the most."""
     n_classes, stakes = len(outcome.classes), np.array(outcome.stakes)
-    # Doubt weighs as the lightest rows do, or a common class's would drown a rare class.
-    doubts = (_DOUBT / (np.array(outcome.class_sizes) + 2))[codes] * weights.min() / weights
+    doubts = _doubts(outcome, codes, weights)
     is_own = codes == np.arange(1, n_classes)[:, None]
     truth = np.where(is_own, 1 - doubts, doubts / (n_classes - 1)) * weights
     offsets = np.log(stakes[1:] / stakes[0])[:, None]

@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...data.classes import Classes
 from ...data.menu import make_menu
 from ...data.prepared import Prepared, prepare
 from ...data.sample import Sample
+from ...data.target import Target
 from ...options import Options
 from ...scheduling.checkpoint import Checkpoint
 from ...scheduling.recipes import Tuning
@@ -66,6 +68,15 @@ def _untuned(sample: Sample, options: Options, notices: list[str]) -> Tuning:
             size = options.size or max(options.min_size, len(included))
             chosen = {"criterion": "pairwise", "size": size}
     return Tuning(chosen, None, notices)
+
+
+def _normal_scores(target: Target) -> Target:
+    """The normal quantiles of its mid-ranks."""
+    is_used, numbers = target.strata >= 0, target.numbers.copy()
+    _, places, counts = np.unique(numbers[is_used], return_inverse=True, return_counts=True)
+    shares = (np.cumsum(counts) - counts / 2) / len(places)
+    numbers[is_used] = np.array(list(map(NormalDist().inv_cdf, shares.tolist())))[places]
+    return replace(target, numbers=numbers)
 
 
 class _Tuner:
@@ -207,8 +218,14 @@ class _Tuner:
         return self._is_clear(judged, losses[earlier], losses[-1])
 
     def _bic_finds_a_signal(self) -> bool:
-        """Among small subsets, on all rows, and with its full charge for the choice."""
-        prepared = self._prepare(self.whole, self.options.log if not self.tunes_log else False)
+        """Among small subsets, on all rows, and with its full charge for the choice.
+
+        Its level holds if the columns or the target are normal, so they are made more so.
+        """
+        whole = self.whole
+        if isinstance(whole.outcome, Target):
+            whole = whole._replace(outcome=_normal_scores(whole.outcome))
+        prepared = self._prepare(whole, "auto" if self.tunes_log else self.options.log)
         prepared = replace(prepared, settings=prepared.settings._replace(gamma=1.0))
         criterion, space, _ = pose_quickly(prepared, "bic", self.options, [])
         if not len(space.free):
