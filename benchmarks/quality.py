@@ -21,6 +21,9 @@ TABLES = ("wdbc", "sonar", "ionosphere", "pima", "wine", "colon", "spambase", "v
 NOT_CLASSES = ("hitters", "mayonnaise_groups")
 # The default procedure was designed on seeds 0, 10 and 20.
 SEEDS, N_RUNS = (1, 2), 8
+# Rows, features, and whether all is log-normal.
+NOISE_SHAPES = (12, 5, False), (40, 14, False), (200, 10, False), (60, 200, False), (60, 20, True)
+N_NOISE_RUNS = 50
 METHODS = {
     "default": contestants.ours,
     "any boundary": partial(contestants.ours, boundary="auto"),
@@ -68,6 +71,17 @@ def simulate(setting, method):
     return np.mean(facts, axis=0)
 
 
+def false_alarms(n_rows, n_features, is_skewed, is_number):
+    """The share of tables of noise in which something beats using no features."""
+    n_alarms = 0
+    for run in range(N_NOISE_RUNS):
+        X = np.random.default_rng([SEEDS[0], run]).standard_normal((n_rows, 1 + n_features))
+        X = np.exp(1.5 * X) if is_skewed else X
+        function, y = (gd.regress, X[:, 0]) if is_number else (gd.search, np.arange(n_rows) % 2)
+        n_alarms += function(X[:, 1:], y, top=1, threads=1, effort=0.01).beats_no_features
+    return n_alarms / N_NOISE_RUNS
+
+
 def _row(name, cells):
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
@@ -99,6 +113,7 @@ def _judge(claim, holds):
 class Sections:
     def __init__(self, folders, memory, methods):
         self._cross_validate, self._simulate = memory.cache(cross_validate), memory.cache(simulate)
+        self._false_alarms = memory.cache(false_alarms)
         paths = {path.stem: path for folder in folders for path in sorted(folder.glob("*.csv"))}
         self._named = [paths[name] for name in TABLES if name in paths]
         self._others = [own for name, own in paths.items() if name not in TABLES + NOT_CLASSES]
@@ -153,6 +168,15 @@ class Sections:
             methods = ["default", "bic", "L1 logistic"]
             means = _table("Error % (features)", methods, settings, measure)
             _judge("No worse than bic", means["default"][0] <= means["bic"][0])
+
+    def noise(self):
+        print()
+        _row("Rows × features", ["Two classes", "A number"])
+        _row("---", ["---"] * 2)
+        for shape in NOISE_SHAPES:
+            shares = (self._false_alarms(*shape, is_number) for is_number in (False, True))
+            name = f"{shape[0]} × {shape[1]}{', skewed' * shape[2]}"
+            _row(name, (f"{own:.0%}" for own in shares))
 
     def tuning(self):
         for (X, y), most in (

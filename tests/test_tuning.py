@@ -168,6 +168,36 @@ def test_probabilities_are_calibrated_on_a_wide_table():
     assert slope(size=8, criterion="pairwise") < 0.5
 
 
+@pytest.mark.parametrize("slip", [50, 1000])
+def test_one_far_value_leaves_the_other_features_their_weight(slip):
+    X, y = markers(n_rows=100)
+    X = np.log(X)
+    numbers = X.m0 + X.m1 + X.m2 + noise(1, 100)[0][:, 0]
+    X.loc[0, "m0"] += slip
+    for result in (gd.search(X, y, fit="fisher"), gd.regress(X, numbers)):
+        assert {1, 2} <= set(result.best.indices)
+        assert result.recipe["calibration"] > 0.5
+
+
+def test_a_stray_row_leaves_a_quadratic_rule_its_weight():
+    X, y = rings()
+    X[y == 0, :2] /= 20
+    X[0, 0] = 6
+    recipe = gd.search(X, y, boundary="auto", pooling=0).recipe
+    assert recipe["boundary"] == "quadratic"
+    assert recipe["calibration"] > 0.2
+
+
+def test_skewed_noise_is_no_signal():
+    tables = [np.exp(1.5 * noise(seed, 60, 31)[0]) for seed in range(12)]
+    assert sum(gd.regress(X[:, 1:], X[:, 0], top=1).beats_no_features for X in tables) <= 1
+
+
+def test_a_feature_that_leaves_no_doubt_gets_no_company():
+    X, y = markers()
+    assert gd.search(X.assign(gap=12 * y + noise(1, 90)[0][:, 0]), y).best.features == ("gap",)
+
+
 def test_a_quadratic_boundary_is_suggested_and_chosen_where_it_is_better():
     def suggests(table):
         return any("quadratic boundary would" in own for own in gd.search(*table).notices)
