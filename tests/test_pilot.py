@@ -33,7 +33,8 @@ def test_the_sampler_agrees_with_a_sum_over_all_subsets(monkeypatch):
             )
             squares = np.linalg.inv(covariances) @ response @ response
             evidence = np.linalg.det(covariances) ** -0.5 * squares**-9.5
-            shares[[*own, 5]] += evidence @ np.exp(posterior._LOG_PRIOR) / (size + 1) / len(subsets)
+            prior = np.exp(posterior._LOG_PRIOR[size]) / (size + 1) / len(subsets)
+            shares[[*own, 5]] += evidence @ prior
     monkeypatch.setattr(posterior, "_SWEEPS", 3000)
     truths = posterior.plausible_truths(X.T, y, 2950, np.random.default_rng(0))
     sampled = [np.mean([column in own.columns for own in truths]) for column in range(5)]
@@ -54,6 +55,17 @@ def test_the_winners_own_distance_promises_nothing():
     plan = gd.theory.sample_size_from_pilot(X, y, 0.75, sizes=[30, 120], max_size=3, **QUICK)
     assert (plan.rows, plan.forecasts[30].error > 0.4) == (None, True)
     assert "does not beat guessing" in str(plan)
+
+
+def test_a_tiny_pilot_is_seldom_fitted_exactly_by_many_features(monkeypatch):
+    monkeypatch.setattr(posterior, "_SWEEPS", 100)
+    medians = []
+    for seed in range(20):
+        X, y = draw(seed, 8, 30)
+        columns = ((X - X.mean(axis=0)) / X.std(axis=0)).T
+        medians += posterior.plausible_truths(columns, y, 1, np.random.default_rng(seed))
+    # The true D² is 4.
+    assert sum(own.squared_distance > 16 for own in medians) <= 1
 
 
 def test_a_large_pilot_finds_the_limit_and_the_rows_needed():

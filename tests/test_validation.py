@@ -164,11 +164,48 @@ def test_labels_are_matched_to_the_rules_classes(rule):
     assert "seem to be the training rows" in against_the_rest.notices[-1]
 
 
+def test_a_renamed_class_does_not_pass_for_the_rest():
+    X, y = cohort(10, labels=list("pqr"))
+    model = fitted(X, y, positive="r")
+    for labels in (y.replace("r", "ill"), (y == "r") * 1):
+        with pytest.raises(gd.InputError, match="does not know the label"):
+            gd.validate(model, X, labels)
+    assert gd.validate(model, X, y, classes=["p", "q"]).n_rows == sum(y != "r")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"priors": "equal", "costs": [4, 1], "positive": "case"},
+        {"criterion": "pairwise", "boundary": "quadratic"},
+        {"fit": "logistic", "log": True},
+    ],
+)
+def test_other_rules_are_judged_as_they_predict(options):
+    (X, y), (new, truth) = cohort(0, shares=[0.3, 0.7]), cohort(1)
+    model, new = gd.search(X + 9, y, **{"criterion": "bic"} | options).rule, new + 9
+    found = gd.validate(model, new[["c", "b", "a"]], truth, positive="case")
+    chances = model.predict_proba(new)[:, model.classes.index("case")]
+    assert found.auc == pytest.approx(metrics.roc_auc_score(truth == "case", chances))
+    assert found.sensitivity == pytest.approx(
+        np.mean(model.predict(new)[truth == "case"] == "case")
+    )
+    assert "log-odds of case above" in str(found)
+
+
+def test_one_site_for_each_class_leaves_the_auc_open(rule):
+    X, y = cohort(7)
+    found = gd.validate(rule, X, y, np.where(y == "case", 10, 2))
+    assert found.auc_interval[0] < 0.5 < found.auc < found.auc_interval[1]
+    assert list(found.sites) == ["2", "10"]
+
+
 def test_a_missing_class_leaves_out_what_needs_it(rule):
     X, y = cohort(11)
     found = gd.validate(rule, X[y == "case"], y[y == "case"])
     assert (found.auc, found.sensitivity, found.at_specificity) == (None, None, None)
     assert (found.specificity, found.beats_guessing) == (pytest.approx(1 - found.error), False)
+    assert (found.ppv, found.npv, found.shifted) == (None, None, None)
     assert "No row is of class control" in str(found)
     json.dumps(found.to_dict(), allow_nan=False)
 
@@ -192,6 +229,13 @@ def test_a_shift_is_named(rule, change, words):
 def test_neither_chance_nor_another_class_mix_is_a_shift(rule):
     assert not gd.validate(rule, *cohort(13, 2000, shares=[0.9, 0.1])).shifted
     assert sum(bool(gd.validate(rule, *cohort(seed, 60)).shifted) for seed in range(20, 80)) <= 3
+
+
+def test_gaps_that_training_dropped_are_no_shift():
+    (X, y), (new, truth) = cohort(14), cohort(15)
+    model = fitted(X.assign(c=X["c"].where(X["a"] > 0)), y, missing="drop")
+    found = gd.validate(model, new.assign(c=new["c"].where(new["a"] > 0)), truth)
+    assert (found.shifted, len(found.unanswered)) == ({}, sum(new["a"] <= 0))
 
 
 def test_a_shift_of_levels():
@@ -250,6 +294,17 @@ def test_the_command(tmp_path, monkeypatch):
     assert "auc_interval" in set(pd.read_csv("o.csv")["measure"])
     assert "By group" in invoke(*given).stdout
     assert invoke(*given, "--predictions", "new.csv").exit_code == 2
+
+
+def test_the_command_groups_by_a_feature_of_the_rule(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = cohort(20)
+    X["c"] = np.where(X["c"] > 0, "m", "f")
+    fitted(X, y).save("m.json")
+    X.assign(dx=y).to_csv("new.csv", index=False)
+    output = invoke("validate", "m.json", "new.csv", "--label", "dx", "--group", "c", "--json")
+    sizes = {name: own["n_rows"] for name, own in json.loads(output.stdout)["sites"].items()}
+    assert sizes == X["c"].value_counts().to_dict()
 
 
 def test_the_command_takes_an_equation_and_labels_that_are_numbers(tmp_path, monkeypatch):

@@ -92,6 +92,25 @@ def test_a_useless_addition_is_seldom_called_useful():
     assert min(covered) > 0.8
 
 
+def test_noise_gains_nothing_from_priors_that_are_not_the_tables():
+    y, gains = (np.arange(300) < 20) * 1, []
+    options = {"priors": "equal", "min_size": 5, "max_size": 5, "effort": 0.001, "cv": 3}
+    for X in np.random.default_rng(0).standard_normal((3, 300, 60)):
+        found = gd.assess(X, y, baseline=[0], **options, **BIC)
+        gains.append(found.baseline.gain.brier.value)
+    assert max(gains) < 0
+    assert found.baseline.brier == pytest.approx(y.var(), abs=0.003)
+
+
+def test_the_baseline_is_tuned_for_itself():
+    generator, y = np.random.default_rng(1), np.arange(240) % 2
+    age = generator.standard_normal((240, 1)) + 1.5 * y[:, None]
+    X = np.c_[age, age + 0.5 * generator.standard_normal((240, 8))]
+    found = gd.assess(X, y, baseline=[0], min_size=4, cv=3)
+    alone = gd.assess(age, y, include=[0], cv=3)
+    assert (found.baseline.brier, found.baseline.adds_value) == (pytest.approx(alone.brier), False)
+
+
 def test_the_intervals_hold_the_truth():
     assert intervals.assessment_coverage((Setting("pairs", 14, 40), 1), 3, 25).min() > 0.8
 

@@ -119,7 +119,7 @@ class ClassMeasures(Evaluation):
         if (point := self.at_specificity) is not None:
             name = (
                 f"Sensitivity at {100 * point.specificity:g}% specificity "
-                f"(log-odds above {point.cut_off:.6g})"
+                f"(log-odds of {self.positive} above {point.cut_off:.6g})"
             )
             rows.append([name, *cells((point.sensitivity, point.interval), ".1%")])
         slope = self.calibration_slope, self.calibration_slope_interval
@@ -236,10 +236,12 @@ def _on_one_scale(scores: Reals, folds: Integers, scales: list[Scale]) -> Reals:
 
 def _rates(is_true: Mask, is_said: Mask, design: Design) -> Rates:
     right = is_true == is_said
+    # Without rows on both sides, a predictive value is 0 or 1 whatever the rule does.
+    is_mixed = is_true.any() and not is_true.all()
     return Rates(
         *(
             share(right[rows], design.rows(rows)) if rows.any() else None
-            for rows in (is_true, ~is_true, is_said, ~is_said)
+            for rows in (is_true, ~is_true, is_said & is_mixed, ~is_said & is_mixed)
         )
     )
 

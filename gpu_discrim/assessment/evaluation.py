@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..models.linear import LinearModel
+from ..tables.factors import in_order
 from ..utils.arrays import Array, Integers, Reals, on_host
 from ..utils.markup import Block, Grid, Heading
 from ..utils.summary import Summarised
@@ -59,7 +60,7 @@ class Origins(NamedTuple):
             return {}
         names, owner = np.unique(self.groups[held_out.rows], return_inverse=True)
         few = names.tolist() if len(names) <= MOST_SITES else []
-        return {name: held_out.only(owner == at) for at, name in enumerate(few)}
+        return {name: held_out.only(owner == few.index(name)) for name in in_order(few)}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

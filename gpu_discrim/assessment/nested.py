@@ -181,14 +181,7 @@ class _CrossValidation:
         if self._progress is not None:
             self._progress(Progress("cross-validation", self._done, self._total))
         self._done += 1
-        result = run(plan_sample(sample, self._options))
-        if result.stopped == "interrupt":
-            raise KeyboardInterrupt
-        if result.stopped == "cluster_lost":
-            raise BackendError(
-                "The Dask cluster closed or was left without workers. Start it again."
-            )
-        return result
+        return _finished(sample, self._options)
 
     def trials(self, sample: Sample, folds: list[Fold], compare: Questions | None) -> list[Trial]:
         trials, rows = [], np.arange(len(sample.table.numbers))
@@ -197,10 +190,27 @@ class _CrossValidation:
                 training = sample.outcome.only(np.isin(rows, fold.training))
                 training.check_enough_rows()
                 result = self.search(sample._replace(outcome=training))
+                alone = self._tuned_baseline(result, sample._replace(outcome=training), compare)
             except InputError as error:
                 raise InputError(f"In fold {number}, without its test rows: {error}") from error
-            trials.append(try_result(result, sample, fold.test, compare))
+            trial = try_result(result, sample, fold.test, compare)
+            if alone is not None:
+                outputs = try_result(alone, sample, fold.test, None).outputs
+                trial = trial._replace(parts=trial.parts._replace(baseline=outputs))
+            trials.append(trial)
         return trials
+
+    def _tuned_baseline(
+        self, panel: Selection, training: Sample, compare: Questions | None
+    ) -> Selection | None:
+        """A shrinkage and a factor that suit the panel would handicap the baseline."""
+        assert panel.plan is not None
+        given = compare.baseline if compare else []
+        if not given or panel.plan.tuning is None or set(given) == set(panel.best.indices):
+            return None
+        others = sorted(set(range(len(training.table.names))) - set(given))
+        options = replace(self._options, include=given, min_size=1, max_size=None, size=None)
+        return _finished(training._replace(unused=others), options)
 
     def shuffled(self) -> tuple[Sample, list[Fold]]:
         """Given folds may lack a class after a shuffle. Drawing again keeps the test exact, since
@@ -212,6 +222,15 @@ class _CrossValidation:
             if not _fault(folds := self._folds_for(outcome), outcome):
                 return sample._replace(outcome=outcome), folds
         raise InputError("Shuffled labels keep leaving a class out of some fold. Use other folds.")
+
+
+def _finished(sample: Sample, options: Options) -> Selection:
+    result = run(plan_sample(sample, options))
+    if result.stopped == "interrupt":
+        raise KeyboardInterrupt
+    if result.stopped == "cluster_lost":
+        raise BackendError("The Dask cluster closed or was left without workers. Start it again.")
+    return result
 
 
 def _fault(folds: list[Fold], outcome: Outcome) -> str | None:

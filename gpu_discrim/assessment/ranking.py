@@ -99,10 +99,12 @@ def auc(log_odds: Reals, labels: Integers, folds: Integers, design: Design) -> E
     if (area := _mean_area(log_odds, labels, folds, design)) is None:
         return None
     margin = design.margin_by_unit(area.by_unit, float(area.by_entry @ area.by_entry))
+    sizes = [len(np.unique(design.units[labels == code])) for code in np.unique(labels)]
+    # A class that is all one unit shows nothing of how units vary.
+    margin *= sum(size > 1 for size in sizes) > 1
     value, (low, high) = around(area.value, margin)
     # So few pairs are out of order that they cannot tell their own variance.
     if high >= 1 or low <= 0 or margin == 0:
-        sizes = [len(np.unique(design.units[labels == code])) for code in np.unique(labels)]
         smallest, rest = min(sizes), sum(sizes) - min(sizes)
         if high >= 1 or margin == 0:
             low = min(low, _least_area(value, smallest, rest, design.inflation))

@@ -129,6 +129,10 @@ class Assessed(Evaluation):
             yield from self._describe_baseline(self.baseline)
         yield from self._describe_sites()
         yield from self._describe_members()
+        if self.result.plan is not None and self.result.plan.options.priors is not None:
+            yield Paragraph(
+                "Changes in the Brier score are taken at this table's class shares, not the priors."
+            )
         yield Paragraph(
             f"Preparation, search and fit were repeated in each of {self.n_folds} folds, and "
             "judged on rows that they had not seen."

@@ -51,6 +51,11 @@ def find_shifts(
     if model.training is None:
         return None
     limit = NormalDist().inv_cdf(1 - _LEVEL / (2 * _TESTS_OF_A_FEATURE * len(model.features)))
+    if model.missing == "drop":
+        # Training saw only complete rows.
+        complete = ~np.isnan(table.numbers).any(axis=1)
+        table, weights = table.rows(complete), weights[complete]
+        n_units = max(1, round(n_units * complete.mean()))
     codes, found = model.encoding.values(table), {}
     for at, (name, profile) in enumerate(zip(model.features, model.training.profiles, strict=True)):
         values = table.numbers[:, at]

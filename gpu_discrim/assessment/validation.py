@@ -44,7 +44,8 @@ class Validated(Evaluation):
     unanswered: tuple[int, ...]
     """The positions in X of rows with an outcome but no answer. No measure counts them."""
     shifted: dict[str, Shift] | None
-    """The features that differ from training. None for a model that does not record that."""
+    """The features that differ from training. None if the model does not record that, or a class
+    has no rows."""
 
     @abstractmethod
     def _describe_unanswered(self) -> str: ...
@@ -60,10 +61,12 @@ class Validated(Evaluation):
             )
         features = list_text(self.model.features, 30, str)
         yield Paragraph(f"Judged on {self.n_rows:,} rows, by {features}.")
-        if self.shifted is None:
+        if self.model.training is None:
             yield Paragraph(
                 "This model does not record its training rows, so no shift can be seen."
             )
+        elif self.shifted is None:
+            yield Paragraph("A shift since training cannot be told from the absence of a class.")
         elif self.shifted:
             yield Paragraph(f"Shifted since training: {list_text(self.shifted, show=str)}.")
         else:
@@ -89,7 +92,7 @@ class Validation(ClassMeasures, Validated):
         if absent := [label for label in self.classes if label not in self.class_errors]:
             return (
                 f"No row is of class {list_text(absent, show=str)}, so this says nothing of how "
-                "well that is found, and the predictive values hold for no mixed population."
+                "well that is found."
             )
         opening = "The rule beats guessing" if self.beats_guessing else "It may be mere guessing"
         return f"{opening}: {self._versus_guessing()}"
@@ -235,5 +238,7 @@ def _shifts(
     strata = outcome.strata[known]
     weights = 1 / np.bincount(strata)[strata]
     if isinstance(model, Rule) and model.training is not None:
+        if outcome.shortage(known):
+            return None
         weights *= model.training.baseline[strata]
     return find_shifts(model, table.rows(known), weights, len(np.unique(units[known])))

@@ -1,10 +1,12 @@
 """What a panel adds to a baseline, and what each of its members is worth, on the same folds."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..data.classes import Classes
 from ..data.outcome import Outcome
 from ..models.rule import Rule
 from ..selection.result import Selection
@@ -56,6 +58,14 @@ class Member(NamedTuple):
     """The first of those, for a number and two classes."""
 
 
+def _brier_losses(log_odds: Reals, outcome: Outcome, rows: HeldOut) -> Reals:
+    """At the table's class shares. Under other priors, noise that happens to favour the commoner
+    class would pass for a gain."""
+    assert isinstance(outcome, Classes)
+    shift = replace(outcome, given_priors=None).baseline - outcome.baseline
+    return brier_losses(log_odds + shift, rows.labels)
+
+
 def _gain(larger: Reals, smaller: Reals, outcome: Outcome, rows: HeldOut, design: Design) -> Gain:
     truth = outcome.rows(rows.rows)
     after, before = (truth.losses(truth.decide(own)) for own in (larger, smaller))
@@ -70,7 +80,7 @@ def _gain(larger: Reals, smaller: Reals, outcome: Outcome, rows: HeldOut, design
     # A few rows decide this difference, so one more is imagined on each side (Bonett and Price).
     unseen = Z * math.sqrt(2 * design.inflation) / len(np.unique(design.units))
     margin = math.hypot(high - fall, unseen * bool((larger != smaller).any()))
-    briers = brier_losses(smaller, rows.labels) - brier_losses(larger, rows.labels)
+    briers = _brier_losses(smaller, outcome, rows) - _brier_losses(larger, outcome, rows)
     areas = auc_gain(larger, smaller, rows.labels, rows.folds, design)
     limits = max(fall - margin, -1.0), min(fall + margin, 1.0)
     return Gain(Estimate(fall, limits), mean(briers, design), areas)
@@ -87,7 +97,8 @@ def judge_baseline(
     adds = gain.tested.interval[0] > 0
     if gain.brier is None:
         return Baseline(features, math.sqrt(loss), None, None, gain, adds)
-    brier, area = brier_losses(outputs, rows.labels), auc(outputs, rows.labels, rows.folds, design)
+    brier = _brier_losses(outputs, outcome, rows)
+    area = auc(outputs, rows.labels, rows.folds, design)
     return Baseline(features, loss, float(brier.mean()), area.value if area else None, gain, adds)
 
 

@@ -42,6 +42,7 @@ def validate(
     from ..models.loading import load
     from ..models.rule import Rule
     from ..reading import find_column
+    from ..tables.cells import position_of
     from ..tables.missing import declare_codes
     from ..tables.names import split_names
     from ..utils.files import check_outputs
@@ -52,14 +53,19 @@ def validate(
     check_outputs([output, report, predictions], [model, *source.files])
     fitted = load(model)
     known = list(map(str, fitted.classes)) if isinstance(fitted, Rule) else []
+    # Figures by sex may be wanted of a rule that uses sex.
+    is_feature = source.group is not None and position_of(source.group, fitted.features) is not None
+    apart = (label if known else None, None if is_feature else source.group)
     X, taken = source.read(
-        [name for name in (label if known else None, source.group) if name is not None],
+        [name for name in apart if name is not None],
         targets=[] if known else [label],
         needed=fitted.features,
         levels={fitted.features[at]: levels for at, levels in fitted.encoding.levels.items()},
         codes=fitted.codes + source.codes() + declare_codes((), {label: known}),
     )
     y = taken[label] if known else X.pop(X.columns[find_column(label, list(X.columns))])
+    if source.group is not None and is_feature:
+        taken[source.group] = X.iloc[:, find_column(source.group, list(X.columns))]
     own = {"positive": positive, "specificity": specificity, "extrapolate": extrapolate}
     found = validation.validate(
         fitted,

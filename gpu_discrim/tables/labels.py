@@ -100,7 +100,9 @@ def encode_known_labels(
             new_codes[label] = known.index(match_label(label, list(known)))
     unknown = [label for label in used if label not in new_codes]
     # A rule for one class against the rest does not record what the rest were.
-    if unknown and known[0] == f"not {known[1]}" and len(used) <= MAX_CLASSES:
+    # Where that class is absent, it may be among them under another name.
+    is_rest = known[0] == f"not {known[1]}" and (1 in new_codes.values() or classes is not None)
+    if unknown and is_rest and len(used) <= MAX_CLASSES:
         notices.append(f"Counted {list_text(unknown)} as {known[0]!r}.")
         new_codes |= dict.fromkeys(unknown, 0)
     elif unknown:

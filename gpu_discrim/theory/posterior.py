@@ -15,10 +15,14 @@ from ..utils.arrays import Integers, Reals
 
 MOST_USEFUL = 30
 _SWEEPS, _FIRST_SWEEP = 400, 50
-# The prior variance of a useful feature's weight, over that of the noise. Its root is half-Cauchy:
-# most features are modest, but neighbouring bands of a spectrum need huge opposite weights.
+# The prior variance of a useful feature's weight, over that of the noise. Neighbouring bands of a
+# spectrum need huge opposite weights.
 _VARIANCES = np.geomspace(1e-3, 1e4, 36)
-_LOG_PRIOR = np.log(np.sqrt(_VARIANCES) / (0.25 + _VARIANCES))
+# By the number of useful features. The root of their summed variances is half-t with three degrees
+# of freedom. Were it each one's, or Cauchy, a small pilot would often be fitted exactly by many.
+_SUMS = np.outer(np.maximum(np.arange(MOST_USEFUL + 1), 1), _VARIANCES)
+_DENSITIES = np.sqrt(_SUMS) / (1.5 + _SUMS) ** 2
+_LOG_PRIOR = np.log(_DENSITIES / _DENSITIES.sum(axis=1, keepdims=True))
 
 
 class Truth(NamedTuple):
@@ -38,7 +42,8 @@ def plausible_truths(
 
 
 def _chain(columns: Reals, labels: Integers, generator: np.random.Generator) -> Iterator[Truth]:
-    regression, variance = _Regression(columns, (labels - labels.mean()) / labels.std()), 0.25
+    regression = _Regression(columns, (labels - labels.mean()) / labels.std())
+    level = int(np.searchsorted(_VARIANCES, 0.25))
     # Each place holds a useful column or is empty.
     places: list[int | None] = [None] * min(MOST_USEFUL, len(columns))
     for sweep in range(_SWEEPS):
@@ -47,18 +52,18 @@ def _chain(columns: Reals, labels: Integers, generator: np.random.Generator) -> 
             places[at] = None
             others = [column for column in places if column is not None]
             if known is None or known[0] != others:
-                known = others, np.cumsum(regression.chances(others, len(places), variance))
+                known = others, np.cumsum(regression.chances(others, len(places), level))
             drawn = int(np.searchsorted(known[1], generator.random() * known[1][-1], "right"))
             places[at] = drawn if drawn < len(columns) else None
         chosen = [column for column in places if column is not None]
-        variance, weights, noise = regression.draw(chosen, generator)
+        level, weights, noise = regression.draw(chosen, generator)
         if sweep >= _FIRST_SWEEP:
             explained = float(np.var(weights @ columns[chosen]))
             yield Truth(explained / noise / labels.var(), chosen, weights)
 
 
 class _Regression:
-    """Weights are normal with `variance` times that of the noise, and are integrated out."""
+    """Weights are normal, at a `level` of the prior variances, and are integrated out."""
 
     def __init__(self, columns: Reals, response: Reals) -> None:
         self._columns, self._n_rows = columns, len(response)
@@ -73,9 +78,10 @@ class _Regression:
                 self._products[column] = self._columns @ self._columns[column]
         return np.reshape([self._products[own] for own in chosen], (-1, len(self._columns)))
 
-    def chances(self, others: list[int], n_places: int, variance: float) -> Reals:
+    def chances(self, others: list[int], n_places: int, level: int) -> Reals:
         """Proportional to the chance that a place holds each column, and last that it is empty."""
         n_rows, size, gram = self._n_rows, len(others), self._gram(others)
+        variance = _VARIANCES[level]
         root = np.linalg.inv(np.linalg.cholesky(gram[:, others] + np.eye(size) / variance))
         shared, fitted = root @ gram, root @ self._with_response[others]
         pivots = np.maximum(n_rows - np.einsum("kp,kp->p", shared, shared), 0) + 1 / variance
@@ -84,23 +90,24 @@ class _Regression:
         logs = -0.5 * (np.log(variance * pivots) + (n_rows - 1) * np.log(left))
         # A priori, k useful columns have a chance in proportion to 1/(k + 1), whichever they are.
         logs += np.log((size + 1) ** 2 / ((size + 2) * (n_places - size) * (len(logs) - size)))
+        logs += _LOG_PRIOR[size + 1, level] - _LOG_PRIOR[size, level]
         logs[others] = -np.inf
         logs = np.append(logs, 0.0)
         chances: Reals = np.exp(logs - logs.max())
         return chances
 
-    def draw(self, chosen: list[int], generator: np.random.Generator) -> tuple[float, Reals, float]:
-        """The weights' prior variance, the weights, and the noise's variance."""
+    def draw(self, chosen: list[int], generator: np.random.Generator) -> tuple[int, Reals, float]:
+        """The level, the weights, and the noise's variance."""
         values, vectors = np.linalg.eigh(self._gram(chosen)[:, chosen])
         rotated = self._with_response[chosen] @ vectors
         pivots = np.maximum(values, 0) + 1 / _VARIANCES[:, None]
         residuals = np.maximum(self._n_rows - np.sum(rotated**2 / pivots, axis=1), 1e-12)
-        logs = _LOG_PRIOR - 0.5 * np.log(_VARIANCES[:, None] * pivots).sum(axis=1)
+        logs = _LOG_PRIOR[len(chosen)] - 0.5 * np.log(_VARIANCES[:, None] * pivots).sum(axis=1)
         logs -= 0.5 * (self._n_rows - 1) * np.log(residuals)
         at = int(np.argmax(logs + generator.gumbel(size=len(logs))))
         noise = residuals[at] / generator.chisquare(self._n_rows - 1)
         deviations = np.sqrt(noise / pivots[at]) * generator.standard_normal(len(chosen))
-        return float(_VARIANCES[at]), vectors @ (rotated / pivots[at] + deviations), float(noise)
+        return at, vectors @ (rotated / pivots[at] + deviations), float(noise)
 
 
 @dataclass(frozen=True, eq=False)
