@@ -166,3 +166,11 @@ def test_the_command_writes_held_out_rows_and_figures_by_site(tmp_path, monkeypa
     errors = (rows["observed"] != rows["predicted"]).groupby(rows["group"]).mean().to_dict()
     assert {name: own["error"] for name, own in found["sites"].items()} == pytest.approx(errors)
     assert found["baseline"]["features"] == found["included"] == ["m0", "m1"]
+
+
+def test_a_category_in_a_tuned_baseline():
+    X, y = study(10)
+    frame = pd.DataFrame(X[:, :4]).add_prefix("m").assign(site=list("abc") * 40)
+    found = gd.assess(frame, y, baseline=["site", "m0"], cv=2, noise={"m1": 0.1})
+    alone = gd.assess(frame[["site", "m0"]], y, include=["site", "m0"], cv=2)
+    assert found.baseline.brier == pytest.approx(alone.brier, abs=0.01)

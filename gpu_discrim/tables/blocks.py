@@ -59,7 +59,7 @@ class Blocks:
 
     def columns_of(self, features: Array, xp: Namespace = np) -> Array:
         """Padded lists of features, one a row, as padded lists of columns."""
-        if not self.n_extra or features.shape[1] == 0:
+        if not self.n_extra or 0 in features.shape:
             return features
         blocks = xp.take(xp.asarray(self._table), xp.reshape(features, (-1,)), axis=0)
         columns = xp.sort(xp.reshape(blocks, (features.shape[0], -1)), axis=1)
