@@ -231,6 +231,11 @@ def test_neither_chance_nor_another_class_mix_is_a_shift(rule):
     assert sum(bool(gd.validate(rule, *cohort(seed, 60)).shifted) for seed in range(20, 80)) <= 3
 
 
+def test_priors_do_not_make_another_class_mix_a_shift(tmp_path):
+    fitted(*cohort(21, 600, shares=[0.9, 0.1]), priors="equal").save(tmp_path / "m.json")
+    assert gd.validate(tmp_path / "m.json", *cohort(22, 600)).shifted == {}
+
+
 def test_gaps_that_training_dropped_are_no_shift():
     (X, y), (new, truth) = cohort(14), cohort(15)
     model = fitted(X.assign(c=X["c"].where(X["a"] > 0)), y, missing="drop")

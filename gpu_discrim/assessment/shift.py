@@ -45,8 +45,8 @@ def find_shifts(
 ) -> dict[str, Shift] | None:
     """None if the model does not record its training rows.
 
-    `weights` give the new rows the rule's mix of classes. A change must show with and without
-    them, since another mix alone moves every useful feature.
+    `weights` give the new rows the training rows' mix of classes. A change must show with and
+    without them, since another mix alone moves every useful feature.
     """
     if model.training is None:
         return None

@@ -240,5 +240,5 @@ def _shifts(
     if isinstance(model, Rule) and model.training is not None:
         if outcome.shortage(known):
             return None
-        weights *= model.training.baseline[strata]
+        weights *= model.training.class_shares[strata]
     return find_shifts(model, table.rows(known), weights, len(np.unique(units[known])))

@@ -53,6 +53,7 @@ _TRAINING = {
     "baseline": [NUMBER],
     "neutral": [[NUMBER]],
     "output_sds": [NUMBER],
+    "class_shares": [NUMBER],
 }
 _FIRST = _LINEAR | _CLASSES | {"features": [(_NUMERIC, _CATEGORY)]}
 _SECOND = _LINEAR | {

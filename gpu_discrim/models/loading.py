@@ -131,4 +131,5 @@ def _training(
         baseline=_array(part, "baseline", (n_baselines,)),
         neutral=_array(part, "neutral", (n_outputs, len(encoding.terms))),
         output_sds=_array(part, "output_sds", (n_outputs,)),
+        class_shares=_array(part, "class_shares", (n_baselines,)),
     )

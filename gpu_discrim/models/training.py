@@ -47,6 +47,8 @@ class Training:
     neutral: Reals
     """(outputs, terms): the values at which the outputs are those of the baseline."""
     output_sds: Reals
+    class_shares: Reals
+    """Of these rows, whatever the priors. Just 1 for an equation."""
 
     @cached_property
     def bounds(self) -> Reals:
@@ -67,6 +69,7 @@ class Training:
             "baseline": self.baseline.tolist(),
             "neutral": self.neutral.tolist(),
             "output_sds": self.output_sds.tolist(),
+            "class_shares": self.class_shares.tolist(),
         }
 
 

@@ -91,5 +91,6 @@ def make_model(
             baseline=outcome.priors if isinstance(outcome, Classes) else outcome.baseline,
             neutral=neutral,
             output_sds=deviations.std(axis=1),
+            class_shares=np.bincount(outcome.strata) / dataset.n_rows,
         ),
     )
