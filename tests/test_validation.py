@@ -190,7 +190,7 @@ def test_other_rules_are_judged_as_they_predict(options):
     assert found.sensitivity == pytest.approx(
         np.mean(model.predict(new)[truth == "case"] == "case")
     )
-    assert "log-odds of case above" in str(found)
+    assert "Its cut-off (log-odds of case)" in str(found)
 
 
 def test_one_site_for_each_class_leaves_the_auc_open(rule):

@@ -117,11 +117,9 @@ class ClassMeasures(Evaluation):
             for name, rate in zip(names, self.by_class[positive], strict=True):
                 rows.append([name, *cells(rate, ".1%")])
         if (point := self.at_specificity) is not None:
-            name = (
-                f"Sensitivity at {100 * point.specificity:g}% specificity "
-                f"(log-odds of {self.positive} above {point.cut_off:.6g})"
-            )
+            name = f"Sensitivity at {100 * point.specificity:g}% specificity"
             rows.append([name, *cells((point.sensitivity, point.interval), ".1%")])
+            rows.append([f"Its cut-off (log-odds of {self.positive})", f"{point.cut_off:.6g}", ""])
         slope = self.calibration_slope, self.calibration_slope_interval
         rows += [
             ["AUC", *cells((self.auc, self.auc_interval), ".3f")],

@@ -57,7 +57,7 @@ class PilotPlan(Summarised):
     rows_to_be_likely: int | None
     """The fewest at which four studies in five meet it."""
     limit: Forecast
-    """With unlimited rows."""
+    """With unlimited rows, and any number of features."""
     pilot_error: float
     """The pilot's own balanced error by `assess`, as a check on the simulation."""
     pilot_interval: tuple[float, float]
@@ -93,7 +93,8 @@ class PilotPlan(Summarised):
         low, high = self.pilot_interval
         yield Paragraph(
             "Each simulated study selects its features anew, and classifies single rows. An error "
-            f"is the mean of the two classes' errors. Rows keep the pilot's ratio of {sizes}."
+            f"is the mean of the two classes' errors. Rows keep the pilot's ratio of {sizes}. "
+            "The line for unlimited rows allows any number of features too."
         )
         yield Paragraph(
             f"As a check, cross-validation of the pilot itself gives {self.pilot_error:.1%} "
