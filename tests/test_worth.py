@@ -174,3 +174,10 @@ def test_a_category_in_a_tuned_baseline():
     found = gd.assess(frame, y, baseline=["site", "m0"], cv=2, noise={"m1": 0.1})
     alone = gd.assess(frame[["site", "m0"]], y, include=["site", "m0"], cv=2)
     assert found.baseline.brier == pytest.approx(alone.brier, abs=0.01)
+
+
+def test_a_group_in_a_tuned_baseline_enters_whole():
+    X, y = study(11, 200)
+    found = gd.assess(X[:, :5], y, baseline=["g"], feature_groups={"g": [1, 4]}, min_size=2, cv=2)
+    alone = gd.assess(X[:, [1, 4]], y, include=[0, 1], cv=2)
+    assert found.baseline.auc == pytest.approx(alone.auc, abs=0.01)

@@ -205,7 +205,7 @@ class _CrossValidation:
     ) -> Selection | None:
         """A shrinkage and a factor that suit the panel would handicap the baseline."""
         assert panel.plan is not None
-        given = compare.baseline if compare else []
+        given = panel.plan.problem.menu.members(compare.baseline) if compare else []
         if not given or panel.plan.tuning is None or set(given) == set(panel.best.indices):
             return None
         others = sorted(set(range(len(training.table.names))) - set(given))
