@@ -26,6 +26,8 @@ from .machine import Value, Values, minimum
 
 # A refit with less freedom gets its subset a second look.
 LEAST_FREEDOM = 0.25
+# So does a larger scale, whose square would overflow in the sums over the rows.
+_LARGEST_ROW_SCALE = 1e12
 
 Test = Callable[[Value, Values, Sequence[Values]], Value]
 """Takes what `Chain.add` does."""
@@ -142,6 +144,7 @@ def _over_rows(start: Start, allowance: RowAllowance) -> Test:
             lambda total: total,
             Leniency(allowance, error, own, LEAST_FREEDOM + LARGEST_ERROR),
         )
-        return survives | ~(error <= LARGEST_ERROR * LEAST_FREEDOM)
+        is_sure = (error <= LARGEST_ERROR * LEAST_FREEDOM) & (scale < _LARGEST_ROW_SCALE)
+        return survives | ~is_sure
 
     return test

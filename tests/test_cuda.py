@@ -113,6 +113,13 @@ def test_a_card_that_is_slow_in_double_is_taken_for_what_runs_in_single(emulate)
     assert gd.plan(*correlated(0, 60, 40), **options).hardware.backend == "cpu"
 
 
+def test_a_cards_speed_follows_from_its_generation(emulate):
+    for capability, n_lanes in (("75", 64), ("80", 64), ("89", 128), ("120", 128)):
+        emulate(clock=2_000_000, ratio=32, capability=capability)
+        (device,) = choose_hardware("cuda").devices
+        assert device[-2:] == pytest.approx((2 * n_lanes, n_lanes / 16))
+
+
 def test_a_budget_is_the_same_wait_on_any_card(emulate):
     for clock, ratio, n_rows in ((8e6, 2, 200), (4e8, 2, 200), (4e8, 64, 200), (4e8, 64, 40)):
         emulate(clock=clock, ratio=ratio)

@@ -7,6 +7,7 @@ import gpu_discrim as gd
 from benchmarks.precision import CASES, Trial, ill_conditioned, loses_a_leader
 from gpu_discrim.backends.cpu import CpuBackend
 from gpu_discrim.backends.cuda import CudaBackend
+from gpu_discrim.backends.tile_screen import TileFeatures, screen_tile
 from gpu_discrim.scheduling import costs
 from gpu_discrim.scheduling.hardware import choose_hardware
 
@@ -106,6 +107,15 @@ def test_a_table_without_an_inverse_stays_in_double(launches):
     assert not in_single(launches)
 
 
+def test_sums_over_too_many_rows_stay_in_double(launches, monkeypatch):
+    monkeypatch.setattr("gpu_discrim.criteria.conditioning._MOST_SUMMED_ROWS", 89)
+    options = {"strategy": "exhaustive", "max_size": 2, "backend": "cpu"}
+    for n_features in (12, 130):
+        gd.search(*correlated(0, 90, n_features), criterion="loo", **options)
+    assert {kernel.walk for kernel, _ in launches} == {"subtree", "tile"}
+    assert not in_single(launches)
+
+
 def test_averages_do_not_depend_on_the_precision(launches, monkeypatch):
     table, options = ill_conditioned(7, 2, 15), {"average": True, "backend": "cpu", "threads": 1}
     first = gd.search(*table, criterion="bic", **options)
@@ -113,3 +123,24 @@ def test_averages_do_not_depend_on_the_precision(launches, monkeypatch):
     monkeypatch.setattr(CpuBackend, "screens_in_single", False)
     second = gd.search(*table, criterion="bic", **options)
     np.testing.assert_array_equal(first.rule.coefficients, second.rule.coefficients)
+
+
+@pytest.mark.parametrize("backend", COMPILED, indirect=True)
+@pytest.mark.parametrize("criterion", ["loo", "sliding", "split", "mahalanobis"])
+def test_a_tile_keeps_a_subset_whose_separation_overflows(criterion, backend):
+    X, y = correlated(0, 40, 3)
+    X[:, 0] += 1e11 * y
+    statistic = gd.plan(X, y, criterion=criterion, backend="cpu").problem.criterion.statistic
+    own, features = choose_hardware(backend, threads=1).open(0), np.arange(3)
+    tile = TileFeatures([], features[:1], features[1:2], 1, features[None, 2:], features[1:2])
+    with own.active():
+        assert screen_tile(statistic.on(own.xp), own, tile, 1.0).rows.tolist() == [[0, 1, 2]]
+
+
+def test_survivors_that_overflow_raise_the_thresholds_without_another_walk(launches, monkeypatch):
+    monkeypatch.setattr(CpuBackend, "capacity", 40)
+    table, options = correlated(2, 90, 16), {"criterion": "split", "strategy": "exhaustive"}
+    result = gd.search(*table, backend="cpu", threads=1, top=3, **options)
+    assert [survivors.complete for survivors in in_single(launches)] == [True]
+    assert not launches[1][1].complete
+    assert lists(result) == lists(gd.search(*table, backend="numpy", top=3, **options))

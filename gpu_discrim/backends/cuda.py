@@ -25,7 +25,7 @@ _MOST_HELD_DOUBLES = 40
 _WARPS_IN_A_BLOCK = BLOCK // WARP
 _LARGEST_BATCH_BYTES = 4 << 30
 # Compute capabilities with 64 float32 lanes in a multiprocessor; the others have 128.
-_NARROW_MULTIPROCESSORS = {(6, 0), (7, 0), (7, 2), (7, 5), (8, 0)}
+_NARROW_MULTIPROCESSORS = {"60", "70", "72", "75", "80"}
 
 
 class Device(NamedTuple):
@@ -51,8 +51,7 @@ def open_device(number: int) -> Device:
         free = device.mem_info[0] + pool.free_bytes()
         if pool.get_limit():
             free = min(free, pool.get_limit() - pool.used_bytes())
-        attributes = device.attributes
-    capability = attributes["ComputeCapabilityMajor"], attributes["ComputeCapabilityMinor"]
+        attributes, capability = device.attributes, device.compute_capability
     lanes = 64 if capability in _NARROW_MULTIPROCESSORS else 128
     rate = attributes["MultiProcessorCount"] * lanes * attributes["ClockRate"] * 1e-6  # of kHz
     name = cupy.cuda.runtime.getDeviceProperties(number)["name"].decode()

@@ -12,6 +12,8 @@ from .statistic import Scales, Statistic
 _LARGEST_CONDITION, _MOST_COLUMNS = 1e12, 256
 # Scales within these leave the fourth powers in a kernel far from the ends of float32's range.
 _SMALLEST_SCALE, _LARGEST_SCALE = 1e-7, 1e7
+# A longer sum in float32 errs by more than its first-order bound allows for.
+_MOST_SUMMED_ROWS = 1 << 20
 
 
 class Conditioning(NamedTuple):
@@ -22,15 +24,20 @@ class Conditioning(NamedTuple):
     scales: Scales
 
 
+def _has_allowance(statistic: Statistic) -> bool:
+    recurrence = statistic.recurrence
+    n_summed = statistic.moments.n_rows if recurrence.over_rows else 0
+    return type(recurrence) in ALLOWANCES and n_summed <= _MOST_SUMMED_ROWS
+
+
 def tiles_in_single(statistic: Statistic, size: int) -> bool:
     """Pairs cost less to walk than their covariances do, unless the rows are read."""
-    recurrence = statistic.recurrence
-    return type(recurrence) in ALLOWANCES and (size > 2 or recurrence.over_rows is not None)
+    return _has_allowance(statistic) and (size > 2 or statistic.recurrence.over_rows is not None)
 
 
 def has_bounds(statistic: Statistic) -> bool:
     """A quick guess at whether `survey` will find any."""
-    if type(statistic.recurrence) not in ALLOWANCES or statistic.dataset.n_columns > _MOST_COLUMNS:
+    if not _has_allowance(statistic) or statistic.dataset.n_columns > _MOST_COLUMNS:
         return False
     spreads = statistic.moments.eigenvalues
     return spreads is not None and bool(spreads[-1] * _LARGEST_CONDITION > spreads[0])
@@ -47,7 +54,7 @@ def survey(statistic: Statistic) -> Conditioning | None:
     whitenings = (axes / np.sqrt(spreads[:, None, :])).mT
     with np.errstate(all="ignore"):
         scales = statistic.scales(whitenings[0])
-    is_in_range = scales.values[0] > _SMALLEST_SCALE and scales.values.max() < _LARGEST_SCALE
+    is_in_range = scales.values.min() > _SMALLEST_SCALE and scales.values.max() < _LARGEST_SCALE
     if not (is_in_range and scales.largest_error > 0):
         return None
     couplings = np.abs(whitenings.mT @ whitenings).max(axis=0)

@@ -223,7 +223,7 @@ class Worker:
         elif isinstance(piece, Roots):
             found = self._screen_leaves(piece, thresholds)
         else:
-            found = self._screen_subtree(piece, thresholds)
+            found = self._screen_subtree(piece, thresholds, sink)
         if found is None:
             return False
         subsets, complete = found
@@ -236,7 +236,7 @@ class Worker:
         threshold = float(thresholds[n_extra, len(tile.fixed) + piece.stem_size + 2])
         return screen_tile(statistic, self.backend, self.space.constraints, tile, threshold)
 
-    def _screen_subtree(self, piece: Subtree, thresholds: Reals) -> Survivors | None:
+    def _screen_subtree(self, piece: Subtree, thresholds: Reals, sink: Sink) -> Survivors | None:
         """None if it is too large for one launch."""
         fixed, free = self.space.features(piece.fixed), self.space.free[: piece.n_free]
         thresholds = thresholds.copy()
@@ -252,7 +252,7 @@ class Worker:
             singles = single.best_first(singles)
             free = np.concatenate([singles, free[len(singles) :]])
         roots = self._roots(piece, fixed, free, single or self._subtree_screen, len(singles))
-        return roots and self._screen_roots(roots, thresholds, single, singles[None, :], work)
+        return roots and self._screen_roots(roots, thresholds, single, singles[None, :], work, sink)
 
     def _screen_leaves(self, leaves: Roots, thresholds: Reals) -> Survivors | None:
         if self._has_blocks(leaves).any():
@@ -276,8 +276,10 @@ class Worker:
         single: SingleScreen | None,
         free: Integers,
         nanoseconds: float,
+        sink: Sink | None = None,
     ) -> Survivors | None:
-        """The precision alters neither the survivors nor whether they fit."""
+        """Unless `sink` raises its thresholds, the precision alters neither the survivors nor
+        whether they fit."""
         double = self._subtree_screen
         if roots.depth.shape[0] == 0:  # the constraints have ruled them all out
             return double.survivors(roots, thresholds)
@@ -285,8 +287,16 @@ class Worker:
             capacity = int(nanoseconds / costs.SECOND_LOOK_NANOSECONDS)
             left = single.narrow_down(roots, free, thresholds, capacity)
             self._patience.record(left is not None)
-            if left and (found := double.survivors(left, thresholds)).complete:
-                return found
+            while left:
+                if (found := double.survivors(left, thresholds)).complete:
+                    return found
+                if sink is None:
+                    break
+                # Under higher thresholds the rest may fit, without another walk.
+                sink.take(self.space.allowed(found.rows), final=False)
+                if not (sink.thresholds() > thresholds).any():
+                    break
+                thresholds = np.maximum(thresholds, sink.thresholds())
         if single and nanoseconds > self.backend.longest_double_nanoseconds:
             return None
         return double.survivors(roots, thresholds)

@@ -92,20 +92,22 @@ class RawKernel:
 class FakeMachine:
     """`modules` go into `sys.modules`. `launches` lists (device, kernel name)."""
 
-    def __init__(self, n_devices=1, free_memory=200 << 20, clock=8_000_000, ratio=2):
+    def __init__(
+        self, n_devices=1, free_memory=200 << 20, clock=8_000_000, ratio=2, capability="90"
+    ):
         """A device has one multiprocessor, so its `clock`, in kHz, stands for its speed."""
         self.launches, self.failures, self.n_pool_flushes = [], 0, 0
         self._current = current = threading.local()
 
         class Device:
             mem_info = (free_memory, free_memory)
+            compute_capability = capability
+            # Only names that CuPy's enum lists. The compute capability is not among them.
             attributes = {  # noqa: RUF012
                 "MultiProcessorCount": 1,
                 "MaxRegistersPerMultiprocessor": 65536,
                 "MaxThreadsPerMultiProcessor": 2048,
                 "MaxSharedMemoryPerMultiprocessor": 100 << 10,
-                "ComputeCapabilityMajor": 9,
-                "ComputeCapabilityMinor": 0,
                 "ClockRate": clock,
                 "SingleToDoublePrecisionPerfRatio": ratio,
             }
