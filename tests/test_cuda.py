@@ -17,6 +17,9 @@ from gpu_discrim.kernels.allowances import ALLOWANCES
 from gpu_discrim.kernels.catalogue import Kernel
 from gpu_discrim.scheduling import costs
 from gpu_discrim.scheduling.hardware import choose_hardware
+from gpu_discrim.scheduling.leaderboard import Leaderboard
+from gpu_discrim.scheduling.subtrees import Subtree
+from gpu_discrim.scheduling.worker import Worker, find_leaders
 
 from . import bic
 from .conftest import require
@@ -111,6 +114,26 @@ def test_a_card_that_is_slow_in_double_is_taken_for_what_runs_in_single(emulate)
     assert gd.plan(*correlated(0, 200, 40), **options).hardware.backend == "cuda"
     # With fewer training rows than columns, nothing bounds the errors of float32.
     assert gd.plan(*correlated(0, 60, 40), **options).hardware.backend == "cpu"
+
+
+def test_a_table_that_float32_cannot_walk_is_planned_in_double(emulate):
+    emulate(clock=40_000_000, ratio=64)
+    options = {"strategy": "exhaustive", "threads": 4}
+    X, y = correlated(0, 200, 38)
+    smooth = X.cumsum(axis=1).cumsum(axis=1)
+    assert gd.plan(smooth, y, criterion="split", **options).hardware.backend == "cpu"
+    assert gd.plan(X, y, criterion="loo", **options).hardware.backend == "cuda"
+    X[0, 0] *= 1e5  # leaves its row no freedom
+    assert gd.plan(X, y, criterion="loo", **options).hardware.backend == "cpu"
+
+
+def test_a_launch_in_double_is_cut_to_the_cards_speed(emulate):
+    machine, table = emulate(), correlated(0, 9, 10)
+    plan = gd.plan(*table, criterion="mahalanobis", strategy="exhaustive", backend="cuda")
+    worker = Worker(plan.problem.criterion, plan.problem.space, plan.hardware.open(0), lambda: None)
+    worker.backend.longest_double_nanoseconds = 100
+    find_leaders(worker, Subtree((), 10, 1, 10), Leaderboard(1, range(1, 2)))
+    assert len(machine.launches) == 4
 
 
 def test_a_cards_speed_follows_from_its_generation(emulate):

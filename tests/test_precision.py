@@ -130,11 +130,13 @@ def test_averages_do_not_depend_on_the_precision(launches, monkeypatch):
 def test_a_tile_keeps_a_subset_whose_separation_overflows(criterion, backend):
     X, y = correlated(0, 40, 3)
     X[:, 0] += 1e11 * y
-    statistic = gd.plan(X, y, criterion=criterion, backend="cpu").problem.criterion.statistic
+    problem = gd.plan(X, y, criterion=criterion, backend="cpu").problem
     own, features = choose_hardware(backend, threads=1).open(0), np.arange(3)
     tile = TileFeatures([], features[:1], features[1:2], 1, features[None, 2:], features[1:2])
     with own.active():
-        assert screen_tile(statistic.on(own.xp), own, tile, 1.0).rows.tolist() == [[0, 1, 2]]
+        statistic = problem.criterion.statistic.on(own.xp)
+        survivors = screen_tile(statistic, own, problem.space.constraints, tile, 1.0)
+    assert survivors.rows.tolist() == [[0, 1, 2]]
 
 
 def test_survivors_that_overflow_raise_the_thresholds_without_another_walk(launches, monkeypatch):

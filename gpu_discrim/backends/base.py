@@ -44,7 +44,7 @@ class Backend(ABC):
 
     screens_in_single: ClassVar[bool] = True
     longest_double_nanoseconds = math.inf
-    """Of one core's work, in a launch that was planned for float32 and must run in float64."""
+    """Of one core's work, in a launch that runs in float64, whatever was planned."""
 
     node_batch: ClassVar[int] = 160
     """Nodes of a tree whose arrays are worked on together."""

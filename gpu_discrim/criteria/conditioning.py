@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.allowances import ALLOWANCES
+from ..kernels.allowances import ALLOWANCES, Rounding, roundoff
 from ..utils.arrays import Integers, Reals
 from .statistic import Scales, Statistic
 
@@ -64,3 +64,18 @@ def survey(statistic: Statistic) -> Conditioning | None:
         added += 2 * couplings[column]
         added[column] = np.inf
     return Conditioning(couplings, ranks, scales)
+
+
+def suits_single(statistic: Statistic) -> bool:
+    """Whether float32 is expected to walk most twigs. It judges by a typical one: the best
+    conditioned columns, after every second of the others."""
+    if (conditioning := survey(statistic)) is None:
+        return False
+    allowance, order = ALLOWANCES[type(statistic.recurrence)], np.argsort(conditioning.ranks)
+    twig, others = np.split(order, [allowance.twig_size])
+    columns = np.append(others[::2], twig)
+    factors = np.linalg.cholesky(statistic.covariances_of_all()[:, columns[:, None], columns])
+    variances = (factors[:, -len(twig) :, -len(twig) :] ** 2).sum(axis=2).max(axis=0)
+    condition = conditioning.couplings[np.ix_(twig, twig)].sum(axis=0) @ variances
+    error = Rounding(roundoff(len(twig)), np.sqrt(condition)).error
+    return bool(error <= conditioning.scales.largest_error / allowance.strictness)

@@ -11,6 +11,7 @@ from ..data.dataset import Dataset
 from ..data.outcome import Outcome
 from ..data.prepared import Settings
 from ..utils.arrays import Array, Integers, Portable, Reals
+from .conditioning import suits_single
 from .penalties import Penalty
 from .ridge_form import LEAST_DIAGONAL, RidgeForm, diagonal_part
 from .solves import FEWEST_FOR_LAPACK
@@ -62,6 +63,10 @@ class Criterion(Portable):
     def ridge_form(self) -> RidgeForm:
         assert self.diagonal is not None
         return self.statistic.ridge_form(self.diagonal)
+
+    @cached_property
+    def suits_single(self) -> bool:
+        return suits_single(self.statistic)
 
     @property
     def null_score(self) -> float:

@@ -22,6 +22,7 @@ from .cluster import cluster_hardware
 from .costs import (
     BOUND_SHARE_OF_A_VISIT,
     HEURISTIC_SHARE,
+    TRIVIAL_SECONDS,
     VISITING_SHARE,
     ridge_form_seconds,
 )
@@ -264,7 +265,10 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     if options.strategy == "auto":
         # Of a wide table it visits only the small sizes.
         stages += _stages(problem, options, problem.space.sizes[:3], memory=0)
-    single = any(runs_in_single(problem.criterion, stage.parts[0]) for stage in stages)
+    # It only decides for or against a GPU, and is not worth finding out for a trivial search.
+    single = work > TRIVIAL_SECONDS and any(
+        runs_in_single(problem.criterion, problem.space, stage.parts[0]) for stage in stages
+    )
     plan = Plan(problem, options, _find_hardware(options, work, single), identity)
     statistic = problem.criterion.statistic
     has_bound = isinstance(statistic, Monotone) or statistic.bounding() is not None

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..criteria.conditioning import has_bounds, tiles_in_single
+from ..criteria.conditioning import tiles_in_single
 from ..criteria.criterion import Criterion
 from ..utils.combinatorics import n_subsets
 from . import costs
@@ -78,16 +78,16 @@ def _tilings(space: Space, size: int, side: int) -> Iterator[Subtree | Tiling]:
                 yield Subtree(blocks, len(space.singles), rest, rest, batched=True)
 
 
-def runs_in_single(criterion: Criterion, part: Subtree | Tiling) -> bool:
+def runs_in_single(criterion: Criterion, space: Space, part: Subtree | Tiling) -> bool:
     if isinstance(part, Tiling):
         return tiles_in_single(criterion.statistic, part.size)
-    return not part.batched and has_bounds(criterion.statistic)
+    return not (part.batched or walks_blocks(criterion, space, part)) and criterion.suits_single
 
 
 def _unit_nanoseconds(
     criterion: Criterion, space: Space, part: Subtree | Tiling, slowness: float
 ) -> float:
-    factor = 1.0 if slowness == 1 or runs_in_single(criterion, part) else slowness
+    factor = 1.0 if slowness == 1 or runs_in_single(criterion, space, part) else slowness
     return factor * _core_nanoseconds(criterion, space, part)
 
 

@@ -297,7 +297,7 @@ class Worker:
                 if not (sink.thresholds() > thresholds).any():
                     break
                 thresholds = np.maximum(thresholds, sink.thresholds())
-        if single and nanoseconds > self.backend.longest_double_nanoseconds:
+        if nanoseconds > self.backend.longest_double_nanoseconds:
             return None
         return double.survivors(roots, thresholds)
 
