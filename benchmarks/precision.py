@@ -145,6 +145,8 @@ def share_of_the_slack(share):
     with (
         patch("gpu_discrim.backends.single_screen.roundoff", scaled),
         patch("gpu_discrim.criteria.left_out.roundoff", scaled),
+        # One of the scales is that roundoff.
+        patch("gpu_discrim.criteria.conditioning._SMALLEST_SCALE", -1.0),
     ):
         yield
 
