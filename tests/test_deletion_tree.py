@@ -8,7 +8,7 @@ import pytest
 
 import gpu_discrim as gd
 from gpu_discrim.criteria.statistic import Scores
-from gpu_discrim.kernels import bound_tree, drops, numba_route, set_factor
+from gpu_discrim.kernels import drops, numba_route, set_factor, tree_task
 from gpu_discrim.kernels.marks import allocates
 from gpu_discrim.scheduling import costs
 from gpu_discrim.strategies import bound, deletion, proofs
@@ -82,7 +82,7 @@ def test_a_leader_of_one_size_prunes_the_others_but_not_the_best(seed, tree, mon
 
 def test_a_full_buffer_of_leaves_loses_nothing(monkeypatch):
     # Compiled code has the constant built in.
-    monkeypatch.setattr(bound_tree, "_MOST_ROWS", 3)
+    monkeypatch.setattr(tree_task, "_MOST_ROWS", 3)
     monkeypatch.setattr(deletion, "_TIGHT_LEAF_SUBSETS", 0)
     search = partial(gd.search, *correlated(1, 60, 9, 3), criterion="wilks", top=2, backend="numpy")
     assert lists(search(strategy="bound")) == lists(search(strategy="exhaustive"))

@@ -13,8 +13,8 @@ from ..criteria.conditioning import has_bounds, tiles_in_single
 from ..criteria.ridge_form import RidgeForm
 from ..criteria.solves import FEWEST_FOR_LAPACK
 from ..criteria.statistic import Statistic
-from ..kernels.bound_tree import TreeCosts
 from ..kernels.class_pairs import ClassPairs
+from ..kernels.tree_task import TreeCosts
 from ..utils.arrays import Array
 
 # Budgets at effort 1. For `auto`: 20 s of two cores, a fraction on NumPy, and 20 s of a GPU.

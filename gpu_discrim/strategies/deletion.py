@@ -10,7 +10,7 @@ from ..criteria.criterion import Criterion
 from ..criteria.solves import MAX_INFLATION
 from ..criteria.statistic import Bounding, Scores
 from ..data.constraints import Constraints
-from ..kernels import bound_tree, node_values
+from ..kernels import bound_tree, node_values, tree_task
 from ..kernels.set_factor import Statistics, empty_factor
 from ..kernels.tree_limits import BARRED, Limits
 from ..kernels.tree_records import DEPTH, MEMBERS, N_FIXED, N_MEMBERS, Standings, hopeful_rows
@@ -55,7 +55,7 @@ def explore(
     slowdown = costs.UNCOMPILED_FACTOR if prune is bound_tree.prune else 1
     task = _task(criterion, worker.space, n_leaders, slowdown, max(gain, 1))
     standings = _standings(criterion, thresholds, min(n_leaders, _MOST_RANKED), overall)
-    tree, values = bound_tree.plant(task, nodes), standings.thresholds
+    tree, values = tree_task.plant(task, nodes), standings.thresholds
     before = values.copy()
     prune(task, standings, tree)
 
@@ -121,12 +121,12 @@ def _bounding(criterion: Criterion) -> Bounding:
 
 def _task(
     criterion: Criterion, space: Space, n_leaders: int, slowdown: int, gain: int
-) -> bound_tree.Task:
+) -> tree_task.Task:
     """A slower tree gets a shorter turn, and less time to look for leaders."""
     is_tight, own = _bounding(criterion).is_tight, costs.DELETION_TREE_NANOSECONDS
     leaf_subsets = _TIGHT_LEAF_SUBSETS if is_tight else _LOOSE_LEAF_SUBSETS
     walking = costs.walk_nanoseconds(criterion.statistic)
-    return bound_tree.Task(
+    return tree_task.Task(
         _statistics(criterion),
         MAX_INFLATION * (1 - _INFLATION_ERROR) if is_tight and n_leaders <= _MOST_RANKED else -1.0,
         _walk_costs(criterion.dataset.n_features, walking / gain, leaf_subsets * gain),
