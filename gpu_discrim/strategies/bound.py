@@ -23,6 +23,8 @@ from .run import Progress, Run
 
 # The tree that is expected to lose starts this late, and then gets this share of the other's work.
 _HEAD_START_SECONDS, _OUTSIDER_SHARE = 0.5, 0.15
+# On a diagonal this faint, the ridge tree proves larger subsets at once or not at all.
+_FAINT_DIAGONAL, _MOST_ON_A_FAINT_DIAGONAL, _SHARE_FOR_A_LONG_SHOT = 0.005, 8, 0.05
 
 
 class Tree(NamedTuple):
@@ -61,6 +63,8 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
         notes[tree]["sizes"] = [sizes.start, sizes.stop]
         run.uses("bound")
     running = list(notes)
+    if running == [RIDGE] and _is_long_shot(run, sizes, overall):
+        budget *= _SHARE_FOR_A_LONG_SHOT
     while True:
         seconds = sum(own["seconds"] for own in notes.values())
         if any(len(notes[tree]["nodes"]) == 0 for tree in running):
@@ -99,6 +103,14 @@ def trees_for(run: Run, sizes: range, overall: bool) -> list[Tree]:
     if trees and not is_ahead and (strength < 0.05 or 2 * largest > blocks.n_features):
         return trees
     return [RIDGE, *trees] if is_ahead else [*trees, RIDGE]
+
+
+def _is_long_shot(run: Run, sizes: range, overall: bool) -> bool:
+    if run.criterion.ridge_form.strength >= _FAINT_DIAGONAL:
+        return False
+    # Beside a named size that is out of reach, the small sizes' lists are not worth a long wait.
+    largest = _open_sizes(run, sizes, overall).max(initial=run.plan.options.size or 0)
+    return bool(largest - len(run.space.included) > _MOST_ON_A_FAINT_DIAGONAL)
 
 
 def _thresholds(run: Run, sizes: range, overall: bool) -> Reals:
