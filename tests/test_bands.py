@@ -13,6 +13,8 @@ from scipy.stats import norm
 
 import gpu_discrim as gd
 from gpu_discrim.data.spectrum import Spectrum
+from gpu_discrim.scheduling.plan import Plan
+from gpu_discrim.strategies import bound
 from gpu_discrim.tables.names import Names, numbers_in
 
 from .tables import check_for, correlated, spectra, with_categories
@@ -178,6 +180,56 @@ def test_the_ridge_bound_lives_on_the_noise():
     assert (
         bounded.by_size == gd.search(X, y, strategy="batched", max_size=3, top=3, **options).by_size
     )
+
+
+def test_a_faint_ridge_gets_little_of_the_budget_for_large_subsets(monkeypatch):
+    budgets, run_round = [], bound._run_round
+    monkeypatch.setattr(
+        bound, "_run_round", lambda *own: (budgets.append(own[-1]), run_round(*own))
+    )
+    options = {"criterion": "mahalanobis", "backend": "numpy", "top": 1, "effort": 0.05}
+    monkeypatch.setattr(Plan, "can_delete", False)
+    firsts = []
+    for noise in (0.01, 0.3):
+        gd.search(*correlated(6, 30, 60), min_size=12, max_size=12, noise=noise, **options)
+        firsts.append(budgets[0])
+        budgets.clear()
+    assert firsts[0] < firsts[1] / 10
+
+
+@pytest.mark.parametrize("deviation", [0.0, 0.3, 2.0])
+def test_an_automatic_shrinkage_is_that_for_noisy_rows(deviation):
+    X, y = correlated(3, 24, 8)
+    noise, target = deviation * np.linspace(0, 1, 8), X[:, :4].sum(axis=1) + 3 * y
+    options = {"criterion": "loo", "shrinkage": "auto", "include": range(8), "noise": noise}
+    scales = np.sqrt(np.diag(covariance(X, y, noise)))
+
+    def unlikeliness(share):
+        total = 0.0
+        for row, rest in enumerate(~np.eye(24, dtype=bool)):
+            own = covariance(X[rest], y[rest], noise)
+            matrix = (1 - share) * own + share * np.diag(scales**2)
+            gap = X[row] - X[rest & (y == y[row])].mean(axis=0)
+            # The part of its variance that the mean's own error makes up is taken out.
+            spread = np.outer(gap, gap) * 11 / 12 + np.diag(noise**2)
+            total += np.linalg.slogdet(matrix)[1] + np.trace(np.linalg.solve(matrix, spread))
+        return total
+
+    def squared_error(share):
+        total, variances = 0.0, noise**2 + share / (1 - share) * (X.var(axis=0, ddof=1) + noise**2)
+        for row, rest in enumerate(~np.eye(24, dtype=bool)):
+            own = X - X[rest].mean(axis=0)
+            matrix = own[rest].T @ own[rest] + 23 * np.diag(variances)
+            slopes = np.linalg.solve(matrix, own[rest].T @ target[rest])
+            total += (target[row] - target[rest].mean() - own[row] @ slopes) ** 2
+            total += slopes**2 @ noise**2
+        return total
+
+    shares = [*10.0 ** np.arange(-7, -1, 0.5), *np.arange(1, 10) / 10]
+    found = gd.search(X, y, backend="numpy", **options).plan.problem.pooled.shrinkage
+    assert found == pytest.approx(min([*shares, 1.0], key=unlikeliness))
+    found = gd.regress(X, target, backend="numpy", **options).plan.problem.pooled.shrinkage
+    assert found == pytest.approx(min([*shares, 0.97, 0.99, 0.997, 0.999], key=squared_error))
 
 
 def test_a_logarithm_gets_the_variance_that_the_noise_gives_it():

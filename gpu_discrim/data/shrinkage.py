@@ -1,8 +1,10 @@
 """How far to shrink the covariances, from the data alone."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..utils.arrays import Integers
+from ..utils.arrays import Integers, Reals
 from .moments import Moments
 
 # Spectra need the small end: their information lies in directions of tiny variance.
@@ -23,34 +25,63 @@ def analytic_shrinkage(moments: Moments) -> float:
     return float(np.clip(variances / products, 0.0, 1.0))
 
 
+class _Solved(NamedTuple):
+    """With C = weight · DᵀD + diag(ridge), for the (rows, columns) deviations D."""
+
+    directions: Reals
+    """D C⁻¹."""
+    distances: Reals
+    """Each row's dᵀC⁻¹d."""
+    log_determinant: float
+    diagonal: Reals
+    """Of C⁻¹."""
+
+
+def _solve(rows: Reals, triangle: Reals, weight: float, ridge: Reals) -> _Solved:
+    """`triangle` is the R of the rows' QR, so nothing is larger than they are."""
+    _, singular, right = np.linalg.svd(triangle / np.sqrt(ridge), full_matrices=False)
+    axes, eigenvalues = right / np.sqrt(ridge), 1 + weight * singular**2
+    places = rows @ axes.T
+    return _Solved(
+        places / eigenvalues @ axes,
+        places**2 @ (1 / eigenvalues),
+        float(np.log(eigenvalues).sum() + np.log(ridge).sum()),
+        1 / ridge - (1 - 1 / eigenvalues) @ axes**2,
+    )
+
+
 def likeliest_shrinkage(moments: Moments, columns: Integers) -> float:
-    """The share under which each row is likeliest, given the other rows of these columns."""
+    """The share under which each row, with any noise, is likeliest given the other rows."""
     columns = columns[moments.variances[columns] > 0]
     if len(columns) < 2:
         return 1.0
-    left, singular, _ = np.linalg.svd(moments.deviations[columns].T, full_matrices=False)
-    squares, stretch = (left * singular) ** 2, moments.n_rows / moments.freedom
+    rows, noise = moments.deviations[columns].T, moments.noise[columns]
+    triangle, stretch = np.asarray(np.linalg.qr(rows, mode="r")), moments.n_rows / moments.freedom
 
     def loss(shrinkage: float) -> float:
         kept = (1 - shrinkage) / (moments.freedom - 1)
-        eigenvalues = kept * singular**2 + shrinkage
-        distances = stretch * squares @ (1 / eigenvalues)
+        solved = _solve(rows, triangle, kept, (1 - shrinkage) * noise + shrinkage)
+        distances = stretch * solved.distances
         # Taking a row out is a rank-one change, which leaves this share of the determinant.
         shares = np.maximum(1 - kept * distances, 1e-12)
-        log_determinant = np.log(eigenvalues).sum() + (len(columns) - len(singular)) * np.log(
-            shrinkage
-        )
-        return float(log_determinant + np.mean(np.log(shares) + distances / shares))
+        distances += kept * stretch * solved.directions**2 @ noise
+        whole = solved.log_determinant + solved.diagonal @ noise
+        return float(whole + np.mean(np.log(shares) + distances / shares))
 
     return float(min(_CANDIDATES, key=loss))
 
 
 def best_ridge(moments: Moments, columns: Integers) -> float:
-    """The share under which these columns predict each row's target best from the other rows."""
-    left, singular, _ = np.linalg.svd(moments.deviations[columns].T, full_matrices=False)
-    shares = np.append(_CANDIDATES[:-1], [0.97, 0.99, 0.997, 0.999])
-    ridges = moments.freedom * shares / (1 - shares)
-    kept = singular[:, None] ** 2 / (singular[:, None] ** 2 + ridges)
-    residuals = moments.target[:, None] - left @ (kept * (moments.target @ left)[:, None])
-    leverages = 1 / moments.n_rows + left**2 @ kept
-    return float(shares[np.argmin(np.sum((residuals / (1 - leverages)) ** 2, axis=0))])
+    """The share under which each row, with any noise, has its target predicted best from the other
+    rows."""
+    rows, noise = moments.deviations[columns].T, moments.noise[columns]
+    triangle = np.asarray(np.linalg.qr(rows, mode="r"))
+
+    def loss(share: float) -> float:
+        solved = _solve(rows, triangle, 1.0, moments.freedom * (noise + share / (1 - share)))
+        slopes = moments.target @ solved.directions
+        errors = (moments.target - rows @ slopes) / (1 - 1 / moments.n_rows - solved.distances)
+        refits = slopes - errors[:, None] * solved.directions
+        return float(np.sum(errors**2 + refits**2 @ noise))
+
+    return float(min([*_CANDIDATES[:-1], 0.97, 0.99, 0.997, 0.999], key=loss))
