@@ -231,6 +231,45 @@ def test_a_full_set_of_indicator_columns_can_be_a_group(sensors):
     assert model.decision_function(frame) == pytest.approx(odds.ravel())
 
 
+def test_a_rounded_total_does_not_spoil_its_group(sensors):
+    frame, y = sensors
+    for error in (1e-5, 1e-4, 2e-4, 1e-3):
+        total = frame["gx"] + frame["gy"] + error * np.random.default_rng(0).standard_normal(90)
+        options = GYRO | {"feature_groups": {"gyro": ["g?", "total"]}, "max_size": 1}
+        assert gd.search(frame.assign(total=total), y, **options).best.features == ("gyro",)
+
+
+@pytest.mark.parametrize("criterion", ["mahalanobis", "loo", "auto"])
+def test_a_sensor_that_drops_out_is_still_one_group(sensors, criterion):
+    frame, y = sensors
+    is_out = (y == 1) & (np.arange(90) % 3 > 0) | (np.arange(90) < 4)
+    frame.loc[is_out, ["gx", "gy", "gz"]] = np.nan
+    result = gd.search(frame, y, **GYRO | {"criterion": criterion}, max_size=1, backend="numpy")
+    assert "Being missing follows the outcome" in " ".join(result.notices)
+    assert result.best.features == ("gyro",)
+    assert np.mean(result.rule.predict(frame) == y) > 0.75
+    if criterion == "mahalanobis":
+        once = frame[["gx", "gy", "gz"]].fillna(frame.median()).assign(out=is_out * 1.0)
+        expected = textbook.score(once.to_numpy(), y, range(4), criterion)
+        assert result.best.score == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_name_overrides_a_pattern_in_prices(sensors):
+    prices = {"gx": 1, "g?": 5, "*": 2, "g*": 3}
+    result = gd.search(*sensors, criterion="mahalanobis", feature_costs=prices, max_size=1)
+    found = {own.features[0]: own.price for own in result.by_size[1]}
+    assert (found["gx"], found["gy"], found["tau"]) == (1, 3, 2)
+
+
+def test_a_group_has_one_inclusion_probability(sensors):
+    result = gd.search(*sensors, **GYRO | {"criterion": "bic"}, average=True, include="age")
+    shares = result.inclusion_by_name()
+    assert set(shares) == {"gyro", "tau", "age", "bmi"}
+    assert shares["gyro"] == result.inclusion_probabilities[2]
+    grid = list(result.describe_model())[1]
+    assert {row[0] for row in grid.rows} == {"gyro", "tau", "bmi"}
+
+
 def test_the_cheaper_copy_stays_and_a_separator_must_be_affordable(sensors):
     frame, y = sensors
     frame = frame.assign(cheap=2 * frame["gx"], leak=y * 1.0)
@@ -277,6 +316,7 @@ def test_the_default_recipe_is_tuned_within_the_constraints(function):
         ({"feature_costs": {"gxx": 1}}, "no column 'gxx'"),
         ({"feature_groups": {"a": ["gx", "gy"], "b": ["gy"]}}, "'gy' is in the groups 'a' and 'b'"),
         ({"feature_groups": {"tau": ["gx", "gy"]}}, "name of another column"),
+        ({"feature_groups": {0: ["age"]}, "feature_costs": {0: 5}}, "group '0' or of the column"),
         ({"feature_groups": ["gx", "gy"]}, "must map each group's name"),
     ],
 )
@@ -331,10 +371,16 @@ def test_the_command_reads_groups_and_prices_from_a_table(sensors, tmp_path):
     for row, message in (
         ("gy,gyro,4", "'gyro' has two prices"),
         ("tau,,n/a", "price of 'tau' must be a number"),
+        ("tau,,nan", "price of 'tau' must be a number"),
         ("gy,Gyro,", "Spell them alike"),
     ):
         prices.write_text(f"column,group,price\ngx,gyro,3\n{row}\n")
         assert message in invoke(*command).stderr
+    for headings, meant in (("Groups,price", "'group'"), ("group,Price (EUR)", "'price'")):
+        prices.write_text(f"column,{headings}\ngx,gyro,3\n")
+        assert f"Rename it {meant}" in " ".join(invoke(*command).stderr.split())
+    prices.write_text("column,price,comment\ngx,3,on sale\n")
+    assert invoke(*command).exit_code == 0
 
 
 def test_noise_and_patterns_go_with_groups_and_prices(sensors):

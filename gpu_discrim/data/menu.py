@@ -4,9 +4,10 @@ A group goes by the position of its first member, so positions in X number all t
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -22,8 +23,9 @@ from .defects import Defects, find_defects
 from .moments import Moments
 from .prepared import Prepared
 
-# A standardised column with less variance of its own than this follows from others.
-_NO_VARIANCE = 1e-9
+# A standardised column with less variance of its own than this follows from others. Kept, it would
+# inflate a variance beyond what a valid subset may have.
+_NO_VARIANCE = 2e-8
 
 Groups = dict[int, tuple[int, ...]]
 
@@ -35,6 +37,8 @@ class Menu:
     groups: Groups
     idle: frozenset[int]
     """Members that add nothing to their group. They are chosen with it, and get no weight."""
+    overlapping: list[int]
+    """Members of which only some columns add nothing, as when two have gaps in the same rows."""
     constraints: Constraints
     has_prices: bool
     notices: list[str]
@@ -106,9 +110,8 @@ class Menu:
         constant = [own for own in defects.constant if own not in self._owners]
         constant += [first for first, own in self.groups.items() if self.idle.issuperset(own)]
         markers = self.owners(defects.class_markers + defects.implied)
-        return Defects(
-            sorted(constant), self.owners(defects.separating), markers, copies, [], defects.flat
-        )
+        flat = sorted({*defects.flat, *self.overlapping})
+        return Defects(sorted(constant), self.owners(defects.separating), markers, copies, [], flat)
 
 
 def make_menu(prepared: Prepared, options: Options) -> Menu:
@@ -118,7 +121,9 @@ def make_menu(prepared: Prepared, options: Options) -> Menu:
     for name, members in named.items():
         if own := tuple(member for member in members if member not in unused):
             groups[own[0]], names[own[0]] = own, name
-    idle = [member for own in groups.values() for member in _idle_members(dataset, own)]
+    added = dict(chain.from_iterable(_columns_added(dataset, own) for own in groups.values()))
+    idle = [member for member, count in added.items() if count == 0]
+    overlapping = [own for own, count in added.items() if 0 < count < dataset.blocks.widths[own]]
     if idle:
         notices.append(
             "Given no weight, as constant or as following from the rest of their group: "
@@ -132,7 +137,7 @@ def make_menu(prepared: Prepared, options: Options) -> Menu:
     constraints = Constraints(prices, bands, budget, float(options.min_spacing or 0))
     has_prices = options.feature_costs is not None
     shown = Names(names) if groups else dataset.names
-    return Menu(shown, groups, frozenset(idle), constraints, has_prices, notices)
+    return Menu(shown, groups, frozenset(idle), overlapping, constraints, has_prices, notices)
 
 
 def _find_groups(names: Names, given: dict[str, list[int | str]]) -> dict[str, list[int]]:
@@ -151,25 +156,22 @@ def _find_groups(names: Names, given: dict[str, list[int | str]]) -> dict[str, l
     return groups
 
 
-def _idle_members(dataset: Dataset, members: tuple[int, ...]) -> list[int]:
-    """Such as the last of a full set of 0/1 columns, which would make its group singular."""
-    widths, idle = dataset.blocks.widths, []
-    basis = np.zeros((0, dataset.n_rows))
+def _columns_added(dataset: Dataset, members: tuple[int, ...]) -> Iterator[tuple[int, int]]:
+    """Each member, and how many of its columns do not follow from those before. Any other, such as
+    the last of a full set of 0/1 columns, would make its group singular."""
+    widths, basis = dataset.blocks.widths, np.zeros((0, dataset.n_rows))
     # With so many columns any member follows from the others, and shrinkage may want them all.
     is_narrow = widths[list(members)].sum() < dataset.n_rows
     for member in sorted(members, key=lambda own: -widths[own]):
-        adds = False
-        columns = dataset.blocks.columns([member])
+        count, columns = 0, dataset.blocks.columns([member])
         for column, noise in zip(dataset.values[columns], dataset.noise[columns], strict=True):
             # With noise of its own, even a copy adds something.
             rest = column - (basis @ column) @ basis if is_narrow and not noise else column
             if (square := rest @ rest) > _NO_VARIANCE * dataset.n_rows:
-                adds = True
+                count += 1
                 if is_narrow and not noise:
                     basis = np.vstack([basis, rest / math.sqrt(square)])
-        if not adds:
-            idle.append(member)
-    return idle
+        yield member, count
 
 
 def _find_prices(
@@ -177,9 +179,14 @@ def _find_prices(
 ) -> Reals:
     """A group costs its own price and those of its members."""
     prices = np.zeros(len(names) + 1)
-    for feature, price in given.items():
-        if feature not in groups:
-            prices[names.find(feature)] = price
+    for feature in names.general_first(own for own in given if own not in groups):
+        positions = names.find(feature)
+        if not set(positions) <= set(groups.get(str(feature), positions)):
+            raise InputError(
+                f"The price under {feature} may be that of the group {str(feature)!r} or of the "
+                f"column {names[positions[0]]!r}. Give it under one of those names, as text."
+            )
+        prices[positions] = given[feature]
     for name, members in groups.items():
         if own := [member for member in members if member not in unused]:
             total = prices[own].sum() + given.get(name, 0.0)

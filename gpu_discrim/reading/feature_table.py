@@ -1,5 +1,8 @@
 """A small table that gives columns their groups and prices."""
 
+import math
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +33,14 @@ def read_feature_table(path: Path) -> dict[str, Any]:
             f"{str(path)!r} needs one heading 'column', and 'group' or 'price' or both. It has "
             f"{list_text(frame.columns)}."
         )
+    for heading in frame.columns:
+        # Passed over like a column of notes, it would silently lose the groups or the prices.
+        for word in get_close_matches(heading.strip().lower()[:5], _HEADINGS, cutoff=0.8):
+            if _HEADINGS[word] not in frame:
+                raise InputError(
+                    f"{str(path)!r} has the heading {heading!r}. Rename it {_HEADINGS[word]!r} if "
+                    "it is that, and otherwise remove it."
+                )
     groups: dict[str, list[str]] = {}
     prices: dict[str, float] = {}
     for row in frame.reindex(columns=["column", "group", "price"]).itertuples(index=False):
@@ -53,7 +64,7 @@ def read_feature_table(path: Path) -> dict[str, Any]:
 
 
 def _number(text: str, name: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"The price of {name!r} must be a number, not {text!r}.") from None
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise InputError(f"The price of {name!r} must be a number, not {text!r}.")

@@ -163,9 +163,7 @@ def selection_frequency(assessment: Assessed, ax: Axes | None = None) -> Axes:
 
 
 def inclusion_probability(result: SearchResult, ax: Axes | None = None) -> Axes:
-    if (inclusion := result.inclusion_probabilities) is None:
-        raise InputError("Inclusion probabilities need a search with average=True.")
-    shares = dict(zip(result.rule.features, inclusion[list(result.rule.indices)], strict=True))
+    shares = result.inclusion_by_name()
     return _bars(
         ax, shares, "Inclusion probability" + " (approximate)" * result.average_is_approximate
     )

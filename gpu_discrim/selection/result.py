@@ -7,10 +7,9 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..criteria import find_definition
 from ..data.classes import Classes
+from ..errors import InputError
 from ..models.equation import Equation
 from ..models.linear import LinearModel
 from ..models.rule import Rule
@@ -219,18 +218,27 @@ class SearchResult(Selection):
             "inclusion_probabilities": None if inclusion is None else inclusion.tolist(),
         }
 
+    def inclusion_by_name(self, with_included: bool = True) -> dict[str, float]:
+        """The probabilities of what the averaged rule uses, highest first. A group has one."""
+        if (inclusion := self.inclusion_probabilities) is None:
+            raise InputError("Inclusion probabilities need a search with average=True.")
+        names = dict(zip(self.rule.indices, self.rule.features, strict=True))
+        if self.plan is not None:
+            menu, given = self.plan.problem.menu, () if with_included else self.plan.options.include
+            hidden = menu.owners(self.plan.problem.dataset.names.find(given))
+            names = {at: menu.names[at] for at in menu.owners(names) if at not in hidden}
+        return {
+            names[at]: float(inclusion[at]) for at in sorted(names, key=lambda at: -inclusion[at])
+        }
+
     def describe_model(self) -> Iterator[Block]:
         rule, inclusion = self.rule, self.inclusion_probabilities
         if inclusion is not None:
-            own = inclusion[list(rule.indices)]
-            names = self.plan and self.plan.problem.dataset.names
-            included = names.find(self.plan.options.include) if self.plan and names else []
-            ranked = np.argsort(-own, kind="stable")
-            order = [at for at in ranked if rule.indices[at] not in included][:_MOST_LISTED]
+            listed = list(self.inclusion_by_name(with_included=False).items())[:_MOST_LISTED]
             yield Heading(
                 f"Inclusion probabilities{' (approximate)' * self.average_is_approximate}"
             )
-            rows = [[rule.features[place], f"{own[place]:.3f}"] for place in order]
+            rows = [[name, f"{own:.3f}"] for name, own in listed]
             yield Grid(["Feature", "Probability"], rows, numeric=(1,))
         yield Heading(
             f"{'Rule' if inclusion is None else 'Averaged rule'}, in the table's own units"

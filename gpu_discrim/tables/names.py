@@ -77,6 +77,11 @@ class Names(tuple[str, ...]):
         is_unknown = isinstance(feature, str) and feature not in self._positions
         return is_unknown and any(mark in str(feature) for mark in ":*?")
 
+    def general_first(self, features: Iterable[int | str]) -> list[int | str]:
+        """In the order to assign values in, so that a column's own name overrides a range or
+        pattern, and a later one of those an earlier one."""
+        return sorted(features, key=self.is_for_several, reverse=True)
+
     def positions(self, feature: object) -> list[int]:
         """Of one name, position, range or pattern."""
         if not self.is_for_several(feature):

@@ -17,12 +17,11 @@ _N_NODES = 8
 
 
 def declare_noise(table: Table, noise: Noise | None, unused: Collection[int]) -> Table:
-    """A column's own name overrides a range or pattern, and a later one of those an earlier one."""
     if noise is None:
         return table
     names, deviations = table.names, np.zeros(len(table.names))
     if isinstance(noise, Mapping):
-        for key in sorted(noise, key=names.is_for_several, reverse=True):
+        for key in names.general_first(noise):
             positions = names.find(key)
             if noise[key] and not names.is_for_several(key) and positions[0] in table.levels:
                 raise InputError(
