@@ -254,6 +254,14 @@ def test_a_sensor_that_drops_out_is_still_one_group(sensors, criterion):
         assert result.best.score == pytest.approx(expected, rel=1e-3)
 
 
+def test_columns_with_the_same_telling_gaps_can_go_together(sensors):
+    frame, y = sensors
+    frame.loc[(y == 1) & (np.arange(90) % 3 > 0) | (np.arange(90) < 4), ["gx", "gy", "gz"]] = np.nan
+    alone = gd.search(frame, y, criterion="mahalanobis", min_size=6, backend="numpy")
+    grouped = gd.search(frame, y, **GYRO, backend="numpy")
+    assert alone.best.score == pytest.approx(grouped.best.score)
+
+
 def test_a_name_overrides_a_pattern_in_prices(sensors):
     prices = {"gx": 1, "g?": 5, "*": 2, "g*": 3}
     result = gd.search(*sensors, criterion="mahalanobis", feature_costs=prices, max_size=1)

@@ -28,7 +28,8 @@ class Defects:
     implied: list[int]
     """Markers that are a linear function of earlier ones."""
     flat: list[int]
-    """Not constant, but without variance within classes in some direction."""
+    """Not constant, but without variance within classes in some direction, alone or beside
+    another that it overlaps."""
 
     @property
     def unusable(self) -> set[int]:
@@ -76,7 +77,20 @@ def find_defects(dataset: Dataset, moments: Moments, features: Sequence[int]) ->
         else:
             defects.implied.append(feature)
     defects.copies.update(_copies(dataset, listed[is_plain].tolist(), firsts[is_plain]))
+    defects.flat.extend(
+        _overlapping(dataset, sorted({*listed[is_block].tolist()} - {*defects.flat}))
+    )
     return defects
+
+
+def _overlapping(dataset: Dataset, features: list[int]) -> list[int]:
+    """Those that repeat a part of an earlier one, as when two have gaps in the same rows."""
+    if len(features) < 2:
+        return []
+    columns, widths = dataset.blocks.columns(features), dataset.blocks.widths
+    repeated = np.array(list(_copies(dataset, list(range(len(columns))), columns)), dtype=np.int64)
+    counts = np.bincount(np.repeat(features, widths[features])[repeated], minlength=len(widths))
+    return np.flatnonzero((counts > 0) & (counts < widths)).tolist()
 
 
 def _flat_means(moments: Moments, columns: Integers) -> Reals:
