@@ -51,12 +51,10 @@ for own in RECURRENCES:
             Kernel("tile", own, stem_size, single=True) for stem_size in (1, own.longest_stem)
         ]
 KERNELS += [Kernel("block", own, 0, constrained=True) for own in RECURRENCES[:4]]
-KERNELS += [
-    Kernel(walk, own, CudaBackend.unrolled(own, single) if walk == "subtree" else 1, single, True)
-    for own in RECURRENCES[:2]
-    for walk in ("subtree", "tile")
-    for single in (False, True)
-]
+for own in RECURRENCES[:2]:
+    for single, walked in ((False, own), (True, own.for_twigs())):
+        KERNELS.append(Kernel("subtree", walked, CudaBackend.unrolled(own, single), single, True))
+        KERNELS.append(Kernel("tile", own, 1, single, True))
 
 
 def compile_with_nvrtc(source, architecture):
