@@ -120,8 +120,10 @@ def wide_peers(folder):
 
 def least_shrinkage(folder):
     """How far down the best ten are proven within a minute."""
-    for shrinkage in (0.15, 0.12, 0.1) if (colon := load("colon", folder)) else ():
+    for shrinkage in (0.1, 0.07, 0.05, 0.04, 0.03) if (colon := load("colon", folder)) else ():
         options = {"shrinkage": shrinkage, "min_size": 10, "max_size": 10, "time_limit": 60}
         result = search(np.log2(colon[0]), colon[1], strategy="bound", **options)
         outcome = f"{result.seconds:.1f} s" if result.exact else "not proven in 60 s"
         report(f"colon, size 10, shrinkage {shrinkage}", outcome)
+        if not result.exact:
+            break
