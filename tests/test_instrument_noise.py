@@ -1,24 +1,18 @@
-"""Noise, ranges and patterns, pictures of spectra, and sparse input."""
+"""An instrument's noise, in the criteria, the bounds, the weights and the held-out rows."""
 
 import itertools
-import json
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 import gpu_discrim as gd
-from gpu_discrim.data.spectrum import Spectrum
 from gpu_discrim.scheduling.plan import Plan
 from gpu_discrim.strategies import bound
-from gpu_discrim.tables.names import Names, numbers_in
 
-from .tables import check_for, correlated, spectra, with_categories
-from .test_cli import invoke
+from .tables import check_for, correlated, with_categories
 from .textbook import CRITERIA, scatter, shrunk, two_means
 
 PLAIN = {"backend": "numpy", "criterion": "bic"}
@@ -284,75 +278,6 @@ def test_a_checkpoint_belongs_to_its_noise(tmp_path):
             gd.search(X, y, noise=other, **options)
 
 
-def test_ranges_and_patterns():
-    names = Names(["age", "nm1100", "nm1104.5", "nm1900", "nm1904", "a:b", "iron [mg]", "nm*"])
-    for given, expected in {
-        "nm1100:nm1900": [1, 2, 3],
-        "nm1900 : nm1100": [1, 2, 3],
-        "1101:1900": [2, 3],
-        "nm19*": [3, 4],
-        "nm1?00": [1, 3],
-        "*[mg]": [6],
-        "a:b:iron [mg]": [5, 6],
-        "a:*": [5],
-        "a:b": [5],
-        "nm*": [7],
-    }.items():
-        assert names.find(given) == expected, given
-    for given in ("nm20*", "NM19*", "nm1100:nm1400", "1:1000", "nm1100:", ":"):
-        with pytest.raises(gd.InputError, match="No column matches"):
-            names.find(["age", given])
-
-
-@pytest.mark.parametrize(
-    ("names", "expected"),
-    [
-        (["CD4", "nm1100", "nm1104.5", "sex"], [np.nan, 1100, 1104.5, np.nan]),
-        (["4000 cm-1", "3998,5 cm-1"], [4000, 3998.5]),
-        (["B1_443nm", "B2_490nm"], [443, 490]),
-        (["ppm -0.5", "ppm 1.2e+01"], [-0.5, 12]),
-        (["band-1", "band-2"], [1, 2]),
-        (["CD4", "IL6"], [np.nan, np.nan]),
-    ],
-)
-def test_the_numbers_that_names_hold(names, expected):
-    assert_array_equal(numbers_in(names), expected)
-
-
-def test_codes_for_a_range_of_columns_stay_with_the_rule():
-    X, y = correlated(11, 40, 3)
-    X[:3] = -999
-    options = {"missing_values": {"x0:x2": -999}, "real_values": {"x2": -999}, **PLAIN}
-    rule = gd.search(X, y, include="x?", **options).rule
-    assert [rule.codes.verdicts(name)["-999"] for name in rule.features] == [True, True, False]
-    X[:3, :2] = np.nan
-    same = gd.search(X, y, include=[0, 1, 2], real_values=[-999], **PLAIN).rule
-    assert_array_equal(rule.coefficients, same.coefficients)
-
-
-@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array, sparse.dok_array])
-def test_sparse_input_gives_the_dense_result(form):
-    X, y = correlated(12, 40, 5)
-    X = np.where(X > 0, X, 0).astype(np.float32)
-    X[3, 1] = np.nan
-    dense, result = (gd.search(own, y, exclude=4, **PLAIN) for own in (X, form(X)))
-    assert [own.indices for own in result.by_size[2]] == [own.indices for own in dense.by_size[2]]
-    assert_allclose(result.rule.predict_proba(form(X)), dense.rule.predict_proba(X))
-    model = gd.SubsetDiscriminantAnalysis(exclude=4, **PLAIN).fit(form(X), y)
-    assert_array_equal(model.predict(form(X)), model.predict(X))
-    assert_array_equal(model.transform(form(X)).toarray(), model.transform(X))
-
-
-def test_a_sparse_table_beyond_the_limits_is_refused_unfilled():
-    X, y = correlated(12, 40, 5)
-    model = gd.SubsetRegressor(**PLAIN).fit(X, X[:, 0] + y)
-    for shape, what in (((10**5, 10**5), "cells"), ((10**11, 5), "rows"), ((9, 10**11), "columns")):
-        huge = sparse.coo_array(([1.0], ([0], [0])), shape=shape)
-        for use in (model.predict, model.equation_.predict, lambda X: gd.search(X, y)):
-            with pytest.raises(gd.InputError, match=f"{what}, and the limit"):
-                use(huge)
-
-
 def fragile():
     """Two near-copies whose tiny difference tells the classes apart, and a sturdy column."""
     common, fine, sturdy = np.random.default_rng(13).standard_normal((3, 120))
@@ -380,53 +305,3 @@ def test_logistic_weights_are_those_for_noisy_rows():
     X = generator.standard_normal((2000, 2)) + 2 * y[:, None]
     rule = gd.search(X, y, fit="logistic", noise=[0, 2], include="x*", **PLAIN).rule
     assert rule.coefficients[0] == pytest.approx([2, 2 / 5], rel=0.15)
-
-
-def spectra_frame():
-    X, y = spectra(15, 30, 20, 0.05)
-    return pd.DataFrame(X, columns=[f"nm{1176 - 4 * band}" for band in range(20)]), y
-
-
-def test_the_picture_shows_the_mean_spectra_and_the_chosen_bands():
-    frame, y = spectra_frame()
-    options = {"exclude": "1100:1110", "include": "nm1140", "max_size": 2, **PLAIN}
-    result = gd.search(frame.assign(age=frame["nm1120"] ** 2), y, **options)
-    ax = gd.plots.spectra(result, Figure().add_subplot())
-    means = frame.groupby(y).mean().to_numpy()[:, ::-1]
-    for line, expected in zip(ax.lines[:2], means, strict=True):
-        assert_array_equal(line.get_xdata(), np.arange(1100, 1180, 4))
-        assert_allclose(line.get_ydata(), [np.nan] * 3 + list(expected[3:]))
-    marked = {f"nm{line.get_xdata()[0]:g}" for line in ax.lines[2:]}
-    assert marked == set(result.best.features) - {"age"}
-    assert ax.xaxis_inverted()
-    result = gd.regress(frame, target := frame["nm1100"] ** 3, **options)
-    ax = gd.plots.spectra(result, Figure().add_subplot(), centred=True)
-    highest = frame["nm1176"][target.nlargest(10).index].mean()
-    assert ax.lines[2].get_ydata()[-1] == pytest.approx(highest - frame["nm1176"].mean())
-
-
-def test_only_smooth_numbered_columns_are_taken_for_a_spectrum():
-    frame, y = spectra_frame()
-    named = frame.set_axis(list("abcdefghijklmnopqrst"), axis=1)
-    for X, expected in ((frame, True), (named, False), (correlated(1, 30, 20)[0], False)):
-        assert Spectrum.of(gd.plan(X, y, **PLAIN).problem.prepared).is_smooth is expected
-
-
-def test_the_commands_take_noise_ranges_and_patterns(tmp_path):
-    frame, y = spectra_frame()
-    table, model, page = (tmp_path / name for name in ("t.csv", "m.json", "r.html"))
-    frame.assign(lot1="007", y=y).to_csv(table, index=False)
-    common = ["search", table, "--label", "y", "--criterion", "wilks", "--max-size", 2, "--json"]
-    common += ["--backend", "numpy", "--exclude", "nm1100:nm1104,nm117*,lot?"]
-    printed = invoke(*common, "--noise", "nm115*=0.2,0.1", "--save", model, "--report", page)
-    options = {"criterion": "wilks", "max_size": 2, "backend": "numpy"}
-    noise = [0.2 if name.startswith("nm115") else 0.1 for name in frame]
-    expected = gd.search(frame, y, exclude=[0, 1, 18, 19], noise=noise, **options)
-    assert json.loads(printed.stdout)["best"]["score"] == pytest.approx(expected.best.score)
-    assert 'alt="Mean spectra"' in page.read_text("utf-8")
-    assert "decimals with a point" in invoke(*common, "--noise", "0,001").stderr
-    kept = json.loads(
-        invoke("predict", model, table, "--keep=lot*", "--keep=1100:1104", "--json").stdout
-    )
-    assert kept["lot1"][0] == "007"
-    assert {"nm1100", "nm1104"} < set(kept)
