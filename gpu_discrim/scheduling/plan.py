@@ -116,6 +116,11 @@ class Plan:
         return _budget(self.host, self.options)
 
     @property
+    def host_share(self) -> float:
+        """Turns the walks' counted work into the same share of the host's budget."""
+        return self.host_budget_seconds / self.budget_seconds
+
+    @property
     def can_delete(self) -> bool:
         """The deletion tree bounds only below a non-singular set, which on wide data is too far
         down."""

@@ -151,7 +151,7 @@ def search_beam(run: Run, budget: float = math.inf) -> float:
             leaders = best_of_all(run, pairs, beam.pool, plan.host_budget_seconds / 10)
             beam.score([entry.features for entry in leaders.entries()])
         beam.improve(beam.width, min(budget, costs.BEAM_BUDGET_SECONDS * plan.options.effort))
-        pairing = pairing * plan.host_budget_seconds / plan.budget_seconds if is_affordable else 0.0
+        pairing = pairing * plan.host_share if is_affordable else 0.0
         run.finish_heuristic("beam", 1e-9 * beam.nanoseconds + pairing)
     return float(run.state.steps["beam"])
 

@@ -91,7 +91,7 @@ def find_best(run: Run, budget: float) -> float:
     """Prove the best subset if the budget allows. Returns the seconds of counted work."""
     plan, sizes = run.plan, run.space.sizes
     seed_thresholds(run)
-    visiting = plan.core_seconds(sizes) * plan.host_budget_seconds / plan.budget_seconds
+    visiting = plan.core_seconds(sizes) * plan.host_share
     spent, can_visit = (
         float(run.state.steps["seeded"]),
         visiting <= max(budget, costs.TRIVIAL_SECONDS),
@@ -127,7 +127,7 @@ def _prove_lists(run: Run, budget: float, is_asked_for: bool = True) -> float:
     """Prove the lists of as many sizes as the budget allows: from the best subset's outwards if
     that is proven, otherwise from the smallest. Returns the seconds of counted work."""
     plan, sizes, state = run.plan, run.space.sizes, run.state
-    scale = plan.host_budget_seconds / plan.budget_seconds
+    scale = plan.host_share
     centre = state.board.best.size if state.best_is_proven and state.board.best else sizes[0]
     if state.best_is_proven and state.board.top == 1:
         state.proven_sizes.add(centre)
