@@ -16,6 +16,7 @@ from gpu_discrim.data.target import Target
 from gpu_discrim.options import Options
 from gpu_discrim.selection.tuning import paths, trials, tuner
 from gpu_discrim.selection.tuning.forecasts import Forecaster, Form
+from gpu_discrim.selection.tuning.offloading import Offloader
 
 from .test_cli import invoke_as_typed
 
@@ -308,11 +309,9 @@ def test_the_inner_searches_and_fits_are_the_real_ones(kind, form):
         options |= {"boundary": "quadratic", "pooling": form.pooling}
     prepared = prepare(take_sample(X, y, Options(**options), kind), Options(**options))
     criterion, space, _ = trials.pose_quickly(prepared, options["criterion"], Options(), [])
-    subsets = paths.find_subsets(
-        criterion, space, np.array([1, 4]), np.array([0, 0.5]), lambda: None
-    )
-    held, moments = prepared.encoding.encode(prepared.table), criterion.statistic.moments
-    evidence = Forecaster(prepared.dataset, prepared.outcome, moments, held).evidence(subsets, form)
+    host, held = Offloader(Options(backend="cpu")), prepared.encoding.encode(prepared.table)
+    subsets = paths.find_subsets(criterion, space, np.array([1, 4]), np.array([0, 0.5]), host)
+    evidence = Forecaster(criterion.statistic, held, subsets, host).evidence(form)
     function, fit = (gd.regress, {}) if kind is Target else (gd.search, {"fit": form.fit})
     for place, (size, shrinkage) in enumerate([(1, 0), (1, 0.5), (4, 0), (4, 0.5)]):
         result = function(X, y, size=size, shrinkage=shrinkage, **options, **fit)
@@ -333,7 +332,7 @@ def test_swaps_find_a_pair_that_forward_selection_misses():
         *trials.pose_quickly(prepared, "pairwise", Options(), [])[:2],
         np.array([2]),
         np.zeros(1),
-        lambda: None,
+        Offloader(Options(backend="cpu")),
     )
     found = [paths.find_subsets(*posed, swaps=own).columns[0, :2].tolist() for own in (False, True)]
     assert found == [[0, 2], [0, 1]]

@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.machine import Values
 from ..kernels.recurrences import invert
-from ..utils.arrays import Array
+from ..utils.arrays import Array, Integers
 from .statistic import Statistic
 
 
@@ -121,31 +119,39 @@ class Elimination:
         """The quality of each subset with each column added; NaN where that is singular."""
         return self._quality_with(self.node, self.features)[:, : self.columns.shape[0]]
 
-    def with_blocks(self, blocks: Array) -> Array:
+    def with_blocks(self, blocks: Integers) -> Array:
         """(batch, blocks): the quality with each of the (blocks, places) padded columns added.
 
-        On the host, and for all columns.
+        For all columns.
         """
-        recurrence, statistic = self.recurrence, self.statistic
+        xp, recurrence, statistic = self.xp, self.recurrence, self.statistic
+        places = xp.asarray(blocks.ravel())
+
+        def gathered(value: Array) -> Array:
+            chosen = xp.take(value, places, axis=value.ndim - 1)
+            return xp.reshape(chosen, (*value.shape[:-1], *blocks.shape))
+
         if (key := blocks.tobytes()) not in self._within:
-            within = zip(*(statistic.pairs(block, block) for block in blocks), strict=True)
-            kept = np.ones(1) if self.kept is None else self.kept
-            self._within[key] = tuple(kept[:, None, None, None] * np.array(own) for own in within)
-        pair = self._within[key]
-        links = tuple(np.moveaxis(link[:, :, blocks], 1, 2) for link in self.links)
-        pair = recurrence.pair(pair, tuple(link.mT for link in links), links, np.matmul)
+            each = xp.unstack(xp.reshape(places, blocks.shape))
+            within = zip(*(statistic.pairs(block, block) for block in each), strict=True)
+            kept = 1.0 if self.kept is None else self.kept[:, None, None, None]
+            self._within[key] = tuple(kept * xp.stack(own)[None, ...] for own in within)
+        links = tuple(xp.permute_dims(gathered(link), (0, 2, 1, 3)) for link in self.links)
+        pair = recurrence.pair(
+            self._within[key], tuple(map(xp.matrix_transpose, links)), links, xp.matmul
+        )
         node = tuple(value[:, :, None] for value in self.node)
-        features = tuple(value[:, blocks] for value in self.features)
+        features = tuple(map(gathered, self.features))
         for place in range(blocks.shape[1]):
             own = tuple(value[:, :, place, None] for value in features)
             node, pivot = recurrence.pivot(self._ops, node, own, invert(self._ops, own[0]))
             features, link = recurrence.feature(
-                pivot, features, tuple(v[:, :, place] for v in pair)
+                pivot, features, tuple(v[:, :, place, :] for v in pair)
             )
             pair = recurrence.pair(
-                pair, tuple(v[..., None] for v in link), tuple(v[:, :, None] for v in link)
+                pair, tuple(v[..., None] for v in link), tuple(v[:, :, None, :] for v in link)
             )
-        return np.asarray(statistic.node_quality(node)[:, :, 0])
+        return statistic.node_quality(node)[:, :, 0]
 
     def neighbours(self) -> Neighbours:
         """Needs `can_drop`, and all steps taken."""

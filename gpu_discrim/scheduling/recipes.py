@@ -25,6 +25,7 @@ class Tuning(NamedTuple):
     notices: list[str]
     effort_share: float = 1.0
     """Of the user's `effort`, for the search that follows."""
+    used_a_gpu: bool = False
 
     def applied_to(self, options: Options, seconds: float) -> Options:
         """After tuning has taken these `seconds`. What the user has set stays."""

@@ -99,7 +99,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "recipe": plan.recipe,
         "recipe_text": f"Recipe{', by cross-validation' * plan.was_tuned}: {plan.recipe_text}.",
         "strategy": "+".join(run.methods) or options.strategy,
-        "backend": run.backend,
+        "backend": "cuda" if plan.tuning and plan.tuning.used_a_gpu else run.backend,
         "seconds": seconds,
         "stopped": stopped,
         "notices": tuple(notices),

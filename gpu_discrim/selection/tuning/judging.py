@@ -1,21 +1,24 @@
 """The held-out loss of many fits, each after the factor that calibrates it best."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ...backends.base import Backend
 from ...data.classes import Classes
 from ...data.logistic import softmax
 from ...data.outcome import Outcome
 from ...data.target import EXACT_FIT
-from ...utils.arrays import Integers, Reals
+from ...utils.arrays import Array, Integers, Namespace, Reals
+from .offloading import Offloader, batch_cells
+from .work import calibrating_work
 
 _LARGEST_FACTOR, _N_STEPS = 10.0, 7
 # Rows of doubt given to each class, or classes that are held out without error would look certain.
 _DOUBT = 0.5
 # Beyond a range by more than this share of it, a value is taken for a slip.
 _REACH = 0.25
-_BATCH_CELLS = 50_000
 
 
 class Judged(NamedTuple):
@@ -36,7 +39,9 @@ def reach_of(values: Reals) -> tuple[Reals, Reals]:
     return low - _REACH * (high - low), high + _REACH * (high - low)
 
 
-def judge(evidence: Reals, outcome: Outcome, rows: Integers, baselines: Reals) -> Judged:
+def judge(
+    evidence: Reals, outcome: Outcome, rows: Integers, baselines: Reals, offloader: Offloader
+) -> Judged:
     """Takes (fits, outputs, rows) evidence, and the (outputs, rows) that use no feature."""
     has_failed = ~np.isfinite(evidence).all(axis=(1, 2))
     # The last fit says nothing.
@@ -47,12 +52,8 @@ def judge(evidence: Reals, outcome: Outcome, rows: Integers, baselines: Reals) -
         codes = outcome.codes[rows]
         weights = (np.array(outcome.stakes) / np.maximum(outcome.rows(rows).class_sizes, 1))[codes]
         weights /= weights.sum()
-        step = max(1, _BATCH_CELLS // evidence[0].size)
-        parts = [
-            _log_losses(evidence[start : start + step], outcome, codes, weights)
-            for start in range(0, len(evidence), step)
-        ]
-        losses, factors = np.concatenate(parts, axis=1)
+        job = partial(_log_losses, evidence, outcome, codes, weights)
+        losses, factors = offloader.run(job, *calibrating_work(evidence.size))
         share /= len(rows) * float(weights @ weights)
         doubts, n_others = _doubts(outcome, codes, weights), len(outcome.classes) - 1
         least = -weights @ ((1 - doubts) * np.log1p(-doubts) + doubts * np.log(doubts / n_others))
@@ -80,22 +81,31 @@ def _doubts(outcome: Classes, codes: Integers, weights: Reals) -> Reals:
 
 
 def _log_losses(
-    evidence: Reals, outcome: Classes, codes: Integers, weights: Reals
-) -> tuple[Reals, Reals]:
-    """Newton's method from a factor of 0, where the loss curves about the most."""
-    n_classes, stakes = len(outcome.classes), np.array(outcome.stakes)
+    evidence: Reals, outcome: Classes, codes: Integers, weights: Reals, backend: Backend
+) -> Reals:
+    """Each fit's loss, and its factor."""
+    xp, n_classes, stakes = backend.xp, len(outcome.classes), np.array(outcome.stakes)
     doubts = _doubts(outcome, codes, weights)
     is_own = codes == np.arange(1, n_classes)[:, None]
     truth = np.where(is_own, 1 - doubts, doubts / (n_classes - 1)) * weights
     offsets = np.log(stakes[1:] / stakes[0])[:, None]
-    support, factors = np.einsum("fcr,cr->f", evidence, truth), np.zeros(len(evidence))
-    squares = evidence**2
+    given = [xp.asarray(own) for own in (truth, offsets, weights)]
+    step = max(1, batch_cells(backend) // evidence[0].size)
+    batches = (xp.asarray(evidence[at : at + step]) for at in range(0, len(evidence), step))
+    return np.hstack([backend.download(_calibrate(xp, own, *given)) for own in batches])
+
+
+def _calibrate(
+    xp: Namespace, evidence: Array, truth: Array, offsets: Array, weights: Array
+) -> Array:
+    """Newton's method from a factor of 0, where the loss curves about the most."""
+    support, factors = xp.sum(evidence * truth, axis=(1, 2)), xp.zeros(evidence.shape[0])
     for _ in range(_N_STEPS):
-        chances, _ = softmax(factors[:, None, None] * evidence + offsets)
-        means = np.einsum("fcr,fcr->fr", chances, evidence)
-        curvatures = (np.einsum("fcr,fcr->fr", chances, squares) - means**2) @ weights
-        steps = (support - means @ weights) / np.maximum(curvatures, 1e-12)
+        weighted = softmax(xp, factors[:, None, None] * evidence + offsets)[0] * evidence
+        means = xp.sum(weighted, axis=1)
+        curvatures = (xp.sum(weighted * evidence, axis=1) - means**2) @ weights
+        steps = (support - means @ weights) / xp.maximum(curvatures, 1e-12)
         # Beside a rare class a step can overshoot, and the next must not fall back to 0.
-        factors = np.clip(factors + steps, factors / 2, _LARGEST_FACTOR)
-    _, surprises = softmax(factors[:, None, None] * evidence + offsets)
-    return surprises @ weights - factors * support - np.sum(offsets * truth), factors
+        factors = xp.minimum(xp.maximum(factors + steps, factors / 2), _LARGEST_FACTOR)
+    _, surprises = softmax(xp, factors[:, None, None] * evidence + offsets)
+    return xp.stack([surprises @ weights - factors * support - xp.sum(offsets * truth), factors])

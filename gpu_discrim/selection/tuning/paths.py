@@ -1,21 +1,24 @@
 """Good subsets of many sizes under several shrinkages, by forward selection and swaps."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ...backends.base import Backend
 from ...criteria.criterion import Criterion
 from ...criteria.elimination import Elimination
 from ...data.target import Target
 from ...scheduling.space import Space
 from ...utils.arrays import Integers, Mask, Reals
+from .offloading import HOST_BATCH_CELLS, Offloader
+from .work import forward_work
 
 # Swaps draw on the paths' features and on the runners-up of their first steps.
 _N_RUNNERS_UP, _N_STEPS_WITH_RUNNERS_UP, _MOST_FOR_ALL_SWAPS = 4, 8, 64
 # Larger subsets go without swaps once a round would fill this many cells.
 _MOST_ROUNDS, _MOST_SWAP_CELLS = 3, 300_000
-_BATCH_CELLS = 60_000
 
 
 class Subsets(NamedTuple):
@@ -38,15 +41,16 @@ class Subsets(NamedTuple):
         widths = np.where(where, other.widths, self.widths)
         return Subsets(np.where(where[:, None], others, own), self.shrinkages, widths)
 
-    def batches(self, cells_for_a_column: int) -> Iterator[tuple[slice, Integers]]:
-        """Runs of subsets and their columns. Long runs save calls, and short ones padding."""
+    def batches(self, cells_for_a_column: int, most_cells: int) -> Iterator[tuple[Integers, Reals]]:
+        """The columns and shrinkages of runs of subsets. Long runs save calls, and short ones
+        padding."""
         start, widths = 0, np.maximum(self.widths, 1)
         while start < len(widths):
             widest = np.maximum.accumulate(widths[start:])
             cells = widest * np.arange(1, len(widest) + 1) * cells_for_a_column
-            count = max(1, int(np.count_nonzero(cells <= _BATCH_CELLS)))
+            count = max(1, int(np.count_nonzero(cells <= most_cells)))
             own = slice(start, start + count)
-            yield own, self.columns[own, : widest[count - 1]]
+            yield self.columns[own, : widest[count - 1]], self.shrinkages[own]
             start += count
 
 
@@ -55,15 +59,17 @@ def find_subsets(
     space: Space,
     sizes: Integers,
     shrinkages: Reals,
-    check_in: Callable[[], None],
+    offloader: Offloader,
+    check_in: Callable[[], None] = lambda: None,
     swaps: bool = True,
 ) -> Subsets:
     """`criterion` is unshrunk. A size that the allowed features cannot fill gets fewer."""
+    select = partial(_select_forward, criterion, space, sizes, shrinkages, check_in)
+    work = forward_work(criterion.statistic, len(shrinkages), int(sizes[-1]))
     with np.errstate(all="ignore"):
-        given = criterion, space, sizes, shrinkages, check_in
-        subsets, qualities, is_promising = _select_forward(*given, is_thrifty=False)
+        subsets, qualities, is_promising = offloader.run(partial(select, False), *work)
         if space.constraints.is_priced:
-            thrifty, others, are_promising = _select_forward(*given, is_thrifty=True)
+            thrifty, others, are_promising = offloader.run(partial(select, True), *work)
             subsets = subsets.replaced(others > qualities, thrifty, len(is_promising) - 1)
             is_promising |= are_promising
         if swaps:
@@ -78,6 +84,7 @@ def _select_forward(
     shrinkages: Reals,
     check_in: Callable[[], None],
     is_thrifty: bool,
+    backend: Backend,
 ) -> tuple[Subsets, Reals, Mask]:
     """Also gives their qualities, and marks the columns that are worth a swap. A thrifty pass goes
     by gain for the price."""
@@ -87,20 +94,27 @@ def _select_forward(
     choices = blocks.columns_of(features[:, None])
     n_steps = min(int(sizes[-1]) - len(space.included), len(features))
     n_extra = min(n_steps * (choices.shape[1] - 1), len(batch) * blocks.n_extra)
-    state = Elimination(
-        criterion.statistic, len(batch), len(included) + n_steps + n_extra, kept=1 - shrinkages
-    )
-    taken = [np.tile(included, (len(batch), 1))]
-    state.take(taken[0])
-    qualities = [criterion.statistic.node_quality(state.node)[:, 0]]
+    xp, download, statistic = backend.xp, backend.download, criterion.statistic.on(backend.xp)
+    n_taken = len(included) + n_steps + n_extra
+    state = Elimination(statistic, len(batch), n_taken, kept=xp.asarray(1 - shrinkages))
+    taken: list[Integers] = []
+    qualities: list[Reals] = []
+
+    def take(columns: Integers) -> None:
+        state.take(xp.asarray(columns))
+        taken.append(columns)
+        qualities.append(download(statistic.node_quality(state.node))[:, 0])
+
+    take(np.tile(included, (len(batch), 1)))
     are_valid = [~np.isnan(qualities[0])]
     is_open, widths = np.ones((len(batch), len(features)), bool), blocks.widths[features]
     is_promising = np.full(blocks.n_columns + 1, blocks.n_columns <= _MOST_FOR_ALL_SWAPS)
     for step in range(n_steps):
         check_in()
-        merits = gains = state.additions()[:, choices[: len(space.singles), 0]]
+        merits = gains = download(state.additions())[:, choices[: len(space.singles), 0]]
         if len(space.blocks):
-            merits = gains = np.hstack([merits, state.with_blocks(choices[len(space.singles) :])])
+            of_blocks = download(state.with_blocks(choices[len(space.singles) :]))
+            merits = gains = np.hstack([merits, of_blocks])
             if isinstance(criterion.statistic.outcome, Target):
                 merits = merits * (1 - shrinkages[:, None])  # its contrasts are shrunk too
             values = criterion.statistic.from_quality(merits)
@@ -110,7 +124,8 @@ def _select_forward(
         if constraints.binds:
             is_open &= constraints.additions(blocks.heads[np.hstack(taken)], features)
         is_full = np.asarray(~is_open.any(axis=1))
-        merits = np.where(is_open & ~np.isnan(merits), merits, -np.inf)
+        # Rounded, so that no machine's last digits break a tie.
+        merits = np.where(is_open & ~np.isnan(merits), merits, -np.inf).astype(np.float32)
         leaders = merits.argmax(axis=1)
         if step < _N_STEPS_WITH_RUNNERS_UP and blocks.n_columns > _MOST_FOR_ALL_SWAPS:
             count = min(_N_RUNNERS_UP + 1, len(features))
@@ -118,9 +133,7 @@ def _select_forward(
         are_valid.append(is_full | (merits[batch, leaders] > -np.inf))
         is_open[batch, leaders] = False
         chosen = choices[leaders, : widths[leaders].max()]
-        taken.append(np.where(is_full[:, None], blocks.n_columns, chosen))
-        state.take(taken[-1])
-        qualities.append(criterion.statistic.node_quality(state.node)[:, 0])
+        take(np.where(is_full[:, None], blocks.n_columns, chosen))
     steps = np.minimum(sizes - len(space.included), n_steps)
     ends = np.cumsum([own.shape[1] for own in taken])[steps]
     path = np.hstack([*taken, np.full((len(batch), 1), blocks.n_columns)])
@@ -130,7 +143,11 @@ def _select_forward(
     is_promising[path] = True
     n_held = np.count_nonzero(columns < blocks.n_columns, axis=1)
     reached = np.where(is_valid, np.array(np.broadcast_arrays(*qualities))[steps], -np.inf).ravel()
-    return Subsets(columns, np.tile(shrinkages, len(sizes)), n_held), reached, is_promising
+    return (
+        Subsets(columns, np.tile(shrinkages, len(sizes)), n_held),
+        reached.astype(np.float32),
+        is_promising,
+    )
 
 
 def _swap(criterion: Criterion, space: Space, subsets: Subsets, is_promising: Mask) -> None:
@@ -141,11 +158,11 @@ def _swap(criterion: Criterion, space: Space, subsets: Subsets, is_promising: Ma
     is_affordable = np.cumsum(subsets.widths) * cells <= _MOST_SWAP_CELLS
     moving = np.flatnonzero(is_affordable & (subsets.widths > 1) & (subsets.widths < len(pool) - 1))
     for _ in range(_MOST_ROUNDS):
-        moved = [moving[:0]]
-        for own, columns in subsets.only(moving).batches(cells):
-            members, places = moving[own], np.searchsorted(pool, columns)
-            kept = 1 - subsets.shrinkages[members]
-            state = Elimination(statistic, len(places), places.shape[1], pool, True, kept)
+        moved, waiting = [moving[:0]], moving
+        for columns, shrinkages in subsets.only(moving).batches(cells, HOST_BATCH_CELLS):
+            members, waiting = np.split(waiting, [len(columns)])
+            places = np.searchsorted(pool, columns)
+            state = Elimination(statistic, len(places), places.shape[1], pool, True, 1 - shrinkages)
             state.take(places)
             can_add = np.tile(is_free, (len(places), 1))
             np.put_along_axis(can_add, places, False, axis=1)

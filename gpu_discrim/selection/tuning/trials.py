@@ -25,6 +25,7 @@ from ...tables.noise import noisy_rows
 from ...utils.arrays import Integers, Mask, Reals
 from .forecasts import Forecaster, Form
 from .judging import Judged, judge
+from .offloading import Offloader
 from .paths import find_subsets
 
 N_FOLDS = 5
@@ -94,6 +95,7 @@ class Trials:
         self.sample, self.options, self.criterion = sample, options, criterion
         self.included = sample.table.names.find(options.include)
         self.deadline, self.was_cut_short = deadline, False
+        self.offloader = Offloader(options)
 
     def check_in(self) -> None:
         if time.monotonic() > self.deadline:
@@ -114,7 +116,9 @@ class Trials:
         if not parts:
             return None
         evidence, baselines = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
-        judged = judge(evidence, self.sample.outcome, np.concatenate(rows), baselines)
+        judged = judge(
+            evidence, self.sample.outcome, np.concatenate(rows), baselines, self.offloader
+        )
         shape = len(grid.logs), len(grid.forms), len(grid.sizes), len(grid.shrinkages)
         losses, factors = judged.losses.reshape(shape), judged.factors.reshape(shape)
         return Judged(losses, factors, *judged[2:]) if np.isfinite(losses).any() else None
@@ -138,15 +142,20 @@ class Trials:
             for pooling in dict.fromkeys(form.pooling for form in grid.forms):
                 criterion, space, columns = self._pose(prepared, pooling)
                 subsets = find_subsets(
-                    criterion, space, grid.sizes, grid.shrinkages, self.check_in, swaps
+                    criterion,
+                    space,
+                    grid.sizes,
+                    grid.shrinkages,
+                    self.offloader,
+                    self.check_in,
+                    swaps,
                 )
-                moments = criterion.statistic.moments
                 forecaster = Forecaster(
-                    criterion.dataset, prepared.outcome, moments, held[:, columns]
+                    criterion.statistic, held[:, columns], subsets, self.offloader
                 )
                 for form in (own for own in grid.forms if own.pooling == pooling):
                     self.check_in()
-                    parts.append(forecaster.evidence(subsets, form))
+                    parts.append(forecaster.evidence(form))
         baselines = np.repeat(prepared.outcome.baseline[:, None], len(held), axis=1)
         return np.concatenate(parts), baselines
 

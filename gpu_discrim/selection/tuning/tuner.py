@@ -167,7 +167,8 @@ class _Tuner:
             notices.append("Tuning was cut short by the time limit, so the recipe may not repeat.")
         is_brief = self.tunes_all and self.options.strategy == "auto"
         share = _SHARE_OF_THE_EFFORT if is_brief else 1.0
-        return Tuning(self._chosen(grid, choice, has_signal), has_signal, notices, share)
+        chosen = self._chosen(grid, choice, has_signal)
+        return Tuning(chosen, has_signal, notices, share, trials.offloader.used_a_gpu)
 
     def _has_a_separator(self) -> bool:
         """It is the answer under any recipe."""
@@ -192,7 +193,7 @@ class _Tuner:
         """With many rows, the likelihood ratio tells a useless feature more surely than folds."""
         criterion, space, _ = self._pose(self._prepare(self.sample, log), "bic")
         sizes, statistic = np.arange(tried[0], tried[-1] + 1), criterion.statistic
-        subsets = find_subsets(criterion, space, sizes, np.zeros(1), lambda: None)
+        subsets = find_subsets(criterion, space, sizes, np.zeros(1), self.trials.offloader)
         with np.errstate(all="ignore"):
             ratios = criterion.dataset.n_rows * statistic.solve(subsets.columns.T).values
         n_contrasts = len(statistic.moments.contrasts)
@@ -231,7 +232,7 @@ class _Tuner:
         if not len(space.free):
             return False
         sizes = np.arange(1, 5)[: criterion.penalty.size_cap]
-        subsets = find_subsets(criterion, space, sizes, np.zeros(1), lambda: None)
+        subsets = find_subsets(criterion, space, sizes, np.zeros(1), self.trials.offloader)
         blocks = criterion.dataset.blocks
         found = [blocks.owners(own[:width]) for own, width in zip(*subsets[::2], strict=True)]
         valid = [own for own in found if own]
@@ -292,7 +293,9 @@ class _Tuner:
         prepared = self._prepare(self.sample, grid.logs[choice.log])
         criterion, space, _ = self._pose(prepared, self.trials.criterion)
         sizes, shrinkages = np.array([choice.size]), grid.shrinkages[[choice.shrinkage]]
-        columns = find_subsets(criterion, space, sizes, shrinkages, lambda: None).columns[0]
+        columns = find_subsets(criterion, space, sizes, shrinkages, self.trials.offloader).columns[
+            0
+        ]
         blocks = criterion.dataset.blocks
         return max(self.smallest, int(np.count_nonzero(blocks.heads[columns] < blocks.n_features)))
 
