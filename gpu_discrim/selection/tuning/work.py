@@ -30,4 +30,4 @@ def quadratic_work(widths: Integers, n_rows: int, n_classes: int) -> Work:
 
 
 def calibrating_work(n_cells: int) -> Work:
-    return 80.0 * n_cells, 220
+    return 30.0 * n_cells, 220
