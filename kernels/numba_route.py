@@ -3,17 +3,20 @@
 import hashlib
 import threading
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numba
 from llvmlite import ir
-from numba.extending import intrinsic, register_jitable
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 from .catalogue import Kernel
-from .marks import NUMBA_OPTIONS
+from .marks import NUMBA_OPTIONS, allocates_nothing
+from .numba_shortcuts import LeanCache, register_helper
 from .recorder import Recorder
 from .render_llvm import render_llvm
 
@@ -55,7 +58,7 @@ def compile_function(function: Function, *helpers: Function) -> Function:
 @cache
 def _register(helper: Function) -> None:
     # Where nothing is allocated, counting references would cost more than the arithmetic.
-    register_jitable(**_OPTIONS | {"_nrt": False} | NUMBA_OPTIONS[helper])(helper)
+    register_helper(helper, _OPTIONS | {"_nrt": False} | NUMBA_OPTIONS[helper])
 
 
 @cache
@@ -65,12 +68,11 @@ def _compile_function(function: Function) -> Function:
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
     keyed.__qualname__ = f"{function.__qualname__}_{_source_digest()}"
-    jit = partial(numba.njit, keyed, nogil=True, **_OPTIONS | NUMBA_OPTIONS[function])
-    try:
-        compiled: Function = jit(cache=True)
-    except RuntimeError:  # Numba found no folder that it can write to
-        compiled = jit()
-    return compiled
+    options = _OPTIONS | NUMBA_OPTIONS[function]
+    compiled: Any = numba.njit(keyed, nogil=True, **options)
+    with suppress(RuntimeError):  # Numba found no folder that it can write to
+        compiled._cache = (FunctionCache if options.get("_nrt", True) else LeanCache)(keyed)
+    return cast(Function, compiled)
 
 
 @cache
@@ -86,6 +88,7 @@ def _compile_kernel(kernel: Kernel, width: int) -> CompiledKernel:
     record = _records[name] = Recorder(width)
     kernel.run(record)
 
+    @allocates_nothing
     def run(words: Any) -> None:
         _call_record(name, words)
 
