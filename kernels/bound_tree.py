@@ -31,7 +31,7 @@ from .tree_records import (
     rank,
     write_row,
 )
-from .tree_task import Task, Tree, TreeCosts, is_full
+from .tree_task import BlockLeaves, Task, Tree, TreeCosts, is_full
 
 # Handing a node back costs a factorisation, so smaller ones are finished even over quota.
 _SMALLEST_HANDED_BACK = 12
@@ -40,22 +40,32 @@ _SHARE_FOR_ELIMINATION = 0.03
 
 
 @allocates_nothing
-def prune(task: Task, standings: Standings, tree: Tree) -> None:
-    """Explore the open nodes, from the last, until about the quota of counted work is spent."""
+def prune(
+    task: Task, limits: Limits | None, blocks: BlockLeaves | None, standings: Standings, tree: Tree
+) -> None:
+    """Explore the open nodes, from the last, until about the quota of counted work is spent.
+
+    Numba compiles no branch that an argument of None rules out, which spares most users a wait.
+    """
     path, tally = tree.path, tree.tally[0]
     while tree.open.filled[0] and tally["work"] <= task.quota and not is_full(tree.leaves):
-        level = 0 if open_next(task, standings.thresholds, tree) else -1
+        level = 0 if open_next(task, limits, blocks, standings.thresholds, tree) else -1
         thresholds = standings.thresholds[tally["n_extra"]]
         while level >= 0:
             dropped, cost = _enter(task.costs, tree, level)
             if level == 0 or (tally["is_valid"] and tally["credit"] > 0):
-                _eliminate(task, standings, tree, level, dropped, cost)
-            n_open = _narrow(task.limits, tree, level, dropped, cost)
+                _eliminate(task, limits, standings, tree, level, dropped, cost)
+            n_open = path.nodes[level]["n_free"]
+            if limits is not None:
+                n_open = _narrow(limits, tree, level, dropped, cost)
             depth = depth_of(
                 path, tree.drops, level, dropped, thresholds, tally["allowance"], tally["width"]
             )
-            depth = _delegate(task, standings, tree, level, depth, n_open)
-            _branch(task.limits, path, level, depth, n_open, tally["width"])
+            depth = _delegate(task, limits, standings, tree, level, depth, n_open)
+            if limits is None:
+                branch(path, level, depth, tally["width"])
+            else:
+                _branch_within(limits, path, level, depth, n_open, tally["width"])
             level = next_child(path, tree.drops, level, thresholds, tally["allowance"])
 
 
@@ -74,11 +84,9 @@ def _enter(costs: TreeCosts, tree: Tree, level: int) -> tuple[int, float]:
 
 
 def _narrow(limits: Limits, tree: Tree, level: int, dropped: int, cost: float) -> int:
-    """How many of a node's free features may join its fixed ones. Under limits it lists them."""
+    """How many of a node's free features may join its fixed ones. It lists them."""
     path, tally = tree.path, tree.tally[0]
     node = path.nodes[level]
-    if not limits.binds:
-        return int(node["n_free"])
     n_fixed = node["n_fixed"]
     set_keys(path, tree.drops, level, dropped, dropped, tally["width"])
     list_free(path, level, n_fixed, tally["width"])
@@ -88,12 +96,14 @@ def _narrow(limits: Limits, tree: Tree, level: int, dropped: int, cost: float) -
     return int(size - n_fixed)
 
 
-def _branch(limits: Limits, path: Path, level: int, depth: int, n_open: int, width: int) -> None:
+def _branch_within(
+    limits: Limits, path: Path, level: int, depth: int, n_open: int, width: int
+) -> None:
     """A node with a feature that cannot join has one child, which drops it."""
     node = path.nodes[level]
     if depth < 0 or n_open == node["n_free"]:
         branch(path, level, depth, width)
-        if limits.binds and depth > 0:
+        if depth > 0:
             allowed = n_allowed(limits, path.members, node["largest"])
             node["child"] = allowed - node["n_fixed"] + 1
         return
@@ -107,7 +117,13 @@ def _branch(limits: Limits, path: Path, level: int, depth: int, n_open: int, wid
 
 
 def _delegate(
-    task: Task, standings: Standings, tree: Tree, level: int, depth: int, n_free: int
+    task: Task,
+    limits: Limits | None,
+    standings: Standings,
+    tree: Tree,
+    level: int,
+    depth: int,
+    n_free: int,
 ) -> int:
     """Write a row for what the tree will not explore of a node, with the `n_free` features that
     may join. Returns the depth left to it."""
@@ -115,7 +131,7 @@ def _delegate(
     n_fixed = node["n_fixed"]
     size, bound = n_fixed + n_free, node["value"] + tally["allowance"]
     is_hopeful = n_free == node["n_free"] and bound > standings.thresholds[tally["n_extra"], size]
-    is_hopeful = is_hopeful and allows(task.limits, members, size)
+    is_hopeful = is_hopeful and allows(limits, members, size)
     if depth < 0 and not is_hopeful:
         return depth
     walked = n_free if is_hopeful else depth
@@ -124,7 +140,7 @@ def _delegate(
     has_no_room = is_full(tree.leaves)
     if not (is_hopeful or walking < np.inf or is_late or has_no_room):
         return depth
-    if not task.limits.binds:
+    if limits is None:
         list_free(tree.path, level, n_fixed, tally["width"])
     if has_no_room or (is_late and walking == np.inf):
         write_row(tree.open, members, n_fixed, size, walked, bound)
@@ -144,7 +160,13 @@ def _delegate(
 
 
 def _eliminate(
-    task: Task, standings: Standings, tree: Tree, origin: int, dropped: int, cost: float
+    task: Task,
+    limits: Limits | None,
+    standings: Standings,
+    tree: Tree,
+    origin: int,
+    dropped: int,
+    cost: float,
 ) -> None:
     """Backward elimination from a node meets good subsets of each size, and near-copies."""
     path, chain, tally = tree.path, tree.drops, tree.tally[0]
@@ -157,7 +179,7 @@ def _eliminate(
             promote_copies(path, chain, level, width)
         if tally["is_valid"] and value > standings.thresholds[n_extra, size]:
             list_free(path, level, node["n_fixed"], width)
-            is_allowed = allows(task.limits, path.members, size)
+            is_allowed = allows(limits, path.members, size)
             if is_allowed and rank(
                 standings, path.members, size, n_extra, value - tally["allowance"]
             ):
@@ -182,7 +204,7 @@ HELPERS = (
     *tree_opening.HELPERS,
     is_full,
     _narrow,
-    _branch,
+    _branch_within,
     _enter,
     _delegate,
     _eliminate,

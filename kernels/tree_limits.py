@@ -9,8 +9,6 @@ OPEN, BARRED = 1, 2
 
 
 class Limits(NamedTuple):
-    binds: bool
-    """If not, the rest is never read."""
     prices: Array
     limit: float
     by_price: Array
@@ -38,8 +36,10 @@ def n_allowed(limits: Limits, members: Array, size: int) -> int:
     return size
 
 
-def allows(limits: Limits, members: Array, size: int) -> bool:
-    return not limits.binds or n_allowed(limits, members, size) == size
+def allows(limits: Limits | None, members: Array, size: int) -> bool:
+    if limits is None:
+        return True
+    return n_allowed(limits, members, size) == size
 
 
 def narrow(limits: Limits, members: Array, n_fixed: int, size: int) -> tuple[int, int]:

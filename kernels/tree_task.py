@@ -11,7 +11,6 @@ from .set_factor import (
     Statistics,
     empty_factor,
 )
-from .tree_limits import Limits
 from .tree_path import (
     Path,
     empty_path,
@@ -60,13 +59,17 @@ class Task(NamedTuple):
     """Up to this a set and its subsets are surely valid, and their values are their scores."""
     walk_costs: Array
     """By free features and depth, a leaf's cost; infinite where branching is cheaper."""
-    block_walk_costs: Array
-    """Likewise, where some of them have several columns."""
-    widest: int
-    """The most columns in a free feature of a leaf."""
-    limits: Limits
     costs: TreeCosts
     quota: float
+
+
+class BlockLeaves(NamedTuple):
+    """Leaves in which some free features have several columns."""
+
+    walk_costs: Array
+    """As in a `Task`."""
+    widest: int
+    """The most columns in a free feature."""
 
 
 class Tree(NamedTuple):

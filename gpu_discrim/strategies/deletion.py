@@ -53,11 +53,11 @@ def explore(
     statistic, blocks = criterion.statistic, criterion.dataset.blocks
     prune = worker.backend.compiled(bound_tree.prune, *bound_tree.HELPERS)
     slowdown = costs.UNCOMPILED_FACTOR if prune is bound_tree.prune else 1
-    task = _task(criterion, worker.space, n_leaders, slowdown, max(gain, 1))
+    task = _task(criterion, n_leaders, slowdown, max(gain, 1))
     standings = _standings(criterion, thresholds, min(n_leaders, _MOST_RANKED), overall)
     tree, values = tree_task.plant(task, nodes), standings.thresholds
     before = values.copy()
-    prune(task, standings, tree)
+    prune(task, _limits(worker.space.constraints), _block_leaves(criterion), standings, tree)
 
     raised = np.where(
         values > before, statistic.slackened(np.clip(values - 1.0, OPEN, -OPEN)), OPEN
@@ -119,41 +119,41 @@ def _bounding(criterion: Criterion) -> Bounding:
     return bounding
 
 
-def _task(
-    criterion: Criterion, space: Space, n_leaders: int, slowdown: int, gain: int
-) -> tree_task.Task:
+def _task(criterion: Criterion, n_leaders: int, slowdown: int, gain: int) -> tree_task.Task:
     """A slower tree gets a shorter turn, and less time to look for leaders."""
     is_tight, own = _bounding(criterion).is_tight, costs.DELETION_TREE_NANOSECONDS
-    leaf_subsets = _TIGHT_LEAF_SUBSETS if is_tight else _LOOSE_LEAF_SUBSETS
     walking = costs.walk_nanoseconds(criterion.statistic)
     return tree_task.Task(
         _statistics(criterion),
         MAX_INFLATION * (1 - _INFLATION_ERROR) if is_tight and n_leaders <= _MOST_RANKED else -1.0,
-        _walk_costs(criterion.dataset.n_features, walking / gain, leaf_subsets * gain),
-        *_block_leaves(criterion, leaf_subsets // _BLOCK_LEAF_DIVISOR),
-        _limits(space.constraints),
+        _walk_costs(criterion.dataset.n_features, walking / gain, _leaf_subsets(criterion) * gain),
         own._replace(leader=own.leader / slowdown**2),
         costs.BOUND_TASK_NANOSECONDS / slowdown,
     )
 
 
-def _block_leaves(criterion: Criterion, leaf_subsets: int) -> tuple[Reals, int]:
-    """The costs of leaves with free blocks, and the most columns that such a block may have."""
+def _leaf_subsets(criterion: Criterion) -> int:
+    return _TIGHT_LEAF_SUBSETS if _bounding(criterion).is_tight else _LOOSE_LEAF_SUBSETS
+
+
+def _block_leaves(criterion: Criterion) -> tree_task.BlockLeaves | None:
     blocks = criterion.dataset.blocks
     if not blocks.n_extra:
-        return np.zeros((0, 0)), 1
+        return None
     # Leaves walk together, each at the pace of the widest.
     widest = int(np.clip(np.quantile(blocks.widths, 0.8), *_WIDEST_WALKED))
     places, usual = np.arange(blocks.n_features + 1), np.minimum(blocks.widths, widest).mean()
     each = costs.block_walk_nanoseconds(criterion.statistic, usual, places[:, None], places)
-    return _walk_costs(blocks.n_features, 1.0, leaf_subsets) * each, widest
+    counts = _walk_costs(blocks.n_features, 1.0, _leaf_subsets(criterion) // _BLOCK_LEAF_DIVISOR)
+    return tree_task.BlockLeaves(counts * each, widest)
 
 
-def _limits(constraints: Constraints) -> Limits:
+def _limits(constraints: Constraints) -> Limits | None:
+    if not constraints.binds:
+        return None
     prices, bands = constraints.prices[:-1], constraints.bands[:-1, 0].copy()
-    features = np.arange(len(prices) * constraints.binds)
+    features = np.arange(len(prices))
     return Limits(
-        constraints.binds,
         prices,
         constraints.limit,
         prices.argsort(),
