@@ -1,5 +1,7 @@
 """The command line. Commands import the engine when they run, so that --help is quick."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -14,6 +16,10 @@ from .sample_size import sample_size
 from .search import regress, search
 from .usefulness import usefulness
 from .validate import validate
+
+# Imports make some 200,000 lasting objects. At Python's own pace, and again at exit, the collector
+# would spend a quarter of a short command on looking through them.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(search)
@@ -42,3 +48,5 @@ def main(
     ] = False,
 ) -> None:
     """Which features belong in a discriminant function?"""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
