@@ -1,7 +1,7 @@
 """Which backend runs a job, on how many workers and with how much memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import import_module
 
@@ -36,7 +36,7 @@ class Hardware:
     """Of all workers together, in CPU cores. On a GPU, that is in float32."""
     devices: tuple[cuda.Device, ...] = ()
     n_dask_workers: int = 0
-    gpu_fault: str = ""
+    gpu_fault: str = field(default="", compare=False)
     """Why `auto` fell back to the host although CuPy is installed."""
 
     def _slowest(self, single: bool) -> float:
@@ -90,6 +90,14 @@ class Hardware:
 def available_cores() -> int:
     """Unlike the affinity mask, joblib's count honours a container's quota."""
     return int(import_module("joblib").cpu_count())
+
+
+def has_gpus() -> bool:
+    """It asks the driver, and opens none."""
+    try:
+        return cuda.count_devices() > 0
+    except Exception:  # `choose_hardware` names the fault
+        return False
 
 
 def choose_hardware(

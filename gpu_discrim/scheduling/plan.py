@@ -1,5 +1,6 @@
 """A search's plan: what will be searched, where, and at about what cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
@@ -21,12 +22,14 @@ from .checkpoint import Identity
 from .cluster import cluster_hardware
 from .costs import (
     BOUND_SHARE_OF_A_VISIT,
+    GPU_START_SECONDS,
+    GPU_WAIT_SECONDS,
     HEURISTIC_SHARE,
     TRIVIAL_SECONDS,
     VISITING_SHARE,
     ridge_form_seconds,
 )
-from .hardware import Hardware, choose_hardware
+from .hardware import Hardware, choose_hardware, has_gpus
 from .problem import Problem
 from .recipes import Tuning, as_json, recipe_of, recipe_text
 from .stages import Stage, core_seconds, most_work, plan_stages, runs_in_single
@@ -36,6 +39,8 @@ MAX_BOUNDED_COLUMNS, MAX_SUPERSET_COLUMNS = 256, 128
 LARGEST_RIDGE_SIZE = 256
 LARGEST_READ_SIZE = 64
 """Lists of larger subsets are proven only near the best one's size."""
+# No card comes near this speed. An H100's is estimated at under 200 cores.
+_UNREACHED_SPEED_CORES = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,9 @@ class Plan:
 
     problem: Problem
     options: Options
-    hardware: Hardware
+    at_hand: Hardware
+    may_take_gpus: bool
+    """Whether `auto` has left that choice until they would get work. The host is then at hand."""
     identity: Identity | None
     """What a checkpoint must match, if there is one."""
     tuning: Tuning | None = None
@@ -68,35 +75,78 @@ class Plan:
     def n_subsets(self) -> int:
         return self.problem.space.count(self.problem.space.sizes)
 
+    @cached_property
+    def hardware(self) -> Hardware:
+        """For long work. Asking may open the GPUs, which takes time and some of their memory."""
+        return _best_hardware(self.problem, self.options) if self.may_take_gpus else self.at_hand
+
+    @property
+    def unannounced_fault(self) -> str:
+        """Why GPUs that the driver listed could not be opened, if that has been tried."""
+        fault = self.hardware.gpu_fault if "hardware" in vars(self) else ""
+        return fault if fault and self._has_idle_gpus else ""
+
+    @cached_property
+    def _has_idle_gpus(self) -> bool:
+        return self.may_take_gpus and self._is_long(self.problem.space.sizes) and has_gpus()
+
+    def _is_long(self, sizes: range) -> bool:
+        seconds = self.core_seconds(sizes, on_host=True) / self.at_hand.speed
+        return bool(seconds >= GPU_START_SECONDS)
+
+    def opens_gpus_for(self, sizes: range) -> bool:
+        """Whether visiting these sizes is long enough for `auto` to look at the GPUs."""
+        return self._has_idle_gpus and self._is_long(sizes)
+
+    def opens_gpus_to_charge(self, sizes: range) -> bool:
+        """Not for a visit that no card could afford."""
+        most = _UNREACHED_SPEED_CORES * GPU_WAIT_SECONDS * self.options.effort
+        return self.opens_gpus_for(sizes) and self.core_seconds(sizes, on_host=True) <= most
+
+    def hardware_for(self, sizes: range) -> Hardware:
+        """Where every subset of these sizes would be visited."""
+        return self.hardware if self.opens_gpus_for(sizes) else self.at_hand
+
+    def without_opening_gpus(self) -> "Plan":
+        return replace(self, may_take_gpus=False)
+
     def stages(self, sizes: range) -> list[Stage]:
-        return _stages(self.problem, self.options, sizes, self.hardware.worker_memory)
+        return _stages(self.problem, self.options, sizes, self.hardware_for(sizes).worker_memory)
 
     def core_seconds(self, sizes: range, on_host: bool = False) -> float:
         """The counted work of visiting every subset of these sizes."""
-        slowness = 1.0 if on_host else self.hardware.slowness
-        return core_seconds(
-            self.problem.criterion, self.problem.space, self.stages(sizes), slowness
-        )
+        slowness = 1.0 if on_host else self.hardware_for(sizes).slowness
+        stages = _stages(self.problem, self.options, sizes, memory=0)
+        return core_seconds(self.problem.criterion, self.problem.space, stages, slowness)
+
+    def charge(self, sizes: range) -> float:
+        """That work, as the same share of the host's budget as it is of its own hardware's."""
+        if self.may_take_gpus and not self.opens_gpus_to_charge(sizes):
+            return self.core_seconds(sizes, on_host=True)
+        share = self.host.budget_seconds / self.hardware.budget_seconds
+        return self.core_seconds(sizes) * share
 
     def seconds(self, sizes: range) -> float:
         """A rough estimate for visiting every subset of these sizes on this hardware."""
-        on_host_arrays = self.options.strategy == "batched" and not self.hardware.devices
-        speed = self.hardware.n_workers if on_host_arrays else self.hardware.speed
+        hardware = self.hardware_for(sizes)
+        on_host_arrays = self.options.strategy == "batched" and not hardware.devices
+        speed = hardware.n_workers if on_host_arrays else hardware.speed
         return self.core_seconds(sizes) / speed
 
-    def sizes_costing(self, core_seconds: float) -> range:
-        """The longest run of sizes, from the smallest, that this much counted work can visit."""
-        sizes = self.problem.space.sizes
+    def sizes_costing(self, seconds: float, cost: Callable[[range], float] | None = None) -> range:
+        """The longest run of sizes, from the smallest, whose visit costs no more: by default in
+        counted work."""
+        sizes, cost = self.problem.space.sizes, cost or self.core_seconds
         n_sizes = 0
-        while n_sizes < len(sizes) and self.core_seconds(sizes[: n_sizes + 1]) <= core_seconds:
+        while n_sizes < len(sizes) and cost(sizes[: n_sizes + 1]) <= seconds:
             n_sizes += 1
         return sizes[:n_sizes]
 
     @cached_property
     def host(self) -> Hardware:
         """Where the trees branch, which is no work for a GPU."""
-        if not self.hardware.devices:
-            return self.hardware
+        if not self.at_hand.devices:
+            return self.at_hand
         return _find_hardware(replace(self.options, backend="auto", devices=None), 0.0)
 
     @property
@@ -114,11 +164,6 @@ class Plan:
     @property
     def host_budget_seconds(self) -> float:
         return _budget(self.host, self.options)
-
-    @property
-    def host_share(self) -> float:
-        """Turns the walks' counted work into the same share of the host's budget."""
-        return self.host_budget_seconds / self.budget_seconds
 
     @property
     def can_delete(self) -> bool:
@@ -183,7 +228,10 @@ class Plan:
 
     def announcement(self) -> str:
         """One line to show before the work starts."""
-        where, seconds, outlook = str(self.hardware), self.expected_seconds, ""
+        visits_all = self.options.strategy in ("exhaustive", "batched")
+        is_undecided = not visits_all and self.opens_gpus_for(self.problem.space.sizes)
+        known = self.without_opening_gpus() if is_undecided else self
+        where, seconds, outlook = str(known.hardware), known.expected_seconds, ""
         if seconds is not None:
             verb = (
                 "taking at most"
@@ -191,7 +239,9 @@ class Plan:
                 else "expected to take"
             )
             outlook = f", {verb} {estimate_text(seconds)}"
-        if self.hardware.gpu_fault:
+        if is_undecided:
+            where += ", and a GPU for any long work that it does faster"
+        elif self.hardware.gpu_fault:
             where += f", as no GPU can be used: {self.hardware.gpu_fault}"
         elif self.options.backend == "auto" and not self.hardware.devices and find_spec("cupy"):
             where += ", as no GPU would be faster"
@@ -264,7 +314,7 @@ def _find_hardware(options: Options, work: float, single: bool = False) -> Hardw
     )
 
 
-def make_plan(problem: Problem, options: Options, identity: Identity | None) -> Plan:
+def _best_hardware(problem: Problem, options: Options) -> Hardware:
     stages = _stages(problem, options, problem.space.sizes, memory=0)
     work = core_seconds(problem.criterion, problem.space, stages)
     if options.strategy == "auto":
@@ -274,7 +324,14 @@ def make_plan(problem: Problem, options: Options, identity: Identity | None) -> 
     single = work > TRIVIAL_SECONDS and any(
         runs_in_single(problem.criterion, problem.space, stage.parts[0]) for stage in stages
     )
-    plan = Plan(problem, options, _find_hardware(options, work, single), identity)
+    return _find_hardware(options, work, single)
+
+
+def make_plan(problem: Problem, options: Options, identity: Identity | None) -> Plan:
+    is_local = options.client is None
+    at_hand = _find_hardware(options, 0.0) if is_local else _best_hardware(problem, options)
+    may_take_gpus = is_local and options.backend == "auto" and not at_hand.devices
+    plan = Plan(problem, options, at_hand, may_take_gpus, identity)
     statistic = problem.criterion.statistic
     has_bound = isinstance(statistic, Monotone) or statistic.bounding() is not None
     if options.strategy == "bound" and not has_bound:

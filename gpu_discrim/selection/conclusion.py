@@ -85,6 +85,8 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
             f"{options.criterion!r} rises as features are added, useful or not, so it compares "
             f"subsets of one size only. To choose a size, use {sibling!r}."
         )
+    if fault := plan.unannounced_fault:
+        notices.append(f"No GPU could be used: {fault}.")
     if not exact:
         notices.append(_how_to_prove(run, stopped))
     return {
@@ -227,11 +229,15 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
     next_size = next(size for size in sizes if size not in proven)
     ways = []
     for wanted in dict.fromkeys([range(sizes[0], next_size + 1), sizes]):
-        if (seconds := plan.seconds(wanted)) <= SECONDS_IN_A_YEAR:
+        # An estimate is no reason to open a GPU.
+        is_for_host = run.backend != "cuda" and plan.opens_gpus_for(wanted)
+        seconds = (plan.without_opening_gpus() if is_for_host else plan).seconds(wanted)
+        if seconds <= SECONDS_IN_A_YEAR:
             limit = "" if wanted == sizes else f" with {option_text('max_size', next_size)}"
             ways.append(
                 f"{option_text('strategy', 'exhaustive')}{limit} proves sizes up to {wanted[-1]} "
-                f"({count_text(run.space.count(wanted))} subsets, {estimate_text(seconds)})"
+                f"({count_text(run.space.count(wanted))} subsets, {estimate_text(seconds)}"
+                f"{' without a GPU' * is_for_host})"
             )
     if plan.can_bound:
         ways.append(

@@ -117,7 +117,7 @@ def _descend(
                 problem=replace(problem, space=space),
                 # A cluster may have closed since.
                 options=replace(options, top=1, time_limit=limit, client=None),
-                hardware=plan.local if options.client is not None else plan.hardware,
+                at_hand=plan.local if options.client is not None else plan.at_hand,
             )
             with Run(again, state, lambda progress: None) as run:
                 left -= find_best(run, _SHARE_FOR_A_PRICE * max(left, 0.0))

@@ -15,6 +15,7 @@ from ..criteria.solves import solve
 from ..criteria.statistic import Scores
 from ..scheduling import costs
 from ..scheduling.executors import Task
+from ..scheduling.hardware import Hardware
 from ..scheduling.leaderboard import Leaderboard
 from ..scheduling.stages import cut_stage
 from ..scheduling.worker import Chunk, Worker
@@ -122,11 +123,11 @@ def _sum_shell(worker: Worker, chunk: Chunk, best: float, low: float, high: floa
 def average_subsets(run: Run) -> Average:
     plan, best = run.plan, run.state.board.best
     assert best is not None
-    if (walking := plan.core_seconds(run.space.sizes)) * _N_WALKS > plan.budget_seconds:
+    if plan.charge(run.space.sizes) * _N_WALKS > plan.host_budget_seconds:
         return average_lists(run.criterion, _good_subsets(run, best.size))
+    walking, walker = plan.core_seconds(run.space.sizes), plan.hardware_for(run.space.sizes)
 
-    def tasks(low: float, high: float, on_host: bool) -> Iterator[Task]:
-        hardware = plan.host if on_host else plan.hardware
+    def tasks(low: float, high: float, hardware: Hardware) -> Iterator[Task]:
         for stage in plan.stages(run.space.sizes):
             for chunk, _ in cut_stage(run.criterion, run.space, hardware, stage, 0):
                 yield _sum_shell, (chunk, best.score, low, high)
@@ -139,10 +140,11 @@ def average_subsets(run: Run) -> Average:
         weight, count = total.weight, total.n_subsets
         before = total.inclusions / max(weight, 1.0)
         # The survivors are solved on the host, where a GPU's few threads would be the limit.
-        on_host = count * each * 1e-9 * plan.host.n_workers > walking * plan.hardware.n_workers
+        on_host = count * each * 1e-9 * plan.host.n_workers > walking * walker.n_workers
+        hardware = plan.host if on_host else walker
         # In the chunks' order, so that threads do not alter the rounding.
-        numbered = enumerate(tasks(best.score - window, high, on_host))
-        for _, sums in sorted(run.execute(numbered, on_host), key=lambda pair: pair[0]):
+        numbered = enumerate(tasks(best.score - window, high, hardware))
+        for _, sums in sorted(run.execute(numbered, hardware), key=lambda pair: pair[0]):
             total.add(sums)
         added = total.weight - weight
         change = np.abs(total.inclusions / total.weight - before)[:-1].max()

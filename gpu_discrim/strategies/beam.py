@@ -128,7 +128,7 @@ def seed_thresholds(run: Run) -> None:
         # A subset has only so many good neighbours, so a long list needs more of them expanded.
         top = min(run.state.board.top, _MOST_KEPT)
         beam = Beam(run, width=1 + top // 16, largest=run.space.sizes[-1])
-        core_seconds = run.plan.core_seconds(run.space.sizes) / min(1.0, run.plan.hardware.speed)
+        core_seconds = run.plan.core_seconds(run.space.sizes, True) / min(1.0, run.plan.host.speed)
         if core_seconds > 0.001:
             beam.improve(
                 at_once=64,
@@ -146,12 +146,12 @@ def search_beam(run: Run, budget: float = math.inf) -> float:
         beam = Beam(run, width=_usual_width(run), largest=run.space.sizes[-1] + _OVERSHOOT)
         # Features that work only together are invisible to a forward pass.
         pairs = range(max(1, n_included), min(n_included + 2, run.space.sizes[-1]) + 1)
-        pairing = plan.core_seconds(pairs) if pairs else math.inf
-        if is_affordable := pairing <= plan.budget_seconds / 2:
+        pairing = plan.charge(pairs) if pairs else math.inf
+        if is_affordable := pairing <= plan.host_budget_seconds / 2:
             leaders = best_of_all(run, pairs, beam.pool, plan.host_budget_seconds / 10)
             beam.score([entry.features for entry in leaders.entries()])
         beam.improve(beam.width, min(budget, costs.BEAM_BUDGET_SECONDS * plan.options.effort))
-        pairing = pairing * plan.host_share if is_affordable else 0.0
+        pairing = pairing if is_affordable else 0.0
         run.finish_heuristic("beam", 1e-9 * beam.nanoseconds + pairing)
     return float(run.state.steps["beam"])
 

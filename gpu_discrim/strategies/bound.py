@@ -148,21 +148,19 @@ def _run_round(
     n_tasks = min(tree.most_tasks, -(-len(taken) // tree.nodes_in_a_task[0]), 2 + int(affordable))
     allowance = 1e9 * left / n_tasks + tree.task_nanoseconds
     shares = [taken[task::n_tasks].copy() for task in range(n_tasks)]
-    explore, plan = tree.explore, run.plan
-    if (
-        tree is DELETION
-        and plan.hardware.devices
-        and notes["seconds"] >= costs.LEAVES_ON_THE_HOST_SECONDS
-    ):
+    explore, plan, hardware = tree.explore, run.plan, run.plan.host
+    is_long = notes["seconds"] >= costs.LEAVES_ON_THE_HOST_SECONDS
+    if tree is DELETION and is_long and plan.hardware.devices:
         explore = partial(explore, gain=plan.hardware.leaf_gain)
+    elif tree is RIDGE and costs.ridge_suits_a_gpu(run.criterion.ridge_form):
+        other = plan.hardware if is_long else plan.at_hand
+        hardware = other if other.speed / other.slowness >= hardware.speed else hardware
     tasks = (
         (Worker.within, (allowance, explore, own, state.board, thresholds, overall))
         for own in shares
     )
-    on_host = tree is not RIDGE or not costs.ridge_suits_a_gpu(run.criterion.ridge_form)
-    on_host |= plan.hardware.speed / plan.hardware.slowness < plan.host.speed
     done = [
-        own for _, own in sorted(run.execute(enumerate(tasks), on_host), key=lambda own: own[0])
+        own for _, own in sorted(run.execute(enumerate(tasks), hardware), key=lambda own: own[0])
     ]
     # A task that could not afford its confirmations leaves its nodes as they were.
     findings = [
@@ -190,9 +188,8 @@ def _walk_leaves(
     leaves, floors = deletion.join_leaves(parts, padding)
     work = leaves.n_subsets(padding) * costs.walk_nanoseconds(statistic)
     task = Worker.within, (allowance, deletion.walk_leaves, leaves, floors, board)
-    ((_, (entries, confirming)),) = run.execute(
-        [(0, task)], work < costs.SHORTEST_LAUNCH_NANOSECONDS
-    )
+    hardware = run.plan.host if work < costs.SHORTEST_LAUNCH_NANOSECONDS else run.plan.hardware
+    ((_, (entries, confirming)),) = run.execute([(0, task)], hardware)
     return entries, confirming
 
 

@@ -29,7 +29,7 @@ def search_by_bound(run: Run) -> None:
     # The penalty settles the best subset long before the lists of large sizes.
     overall = run.criterion.penalty.is_additive and len(sizes) > 1
     # With little shrinkage the ridge tree may be no better than visiting everything.
-    most = math.inf if plan.can_delete else plan.core_seconds(sizes) + costs.TRIVIAL_SECONDS
+    most = math.inf if plan.can_delete else plan.core_seconds(sizes, True) + costs.TRIVIAL_SECONDS
     is_done = plan.can_bound and _try_bound_first(
         run, overall, _FIRST_SHARE * plan.host_budget_seconds
     )
@@ -46,8 +46,11 @@ def search_by_bound(run: Run) -> None:
 
 def search_automatically(run: Run) -> None:
     plan, sizes = run.plan, run.space.sizes
-    everything, budget = plan.core_seconds(sizes), plan.host_budget_seconds
-    if everything <= plan.budget_seconds:
+    budget = plan.host_budget_seconds
+    if (share := _share_before_gpus(run, budget)) and _try_bound_first(run, False, share):
+        return
+    if plan.charge(sizes) <= budget:
+        everything = plan.core_seconds(sizes)
         # The bound usually wins by far. If it does not, little has been lost.
         if everything > costs.TRIVIAL_SECONDS and plan.can_bound:
             share = costs.BOUND_SHARE_OF_A_VISIT * min(everything, budget)
@@ -91,11 +94,13 @@ def find_best(run: Run, budget: float) -> float:
     """Prove the best subset if the budget allows. Returns the seconds of counted work."""
     plan, sizes = run.plan, run.space.sizes
     seed_thresholds(run)
-    visiting = plan.core_seconds(sizes) * plan.host_share
-    spent, can_visit = (
-        float(run.state.steps["seeded"]),
-        visiting <= max(budget, costs.TRIVIAL_SECONDS),
-    )
+    spent = float(run.state.steps["seeded"])
+    if share := _share_before_gpus(run, budget):
+        attempt = search_bounded(run, sizes, True, share)
+        if attempt.succeeded:
+            return spent + attempt.seconds
+    visiting = plan.charge(sizes)
+    can_visit = visiting <= max(budget, costs.TRIVIAL_SECONDS)
     if plan.can_bound and visiting > costs.TRIVIAL_SECONDS and budget > 0:
         share = costs.BOUND_SHARE_OF_A_VISIT * visiting if can_visit else budget
         spent += search_bounded(run, sizes, True, share).seconds
@@ -103,6 +108,16 @@ def find_best(run: Run, budget: float) -> float:
         spent += visiting + _visit_unproven(run, sizes, budget)
         run.state.best_is_proven = run.state.proven_sizes.issuperset(sizes)
     return spent
+
+
+def _share_before_gpus(run: Run, budget: float) -> float:
+    """What a bound may spend on the host, where the next step would open the GPUs to weigh a visit.
+    A later attempt carries on from there."""
+    plan, sizes = run.plan, run.space.sizes
+    if not (plan.opens_gpus_to_charge(sizes) and plan.can_bound):
+        return 0.0
+    visiting = min(plan.core_seconds(sizes, on_host=True), budget)
+    return min(costs.BOUND_SHARE_OF_A_VISIT * visiting, costs.LEAVES_ON_THE_HOST_SECONDS)
 
 
 def _try_bound_first(run: Run, overall: bool, budget: float) -> bool:
@@ -127,13 +142,12 @@ def _prove_lists(run: Run, budget: float, is_asked_for: bool = True) -> float:
     """Prove the lists of as many sizes as the budget allows: from the best subset's outwards if
     that is proven, otherwise from the smallest. Returns the seconds of counted work."""
     plan, sizes, state = run.plan, run.space.sizes, run.state
-    scale = plan.host_share
     centre = state.board.best.size if state.best_is_proven and state.board.best else sizes[0]
     if state.best_is_proven and state.board.top == 1:
         state.proven_sizes.add(centre)
     if not plan.can_bound:
-        affordable = plan.sizes_costing(budget / scale)
-        return scale * plan.core_seconds(affordable) + _visit_unproven(run, affordable, budget / 2)
+        affordable = plan.sizes_costing(budget, plan.charge)
+        return plan.charge(affordable) + _visit_unproven(run, affordable, budget / 2)
     left, too_large = budget, max(LARGEST_READ_SIZE, centre + _NEAR_SIZES) + 1
     if len(sizes) > 1 and sizes[-1] < too_large:
         # The bound is often cheap for all sizes at once.
@@ -146,7 +160,7 @@ def _prove_lists(run: Run, budget: float, is_asked_for: bool = True) -> float:
             continue
         own = range(size, size + 1)
         # For lists that nobody asked for, a GPU shortens the wait and does not add sizes.
-        visiting = scale * plan.core_seconds(own) if is_asked_for else plan.core_seconds(own, True)
+        visiting = plan.charge(own) if is_asked_for else plan.core_seconds(own, True)
         can_visit = visiting <= left
         if visiting > costs.TRIVIAL_SECONDS:
             share = costs.BOUND_SHARE_OF_A_VISIT * visiting if can_visit else left / 2

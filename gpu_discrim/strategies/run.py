@@ -37,7 +37,7 @@ class Run(ExitStack):
         self.criterion, self.space = plan.problem.criterion, plan.problem.space
         self.job = Job(self.criterion, self.space, plan.local, self._check_in)
         """For the work done in this thread."""
-        self.batch_bytes = host_batch_bytes(plan.hardware.worker_memory)
+        self.batch_bytes = host_batch_bytes(plan.host.worker_memory)
         self.methods: list[str] = []
         self.backend = plan.host.backend
         """That of the GPUs, once they have been given work."""
@@ -75,9 +75,8 @@ class Run(ExitStack):
             raise TimeLimitError
 
     def execute(
-        self, tasks: Iterable[tuple[Label, Task]], on_host: bool = False
+        self, tasks: Iterable[tuple[Label, Task]], hardware: Hardware
     ) -> Iterator[tuple[Label, Any]]:
-        hardware = self.plan.host if on_host else self.plan.hardware
         if hardware.devices:
             self.backend = hardware.backend
         if hardware not in self._executors:
