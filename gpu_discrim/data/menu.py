@@ -53,15 +53,16 @@ class Menu:
 
     def members(self, chosen: Iterable[int]) -> list[int]:
         """The columns of X that these bring, ascending."""
-        return sorted(member for own in chosen for member in self.groups.get(own, (own,)))
+        return sorted([member for own in chosen for member in self.groups.get(own, (own,))])
 
     def weighted(self, features: Iterable[int]) -> list[int]:
         """Those of these columns of X that a rule reads."""
         return [feature for feature in features if feature not in self.idle]
 
     def price(self, chosen: Sequence[int]) -> float | None:
-        total = math.fsum(self.constraints.prices[list(chosen)])
-        return float(f"{total:.12g}") if self.has_prices else None
+        if not self.has_prices:
+            return None
+        return float(f"{math.fsum(self.constraints.prices[list(chosen)]):.12g}")
 
     def columns(self, dataset: Dataset, chosen: Iterable[int]) -> list[Integers]:
         """Of each in the table's dataset."""

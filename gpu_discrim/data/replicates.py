@@ -1,5 +1,7 @@
 """Rows that are not independent: finding them, and what they are worth as evidence."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..tables.table import Table
@@ -49,10 +51,14 @@ def find_replicates(table: Table, outcome: Outcome, notices: list[str]) -> Integ
     return groups
 
 
+@lru_cache(maxsize=8)
+def _odd_factors(count: int) -> Array:
+    return np.random.default_rng(0).integers(0, 2**63, count, np.uint64) * 2 + 1
+
+
 def _hashes(cells: Array) -> Array:
     """Integer arithmetic, so that equal rows give equal numbers wherever they lie."""
-    factors = np.random.default_rng(0).integers(0, 2**63, cells.shape[1], np.uint64) * 2 + 1
-    parts = []
+    factors, parts = _odd_factors(cells.shape[1]), []
     for start in range(0, len(cells), step := max(1, _HASHED_CELLS // cells.shape[1])):
         bits = (cells[start : start + step] + 0.0).view(np.uint64)
         bits = (bits ^ bits >> 32) * factors
@@ -135,7 +141,8 @@ def _near_copies(numbers: Reals, strata: Integers) -> tuple[int, int] | None:
     ranks[gaps] = 0.5
     # The rows of a class are alike without being replicates.
     for stratum in np.unique(strata):
-        ranks[strata == stratum] -= ranks[strata == stratum].mean(axis=0)
+        own = ranks[rows := strata == stratum]
+        ranks[rows] = own - own.mean(axis=0)
     return _in_clusters(ranks) or _in_runs(ranks)
 
 
@@ -157,12 +164,12 @@ def _in_runs(ranks: Reals) -> tuple[int, int] | None:
     steps = np.linalg.norm(np.diff(ranks, axis=0), axis=1)
     ordered, n = np.sort(steps), len(steps)
     places = (np.searchsorted(ordered, steps) + np.searchsorted(ordered, steps, "right")) / 2
-    for length in range(2, min(_MOST_REPLICATES, n // 4) + 1):
-        m = len(between := places[length - 1 :: length])
-        share = (between.mean() - m / 2) / (n - m)
-        if share > max(_RUN_SHARE, 0.5 + _RUN_SCORE * np.sqrt((n + 1) / (12 * m * (n - m)))):
-            return 0, 1
-    return None
+    lengths = np.arange(2, min(_MOST_REPLICATES, n // 4) + 1)
+    m = n // lengths
+    sums = [places[length - 1 :: length].sum() for length in lengths.tolist()]
+    shares = (sums / m - m / 2) / (n - m)
+    least = np.maximum(_RUN_SHARE, 0.5 + _RUN_SCORE * np.sqrt((n + 1) / (12 * m * (n - m))))
+    return (0, 1) if (shares > least).any() else None
 
 
 def independent_units(groups: Integers, values: Array) -> Integers:

@@ -15,7 +15,7 @@ OPEN = -1e100
 
 def rounded(score: float) -> float:
     """Scores that agree to ten significant digits are tied."""
-    return float(f"{score:.9e}")
+    return score and float(f"{score:.9e}")
 
 
 class Entry(NamedTuple):
@@ -67,9 +67,19 @@ class Leaderboard:
 
     def offer(self, criterion: Criterion, subsets: Integers, n_bytes: int) -> None:
         """Score padded, ascending subsets on the host, and keep the best."""
-        if len(subsets) > 0:
-            scores = criterion.score(subsets, n_bytes)
-            self.merge(best_entries(subsets, scores, criterion.dataset.n_features, self.top))
+        padding = criterion.dataset.n_features
+        if len(subsets := self._unlisted(subsets, padding)) > 0:
+            self.merge(best_entries(subsets, criterion.score(subsets, n_bytes), padding, self.top))
+
+    def _unlisted(self, subsets: Integers, padding: int) -> Integers:
+        """A walk finds again the leaders that set its thresholds. In a short search they are half
+        of all survivors; where one side far outnumbers the other, looking them up would not pay."""
+        n_listed = sum(map(len, self.lists.values()))
+        if not n_listed / 4 < len(subsets) < 4 * n_listed:
+            return subsets
+        listed = {entry.features for entry in self.entries()}
+        rows = zip(subsets.tolist(), (subsets < padding).sum(axis=1).tolist(), strict=True)
+        return subsets[[tuple(row[:size]) not in listed for row, size in rows]]
 
     def thresholds(self, criterion: Criterion, overall: bool = False) -> Reals:
         """What a kernel must exceed, as in `Criterion.thresholds`.

@@ -37,7 +37,7 @@ Lists = dict[int, list[Candidate]]
 def as_candidate(problem: Problem, chosen: Sequence[int], score: float) -> Candidate:
     """From positions in the problem's menu."""
     menu = problem.menu
-    names = tuple(menu.names[own] for own in chosen)
+    names = tuple(map(menu.names.__getitem__, chosen))
     return Candidate(tuple(menu.members(chosen)), names, score, menu.price(chosen))
 
 
