@@ -15,6 +15,8 @@ _LARGEST_WITH_ALTERNATIVES, _LARGEST_ALWAYS_OFFERED, _LARGEST_SAMPLED = 40, 100,
 _FEWEST_STEPS, _MOST_WORK = 16, 2 * 10**10
 # Each step eliminates every block at the cost of the widest. Wider ones are left to the beam.
 _WIDEST_BLOCK = 12
+# With so few features, a step's alternatives include the worst, and set a poor threshold.
+_MOST_SWAPPED = 20
 
 
 def greedy_subsets(worker: Worker, largest: int, n_alternatives: int, memory: int) -> list[Subset]:
@@ -90,9 +92,31 @@ def _forward_pass(
             path[len(members)] = qualities[leaders[0]]
             is_open[leaders[0]] = False
             state.take(blocks.columns(members[-1:])[None, :])
+    if len(path) == len(features) <= _MOST_SWAPPED and n_alternatives > 1:
+        subsets += _swaps(members, path, n_alternatives)
     return subsets + [
         tuple(sorted(members[:own])) for own in _sizes_to_offer(criterion, space, path)
     ]
+
+
+@np.errstate(all="ignore")
+def _swaps(members: list[int], qualities: dict[int, float], count: int) -> list[Subset]:
+    """For each size, the `count` exchanges of an earlier step for a later one that would lose the
+    least, if each feature always gained what it did in its step."""
+    first = len(members) - len(qualities)
+    gains = np.diff([0.0, *qualities.values()])
+    losses = (gains[:, None] - gains).ravel().argsort(kind="stable").tolist()
+    exchanges = [
+        (old, new) for old, new in (divmod(own, len(gains)) for own in losses) if old < new
+    ]
+    subsets = []
+    for n_steps in range(1, len(gains)):
+        held = members[: first + n_steps]
+        for old, new in [own for own in exchanges if own[0] < n_steps <= own[1]][:count]:
+            swapped = held.copy()
+            swapped[first + old] = members[first + new]
+            subsets.append(tuple(sorted(swapped)))
+    return subsets
 
 
 def _sizes_to_offer(criterion: Criterion, space: Space, qualities: dict[int, float]) -> list[int]:
