@@ -65,7 +65,7 @@ class Constraints:
     def is_spaced(self) -> bool:
         return self.spacing > 0
 
-    @property
+    @cached_property
     def binds(self) -> bool:
         return self.is_priced or self.is_spaced
 

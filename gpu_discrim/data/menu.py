@@ -53,7 +53,9 @@ class Menu:
 
     def members(self, chosen: Iterable[int]) -> list[int]:
         """The columns of X that these bring, ascending."""
-        return sorted([member for own in chosen for member in self.groups.get(own, (own,))])
+        if not self.groups:
+            return sorted(chosen)
+        return sorted(member for own in chosen for member in self.groups.get(own, (own,)))
 
     def weighted(self, features: Iterable[int]) -> list[int]:
         """Those of these columns of X that a rule reads."""

@@ -91,7 +91,8 @@ def _forward_pass(
             members.append(int(features[leaders[0]]))
             path[len(members)] = qualities[leaders[0]]
             is_open[leaders[0]] = False
-            state.take(blocks.columns(members[-1:])[None, :])
+            if len(path) < n_steps:
+                state.take(blocks.columns(members[-1:])[None, :])
     if len(path) == len(features) <= _MOST_SWAPPED and n_alternatives > 1:
         subsets += _swaps(members, path, n_alternatives)
     return subsets + [
