@@ -1,7 +1,9 @@
-"""What a search does not open, import or compile."""
+"""What a search does not open, import, compile or keep."""
 
+import gc
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -100,3 +102,13 @@ print("numba.np.linalg" in sys.modules)
         for _ in range(2)
     )
     assert second == [first[0], "False"]
+
+
+def test_a_search_frees_its_data_without_the_collector():
+    """A command seldom runs it, and `assess` makes many searches."""
+    gc.disable()
+    try:
+        criterion = weakref.ref(bic.search(*correlated(0, 40, 6)).plan.problem.criterion)
+        assert criterion() is None
+    finally:
+        gc.enable()

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from ..criteria.criterion import host_batch_bytes
@@ -27,6 +28,17 @@ class TimeLimitError(Exception):
     """Unwinds a strategy whose time is up."""
 
 
+@dataclass
+class _Deadline:
+    """Apart from the run, so that the workers make no cycle that would keep its data in memory."""
+
+    moment: float
+
+    def check(self) -> None:
+        if time.monotonic() > self.moment:
+            raise TimeLimitError
+
+
 class Run(ExitStack):
     """Leaving it as a context stops the workers."""
 
@@ -35,7 +47,8 @@ class Run(ExitStack):
         super().__init__()
         self.plan, self.state = plan, state
         self.criterion, self.space = plan.problem.criterion, plan.problem.space
-        self.job = Job(self.criterion, self.space, plan.local, self._check_in)
+        self._deadline = _Deadline(time.monotonic() + (plan.options.time_limit or float("inf")))
+        self.job = Job(self.criterion, self.space, plan.local, self._deadline.check)
         """For the work done in this thread."""
         self.batch_bytes = host_batch_bytes(plan.host.worker_memory)
         self.methods: list[str] = []
@@ -47,7 +60,6 @@ class Run(ExitStack):
         """Subsets visited in sizes that are not yet proven."""
         self._executors: dict[Hardware, Executor] = {}
         self._on_progress, self._progress = on_progress, Progress("starting", 0, None)
-        self._deadline = time.monotonic() + (plan.options.time_limit or float("inf"))
 
     def uses(self, method: str) -> None:
         if method not in self.methods:
@@ -65,14 +77,10 @@ class Run(ExitStack):
     def advance(self, progress: Progress | None = None) -> None:
         """Report progress, and stop here if time is up."""
         self.report(progress or self._progress)
-        self._check_in()
+        self._deadline.check()
 
     def lift_time_limit(self) -> None:
-        self._deadline = float("inf")
-
-    def _check_in(self) -> None:
-        if time.monotonic() > self._deadline:
-            raise TimeLimitError
+        self._deadline.moment = float("inf")
 
     def execute(
         self, tasks: Iterable[tuple[Label, Task]], hardware: Hardware
@@ -81,11 +89,12 @@ class Run(ExitStack):
             self.backend = hardware.backend
         if hardware not in self._executors:
             is_own = hardware == self.job.hardware
-            job = self.job if is_own else Job(self.criterion, self.space, hardware, self._check_in)
+            check = self._deadline.check
+            job = self.job if is_own else Job(self.criterion, self.space, hardware, check)
             executor = open_executor(job, self.plan.options.client)
             self._executors[hardware] = self.enter_context(executor)
             # Leaving waits for the workers, so first tell them that their time is up.
-            self.callback(setattr, self, "_deadline", 0.0)
+            self.callback(setattr, self._deadline, "moment", 0.0)
         return self._executors[hardware].run(tasks, self.advance)
 
     def offer(self, subsets: Integers) -> None:
