@@ -108,7 +108,7 @@ def _provenance(result: Selection | None, facts: Mapping[str, object]) -> Iterat
             "SHA-256 of the values used": prepared.checksum,
             "Recipe": json.dumps(as_json(result.recipe), ensure_ascii=False),
             "Shrinkage used": f"{prepared.settings.shrinkage:.6g}",
-            "Backend used": result.plan.hardware,
+            "Backend used": result.plan.hardware if result.backend == "cuda" else result.plan.host,
         }
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "pandas"))
     rows["Versions"] = f"gpu_discrim {__version__}, Python {platform.python_version()}, {libraries}"
