@@ -74,7 +74,7 @@ def _works(folder):
     for name in ("bic", "split", "loo"):
         yield "small", f"200 x 10, {name}", synthetic(10, 200), {"criterion": name}, 30, 0.95
     yield "small", "wdbc, split, by the bound", wdbc, split | {"strategy": "bound"}, 2, 0.95
-    yield "small", "24 columns of wdbc, numpy", narrow, split | {"backend": "numpy"}, 2, 0.95
+    yield "small", "24 columns of wdbc, numpy", narrow, split | {"backend": "numpy"}, 5, 1
     yield "small", "45 x 29, split", noise(45, 29, 1), split, 2, 0.95
 
 

@@ -47,6 +47,13 @@ class ArrayMachine(ArrayArithmetic):
         self.records: list[Value] = []
         self._arguments, self._n_together, self._room = arguments, n_together, capacity
 
+    def where(self, condition: Value, chosen: Value, otherwise: Value) -> Value:
+        """Masks are rare, and looking for one costs a fraction of a selection."""
+        is_whole = getattr(chosen, "shape", None) == getattr(condition, "shape", False)
+        if is_whole and self.xp.count_nonzero(condition) == condition.size:
+            return chosen
+        return super().where(condition, chosen, otherwise)
+
     def stack(self, start: Value, is_busy: Value = False, length: int = 0) -> Memory:
         return self._stack.setdefault(start, {})
 
@@ -92,19 +99,20 @@ class ArrayMachine(ArrayArithmetic):
         return int(self.xp.max(value))
 
     def team_any(self, condition: Value) -> Value:
-        return bool(self.xp.any(condition))
+        # NumPy counts in a fifth of the time that it takes to set up a reduction.
+        return bool(self.xp.count_nonzero(condition))
 
     def team_sum(self, value: Value) -> Value:
         return self.xp.sum(value, axis=0)
 
     def flag(self, flags: Value, condition: Value, bit: int) -> Value:
-        if not self.xp.any(condition):
+        if not self.team_any(condition):
             return flags
         return flags | self.xp.astype(condition, self.xp.int64) << bit
 
     def report(self, condition: Value, record: Values) -> None:
         xp = self.xp
-        if condition is False or not xp.any(condition):
+        if condition is False or not self.team_any(condition):
             return
         fields = [xp.broadcast_to(xp.asarray(field), condition.shape) for field in record]
         self.records.append(xp.stack([field[condition] for field in fields], axis=1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from .chain import Chain, RowState
@@ -26,6 +27,12 @@ class Layout:
     has_ledger: bool = False
     """Under constraints a path keeps what each level has spent, and each column's price."""
 
+    @cached_property
+    def _widths(self) -> tuple[int, int, int]:
+        """A walk on arrays asks for them at every load and store."""
+        own = self.recurrence
+        return own.node_width, own.feature_width, own.pair_width
+
     def ledger_size(self, widest: Value) -> Value:
         return MAX_DEPTH + 2 + widest if self.has_ledger else 0
 
@@ -33,14 +40,16 @@ class Layout:
         return self.recurrence.node_width + which * self.n_row_steps
 
     def feature(self, j: Value) -> Value:
-        own = j * (self.recurrence.feature_width + self.n_row_steps)
-        return self.row_sum(2) + own + (j * (j - 1) >> 1) * self.recurrence.pair_width
+        node_width, feature_width, pair_width = self._widths
+        own = j * (feature_width + self.n_row_steps)
+        return node_width + 2 * self.n_row_steps + own + (j * (j - 1) >> 1) * pair_width
 
     def deviations(self, j: Value) -> Value:
-        return self.feature(j) + self.recurrence.feature_width
+        return self.feature(j) + self._widths[1]
 
     def pair(self, later: Value, earlier: Value) -> Value:
-        return self.deviations(later) + self.n_row_steps + earlier * self.recurrence.pair_width
+        _, feature_width, pair_width = self._widths
+        return self.feature(later) + feature_width + self.n_row_steps + earlier * pair_width
 
     @property
     def unheld_size(self) -> int:
@@ -62,7 +71,7 @@ class State(NamedTuple):
     layout: Layout
 
     def _load(self, start: Value, count: int) -> Values:
-        return tuple(self.memory[start + index] for index in range(count))
+        return tuple([self.memory[start + index] for index in range(count)])
 
     def store(self, start: Value, values: Values) -> None:
         for index, value in enumerate(values):
