@@ -16,6 +16,8 @@ from .recurrences import Recurrence, Refit
 UNIT_ROUNDOFF = 2.0**-24
 # The bounds are of first order. Up to this relative error, the rest is under a tenth of them.
 LARGEST_ERROR, HIGHER_ORDERS = 1 / 64, 1.1
+SHORTENING = 3
+"""How many features fewer a twig has where long ones are too ill-conditioned."""
 
 
 def roundoff(n_steps: int) -> float:

@@ -7,6 +7,8 @@ import gpu_discrim as gd
 from benchmarks.precision import CASES, Trial, ill_conditioned, loses_a_leader
 from gpu_discrim.backends.cpu import CpuBackend
 from gpu_discrim.backends.cuda import CudaBackend
+from gpu_discrim.backends.single_screen import Patience, SingleScreen
+from gpu_discrim.backends.subtree_screen import Roots
 from gpu_discrim.backends.tile_screen import TileFeatures, screen_tile
 from gpu_discrim.scheduling import costs
 from gpu_discrim.scheduling.hardware import choose_hardware
@@ -94,11 +96,61 @@ def test_ill_conditioned_twigs_are_walked_in_double(launches):
 
 def test_a_screen_that_lets_too_much_through_is_tried_ever_less(launches, monkeypatch):
     monkeypatch.setattr(costs, "SECOND_LOOK_NANOSECONDS", 1e9)
+    monkeypatch.setattr(costs, "second_looks_outweigh", lambda *_: False)
     monkeypatch.setattr("gpu_discrim.scheduling.stages.most_work", lambda *_: 256)
     table, options = spectra(1, 60, 15, 1e-4), {"criterion": "split", "strategy": "exhaustive"}
     result = gd.search(*table, backend="cpu", threads=1, **options)
     assert 0 < len(in_single(launches)) < len(launches) / 5
     assert lists(result) == lists(gd.search(*table, backend="numpy", **options))
+
+
+def test_float32_is_not_tried_where_it_would_leave_most_twigs(launches, monkeypatch):
+    monkeypatch.setattr(costs, "SECOND_LOOK_NANOSECONDS", 4e3)
+    gd.search(*spectra(1, 60, 15, 1e-4), criterion="split", strategy="exhaustive", backend="cpu")
+    assert launches
+    assert not in_single(launches)
+
+
+@pytest.mark.parametrize("noise", [3e-2, 1e-2, 3e-3])
+def test_the_share_of_twigs_left_to_float64_is_foreseen(noise):
+    problem = gd.plan(*spectra(0, 120, 21, noise), criterion="split", backend="cpu").problem
+    criterion, patience = problem.criterion, Patience()
+    patience.record(succeeded=False)
+    cpu = choose_hardware("cpu", threads=1).open(0)
+    screen = SingleScreen(
+        criterion.statistic, cpu, problem.space.constraints, criterion.conditioning, patience
+    )
+    free = screen.best_first(np.arange(21)[None, :])
+    roots = Roots(free[:, :0], free, np.array([21]))
+    left = screen.narrow_down(roots, free, np.full((1, 22), 1e9), 1 << 14)
+    share = np.count_nonzero(left.depth) / 2 ** (21 - 9)
+    assert share > 0
+    assert criterion.conditioning.share_left == pytest.approx(share, abs=0.1)
+
+
+@pytest.mark.parametrize("walk", ["tile", "block", "subtree"])
+def test_launches_in_double_are_cut_to_the_backends_limit(walk, launches, monkeypatch):
+    X, y = spectra(0, 80, 130 if walk == "tile" else 17, 1e-4)
+    options = {"criterion": "mahalanobis", "strategy": "exhaustive", "backend": "cpu", "threads": 1}
+    if walk == "tile":
+        options["max_size"] = 2
+    elif walk == "block":
+        options["feature_groups"] = {f"g{j}": [2 * j, 2 * j + 1] for j in range(8)}
+    monkeypatch.setattr(CpuBackend, "capacity", 1 << 14)
+    whole, n_whole = gd.search(X, y, **options), len(launches)
+    monkeypatch.setattr(CpuBackend, "longest_double_nanoseconds", 500 if walk == "block" else 5e3)
+    assert lists(gd.search(X, y, **options)) == lists(whole)
+    assert sum(kernel.walk == walk for kernel, _ in launches[n_whole:]) > 2 * n_whole
+
+
+def test_a_long_launch_keeps_a_few_more_survivors_than_usual(launches, monkeypatch):
+    monkeypatch.setattr(CpuBackend, "screens_in_single", False)
+    table, options = correlated(2, 90, 24), {"criterion": "split", "strategy": "exhaustive"}
+    gd.search(*table, backend="cpu", threads=1, **options)
+    ((_, survivors),) = launches
+    monkeypatch.setattr(CpuBackend, "capacity", len(survivors.rows) // 2)
+    gd.search(*table, backend="cpu", threads=1, **options)
+    assert len(launches) == 2
 
 
 def test_a_table_without_an_inverse_stays_in_double(launches):

@@ -6,13 +6,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..criteria.conditioning import Conditioning
 from ..criteria.statistic import Statistic
 from ..data.constraints import Constraints
-from ..kernels.allowances import ALLOWANCES, roundoff
+from ..kernels.allowances import ALLOWANCES, SHORTENING, roundoff
 from ..utils.arrays import Integers, Reals
 from .base import Backend, in_single
 from .subtree_screen import Roots, SubtreeScreen, in_one_row
 
 _MOST_RECORDS = 1 << 15
-_SHORTENING = 3
 # Finite in float32, and beyond any quality that is screened in it.
 _LARGEST_THRESHOLD = 1e20
 
@@ -47,7 +46,7 @@ class SingleScreen(SubtreeScreen):
     ) -> None:
         super().__init__(statistic, backend, constraints, single=True)
         xp, scales, constant = backend.xp, conditioning.scales, self._constant
-        self._conditioning, self._allowance = conditioning, ALLOWANCES[type(statistic.recurrence)]
+        self.conditioning, self._allowance = conditioning, ALLOWANCES[type(statistic.recurrence)]
         self._patience = patience
         constant |= in_single(xp, statistic.kernel_arguments())
         constant["scales"] = xp.asarray(scales.values)
@@ -61,7 +60,7 @@ class SingleScreen(SubtreeScreen):
 
     def best_first(self, features: Integers) -> Integers:
         """Padded lists of one-column features, in the order that best conditions their twigs."""
-        ranks = np.append(self._conditioning.ranks, self.dataset.n_columns)
+        ranks = np.append(self.conditioning.ranks, self.dataset.n_columns)
         order = np.argsort(ranks[self.dataset.blocks.first_columns(features)], axis=-1)
         return np.take_along_axis(features, order, axis=-1)
 
@@ -70,7 +69,7 @@ class SingleScreen(SubtreeScreen):
         return self._first_double(n_free, depth) + self.layout.stack_size(n_free, n_fixed, n_levels)
 
     def _twig_size(self, n_free: int, depth: int) -> int:
-        usual = self._allowance.twig_size - _SHORTENING * self._patience.has_failed
+        usual = self._allowance.twig_size - SHORTENING * self._patience.has_failed
         # A shallow tree has too few subsets of its first features.
         return min(n_free, usual) if 2 * depth > n_free else n_free
 
@@ -91,10 +90,10 @@ class SingleScreen(SubtreeScreen):
         n_steps, columns = min(twig_size, depth), np.unique(free[:, :twig_size])
         columns = self.dataset.blocks.first_columns(columns[columns < self.dataset.n_features])
         weights = np.zeros(self.dataset.n_columns + 1)
-        weights[columns] = self._conditioning.couplings[np.ix_(columns, columns)].sum(axis=0)
+        weights[columns] = self.conditioning.couplings[np.ix_(columns, columns)].sum(axis=0)
         is_low = np.pad(exact <= self._allowance.lowest_threshold, (0, n_steps))
         is_unsafe = sliding_window_view(is_low, n_steps + 1).any(axis=1)
-        limit = self._conditioning.scales.largest_error / self._allowance.strictness
+        limit = self.conditioning.scales.largest_error / self._allowance.strictness
         limits = np.where(is_unsafe, -1.0, limit)
         arguments |= {
             "single_thresholds": xp.asarray(lowered.astype(np.float32)),
@@ -118,7 +117,7 @@ class SingleScreen(SubtreeScreen):
         padding = self.dataset.n_features
         twigs = records[records[:, 3] == 0]
         twigs[:, 3] = 1
-        fixed = self._decode(roots, np.vstack([twigs, records]))
+        fixed = self._decode(roots, np.vstack([twigs, records[records[:, 3] != 0]]))
         free = np.full(
             (len(fixed), min(twig_size, roots.free.shape[1]) * (len(twigs) > 0)), padding
         )

@@ -215,9 +215,13 @@ class SubtreeScreen:
         chosen = np.zeros((len(records), n_places + 1), dtype=bool)
         depths, positions = records[:, 1].copy(), records[:, 2].copy()
         n_before = _n_before(n_places).T
+        # The depths' ascending rows, one after another, so that one bisection serves all records.
+        keys = (n_before + (np.arange(len(n_before)) << 32)[:, None]).ravel()
         while positions.any():
             # An exhausted position gives place −1, the spare last column.
-            places = np.count_nonzero(n_before[depths] <= positions[:, None], axis=1) - 1
+            places = (
+                np.searchsorted(keys, (depths << 32) + positions, "right") - depths * n_places - 1
+            )
             chosen[np.arange(len(records)), places] = True
             positions -= np.where(places >= 0, n_before[depths, places], 0)
             depths = np.maximum(depths - 1, 0)

@@ -33,7 +33,7 @@ class TileFeatures(NamedTuple):
     outer_limit: Integers
 
 
-def _suits_single(statistic: Statistic, tile: TileFeatures, threshold: float) -> bool:
+def walks_in_single(statistic: Statistic, tile: TileFeatures, threshold: float) -> bool:
     if not tiles_in_single(statistic, tile.stems.shape[1] + 2):
         return False
     lowest = ALLOWANCES[type(statistic.recurrence)].lowest_threshold
@@ -49,7 +49,7 @@ def screen_tile(
 ) -> Survivors:
     """The subsets that might beat `threshold`. `statistic` is on the backend's array library."""
     xp, dataset = backend.xp, statistic.dataset
-    single = backend.screens_in_single and _suits_single(statistic, tile, threshold)
+    single = backend.screens_in_single and walks_in_single(statistic, tile, threshold)
     width = backend.team_width(None, single)
     n_panels = -(-len(tile.outer) // width)
     n_inner, n_outer = len(tile.inner), n_panels * width

@@ -11,7 +11,7 @@ from ..data.dataset import Dataset
 from ..data.outcome import Outcome
 from ..data.prepared import Settings
 from ..utils.arrays import Array, Integers, Portable, Reals
-from .conditioning import suits_single
+from .conditioning import Conditioning, survey
 from .penalties import Penalty
 from .ridge_form import LEAST_DIAGONAL, RidgeForm, diagonal_part
 from .solves import FEWEST_FOR_LAPACK
@@ -21,6 +21,8 @@ from .statistic import Scores, Statistic
 HOST_BATCH_BYTES = 4 << 20
 # Scores this close may agree to ten digits.
 _TIE = 1e-9
+# On a card that is 20 times slower in float64, this share of the twigs doubles a walk's time.
+_LARGEST_SHARE_LEFT = 1 / 20
 
 
 def host_batch_bytes(memory: int) -> int:
@@ -65,8 +67,13 @@ class Criterion(Portable):
         return self.statistic.ridge_form(self.diagonal)
 
     @cached_property
+    def conditioning(self) -> Conditioning | None:
+        return survey(self.statistic)
+
+    @property
     def suits_single(self) -> bool:
-        return suits_single(self.statistic)
+        """Whether a GPU's walk may be planned at the speed of float32."""
+        return self.conditioning is not None and self.conditioning.share_left <= _LARGEST_SHARE_LEFT
 
     @property
     def null_score(self) -> float:

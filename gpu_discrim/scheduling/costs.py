@@ -13,6 +13,7 @@ from ..criteria.conditioning import has_bounds, tiles_in_single
 from ..criteria.ridge_form import RidgeForm
 from ..criteria.solves import FEWEST_FOR_LAPACK
 from ..criteria.statistic import Statistic
+from ..kernels.allowances import ALLOWANCES, SHORTENING
 from ..kernels.class_pairs import ClassPairs
 from ..kernels.tree_task import TreeCosts
 from ..utils.arrays import Array
@@ -46,7 +47,7 @@ SINGLE_SUBTREE_SHARE, SINGLE_TILE_SHARE = 0.6, 0.4
 FEWEST_SINGLE_ROOT_SUBSETS = 1 << 13
 SHORTEST_SINGLE_NANOSECONDS = 3e6
 """A shorter walk does not repay the float32 screen's second launch."""
-SECOND_LOOK_NANOSECONDS = 8e3
+SECOND_LOOK_NANOSECONDS = 4e3
 """The walking that pays for one survivor of float32 to be screened again in float64."""
 
 LEAVES_ON_THE_HOST_SECONDS = 0.5
@@ -101,6 +102,15 @@ def subtree_nanoseconds(statistic: Statistic, n_free: int, depth: int) -> float:
     return share * walk_nanoseconds(statistic) * (1 if depth > n_free // 2 else 2)
 
 
+def second_looks_outweigh(statistic: Statistic, share_left: float) -> bool:
+    """Whether a walk that leaves this share of its short twigs is not worth trying in float32.
+    The share is a sample's, so it gets the benefit of the doubt."""
+    n_subsets = 2 ** (ALLOWANCES[type(statistic.recurrence)].twig_size - SHORTENING)
+    return bool(
+        share_left * SECOND_LOOK_NANOSECONDS > 1.5 * n_subsets * walk_nanoseconds(statistic)
+    )
+
+
 def block_walk_nanoseconds(
     statistic: Statistic, width: Array, n_free: Array, depth: Array
 ) -> Array:
@@ -151,6 +161,12 @@ def ridge_pass_nanoseconds(
 def ridge_suits_a_gpu(form: RidgeForm) -> bool:
     """A pass makes some hundreds of calls, which only a large check can outweigh."""
     return bool(math.prod(form.factor.shape) >= FEWEST_RIDGE_CELLS_FOR_A_GPU)
+
+
+def survivors_worth_keeping(statistic: Statistic, n_columns: int, nanoseconds: float) -> int:
+    """By a launch of that much work, which is repeated if it finds more. Confirming so many
+    subsets of this width costs a quarter as much."""
+    return int(nanoseconds / 4 / solve_nanoseconds(statistic, n_columns))
 
 
 def superset_node_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:

@@ -1,7 +1,8 @@
 """Choose the screen, the precision and the size of launch for each piece of a chunk."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import Protocol
 
@@ -11,8 +12,7 @@ from ..backends.base import Backend, Survivors
 from ..backends.block_screen import BlockScreen
 from ..backends.single_screen import Patience, SingleScreen
 from ..backends.subtree_screen import Roots, SubtreeScreen
-from ..backends.tile_screen import screen_tile
-from ..criteria.conditioning import survey
+from ..backends.tile_screen import screen_tile, walks_in_single
 from ..criteria.criterion import Criterion
 from ..utils.arrays import Array, Integers, Mask, Reals
 from ..utils.combinatorics import unrank
@@ -26,6 +26,8 @@ from .tiles import Tile
 Chunk = Subtree | Tile | Roots
 # Below this, an out-of-memory error is not for the search to cure.
 _LEAST_MEMORY = 1 << 20
+# A launch that is long enough may return this many times the usual number of survivors.
+_MOST_ROOM = 4
 
 
 class Sink(Protocol):
@@ -69,7 +71,7 @@ class Screener:
 
     @cached_property
     def _single_screen(self) -> SingleScreen | None:
-        if (conditioning := survey(self.criterion.statistic)) is None:
+        if (conditioning := self.criterion.conditioning) is None:
             return None
         return SingleScreen(
             self._on_device.statistic,
@@ -132,10 +134,25 @@ class Screener:
         sink.take(self.space.allowed(subsets), final=complete)
         return complete
 
-    def _screen_tile(self, piece: Tile, thresholds: Reals) -> Survivors:
+    def _is_too_long(self, nanoseconds: float) -> bool:
+        """For one launch in float64, which the plan may not have foreseen."""
+        return nanoseconds > self.backend.longest_double_nanoseconds
+
+    def _block_nanoseconds(self, free: Integers, n_free: int, depth: int) -> float:
+        """Roughly, for one subset of these padded lists."""
+        dataset = self.criterion.dataset
+        width = np.median(dataset.blocks.widths[free[free < dataset.n_features]])
+        return float(costs.block_walk_nanoseconds(self.criterion.statistic, width, n_free, depth))
+
+    def _screen_tile(self, piece: Tile, thresholds: Reals) -> Survivors | None:
         tile, statistic = piece.features(self.space), self._on_device.statistic
         n_extra = len(self.criterion.dataset.blocks.columns(tile.fixed)) - len(tile.fixed)
-        threshold = float(thresholds[n_extra, len(tile.fixed) + piece.stem_size + 2])
+        size = piece.stem_size + 2
+        threshold = float(thresholds[n_extra, len(tile.fixed) + size])
+        most_subsets = len(tile.inner) * int(tile.outer_limit.sum())
+        work = most_subsets * costs.tile_nanoseconds(statistic, size)
+        if self._is_too_long(work) and not walks_in_single(statistic, tile, threshold):
+            return None
         return screen_tile(statistic, self.backend, self.space.constraints, tile, threshold)
 
     def _screen_subtree(self, piece: Subtree, thresholds: Reals, sink: Sink) -> Survivors | None:
@@ -145,23 +162,49 @@ class Screener:
         thresholds[:, : max(0, len(fixed) + piece.fewest)] = np.nan
         thresholds[:, len(fixed) + piece.most + 1 :] = np.nan
         if walks_blocks(self.criterion, self.space, piece):
+            each = self._block_nanoseconds(free, piece.n_free, piece.most)
+            if self._is_too_long(piece.work * each):
+                return None
             screen = self._block_screen
             roots = self._roots(piece, fixed, screen.narrowest_first(free), screen, len(free))
             return roots and screen.survivors(roots, thresholds)
         work = piece.work * costs.walk_nanoseconds(self.criterion.statistic)
         singles = free[: len(self.space.singles)]
-        if single := self._single_for(work):
+        single, statistic = self._single_for(work), self.criterion.statistic
+        if single and costs.second_looks_outweigh(statistic, single.conditioning.share_left):
+            single = None
+        if single:
             singles = single.best_first(singles)
             free = np.concatenate([singles, free[len(singles) :]])
         roots = self._roots(piece, fixed, free, single or self._subtree_screen, len(singles))
-        return roots and self._screen_roots(roots, thresholds, single, singles[None, :], work, sink)
+        width = len(fixed) + min(piece.most, (piece.n_free + 1) // 2)
+        with self._room_for(width, work):
+            return roots and self._screen_roots(
+                roots, thresholds, single, singles[None, :], work, sink
+            )
+
+    @contextmanager
+    def _room_for(self, width: int, nanoseconds: float) -> Iterator[None]:
+        """A few survivors too many should not cost a long launch its work."""
+        usual = self.backend.capacity
+        nanoseconds = min(nanoseconds, 1e9 * self.backend.chunk_seconds)
+        worth = costs.survivors_worth_keeping(self.criterion.statistic, width, nanoseconds)
+        self.backend.capacity = max(usual, min(worth, _MOST_ROOM * type(self.backend).capacity))
+        try:
+            yield
+        finally:
+            self.backend.capacity = usual
 
     def _screen_leaves(self, leaves: Roots, thresholds: Reals) -> Survivors | None:
+        statistic, dataset = self.criterion.statistic, self.criterion.dataset
+        n_subsets = leaves.n_subsets(dataset.n_features)
         if self._has_blocks(leaves).any():
+            each = self._block_nanoseconds(leaves.free, leaves.free.shape[1], leaves.depth.max())
+            if self._is_too_long(n_subsets * each):
+                return None
             leaves = leaves._replace(free=self._block_screen.narrowest_first(leaves.free))
             return self._block_screen.survivors(leaves, thresholds)
-        n_subsets = leaves.n_subsets(self.criterion.dataset.n_features)
-        work = n_subsets * costs.walk_nanoseconds(self.criterion.statistic)
+        work = n_subsets * costs.walk_nanoseconds(statistic)
         is_deep = n_subsets >= costs.FEWEST_SINGLE_ROOT_SUBSETS * len(leaves.depth)
         if single := self._single_for(work if is_deep else 0.0):
             leaves = leaves._replace(free=single.best_first(leaves.free))
@@ -185,10 +228,11 @@ class Screener:
         double = self._subtree_screen
         if roots.depth.shape[0] == 0:  # the constraints have ruled them all out
             return double.survivors(roots, thresholds)
-        if single and self._patience.allows():
-            capacity = int(nanoseconds / costs.SECOND_LOOK_NANOSECONDS)
-            left = single.narrow_down(roots, free, thresholds, capacity)
-            self._patience.record(left is not None)
+        if single:
+            left = self._narrow_down(single, roots, free, thresholds, nanoseconds)
+            n_left = left.n_subsets(self.criterion.dataset.n_features) if left else 0
+            if self._is_too_long(n_left * costs.walk_nanoseconds(self.criterion.statistic)):
+                return None
             while left:
                 if (found := double.survivors(left, thresholds)).complete:
                     return found
@@ -199,9 +243,25 @@ class Screener:
                 if not (sink.thresholds() > thresholds).any():
                     break
                 thresholds = np.maximum(thresholds, sink.thresholds())
-        if nanoseconds > self.backend.longest_double_nanoseconds:
-            return None
-        return double.survivors(roots, thresholds)
+        return None if self._is_too_long(nanoseconds) else double.survivors(roots, thresholds)
+
+    def _narrow_down(
+        self,
+        single: SingleScreen,
+        roots: Roots,
+        free: Integers,
+        thresholds: Reals,
+        nanoseconds: float,
+    ) -> Roots | None:
+        """The first failure is tried again at once, as it shortens the twigs."""
+        capacity = int(nanoseconds / costs.SECOND_LOOK_NANOSECONDS)
+        for _ in range(1 if self._patience.has_failed else 2):
+            if self._patience.allows():
+                left = single.narrow_down(roots, free, thresholds, capacity)
+                self._patience.record(left is not None)
+                if left is not None:
+                    return left
+        return None
 
     def _with_fixed(self, fixed: list[int], free: Integers, places: Array) -> Array:
         """Rows of features: `fixed`, then `free` at `places`, where its length is padding."""
