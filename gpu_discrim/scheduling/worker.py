@@ -13,8 +13,7 @@ from ..criteria.ridge_form import RidgeForm
 from ..utils.arrays import Array, Integers, Reals
 from . import costs
 from .leaderboard import OPEN, Entry, Leaderboard
-from .screening import Chunk as Chunk
-from .screening import Screener, Sink
+from .screening import Chunk, Screener, Sink
 from .space import Space
 
 _SLICE_NANOSECONDS = 1e8

@@ -17,8 +17,9 @@ from ..scheduling import costs
 from ..scheduling.executors import Task
 from ..scheduling.hardware import Hardware
 from ..scheduling.leaderboard import Leaderboard
+from ..scheduling.screening import Chunk
 from ..scheduling.stages import cut_stage
-from ..scheduling.worker import Chunk, Worker
+from ..scheduling.worker import Worker
 from ..utils.arrays import Integers, Reals, padded
 from .beam import Beam
 from .run import Progress, Run
