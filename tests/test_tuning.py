@@ -388,3 +388,12 @@ def test_the_command_and_the_estimator_share_the_default(tmp_path):
     flags = ["--log-columns", "m0,m1", "--fit", "fisher", "--size", "2", "--json"]
     recipe = json.loads(invoke_as_typed("search", table, "--label", "y", *flags).stdout)["recipe"]
     assert {"log": ["m0", "m1"], "fit": "fisher", "size": 2}.items() <= recipe.items()
+
+
+@pytest.mark.parametrize("weight", [1e4, 3e4])
+def test_weak_features_are_found_beside_a_dominant_one(weight):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 30))
+    y = weight * X[:, 0] + X[:, -6:].sum(axis=1) + 0.3 * rng.standard_normal(150)
+    result = gd.regress(X, y, backend="numpy", effort=0.01)
+    assert result.best.indices == (0, *range(24, 30))

@@ -19,6 +19,9 @@ from .work import forward_work
 _N_RUNNERS_UP, _N_STEPS_WITH_RUNNERS_UP, _MOST_FOR_ALL_SWAPS = 4, 8, 64
 # Larger subsets go without swaps once a round would fill this many cells.
 _MOST_ROUNDS, _MOST_SWAP_CELLS = 3, 300_000
+# So that no machine's last digits break a tie. Beside a dominant feature, the others may differ in
+# the ninth digit of R².
+_are_tied = partial(np.isclose, rtol=1e-12, atol=0.0)
 
 
 class Subsets(NamedTuple):
@@ -70,7 +73,8 @@ def find_subsets(
         subsets, qualities, is_promising = offloader.run(partial(select, False), *work)
         if space.constraints.is_priced:
             thrifty, others, are_promising = offloader.run(partial(select, True), *work)
-            subsets = subsets.replaced(others > qualities, thrifty, len(is_promising) - 1)
+            is_better = (others > qualities) & ~_are_tied(others, qualities)
+            subsets = subsets.replaced(is_better, thrifty, len(is_promising) - 1)
             is_promising |= are_promising
         if swaps:
             _swap(criterion, space, subsets, is_promising)
@@ -124,12 +128,14 @@ def _select_forward(
         if constraints.binds:
             is_open &= constraints.additions(blocks.heads[np.hstack(taken)], features)
         is_full = np.asarray(~is_open.any(axis=1))
-        # Rounded, so that no machine's last digits break a tie.
-        merits = np.where(is_open & ~np.isnan(merits), merits, -np.inf).astype(np.float32)
-        leaders = merits.argmax(axis=1)
+        merits = np.where(is_open & ~np.isnan(merits), merits, -np.inf)
+        best = merits.max(axis=1, keepdims=True)
+        # Rounded, for the ties among runners-up.
+        lags = np.where(_are_tied(merits, best), 0.0, best - merits).astype(np.float32)
+        leaders = lags.argmin(axis=1)
         if step < _N_STEPS_WITH_RUNNERS_UP and blocks.n_columns > _MOST_FOR_ALL_SWAPS:
             count = min(_N_RUNNERS_UP + 1, len(features))
-            is_promising[choices[np.argpartition(-merits, count - 1)[:, :count], 0]] = True
+            is_promising[choices[np.argpartition(lags, count - 1)[:, :count], 0]] = True
         are_valid.append(is_full | (merits[batch, leaders] > -np.inf))
         is_open[batch, leaders] = False
         chosen = choices[leaders, : widths[leaders].max()]
@@ -143,11 +149,7 @@ def _select_forward(
     is_promising[path] = True
     n_held = np.count_nonzero(columns < blocks.n_columns, axis=1)
     reached = np.where(is_valid, np.array(np.broadcast_arrays(*qualities))[steps], -np.inf).ravel()
-    return (
-        Subsets(columns, np.tile(shrinkages, len(sizes)), n_held),
-        reached.astype(np.float32),
-        is_promising,
-    )
+    return Subsets(columns, np.tile(shrinkages, len(sizes)), n_held), reached, is_promising
 
 
 def _swap(criterion: Criterion, space: Space, subsets: Subsets, is_promising: Mask) -> None:

@@ -293,10 +293,8 @@ class _Tuner:
         prepared = self._prepare(self.sample, grid.logs[choice.log])
         criterion, space, _ = self._pose(prepared, self.trials.criterion)
         sizes, shrinkages = np.array([choice.size]), grid.shrinkages[[choice.shrinkage]]
-        columns = find_subsets(criterion, space, sizes, shrinkages, self.trials.offloader).columns[
-            0
-        ]
-        blocks = criterion.dataset.blocks
+        subsets = find_subsets(criterion, space, sizes, shrinkages, self.trials.offloader)
+        columns, blocks = subsets.columns[0], criterion.dataset.blocks
         return max(self.smallest, int(np.count_nonzero(blocks.heads[columns] < blocks.n_features)))
 
     def _logged_columns(self) -> bool | list[str]:
