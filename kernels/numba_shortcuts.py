@@ -22,7 +22,9 @@ class LeanCache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            loaded = self._load_overload(signature, context)
+            # Processes that save different signatures at once may give them one file.
+            return loaded if loaded and loaded.signature.args == tuple(signature) else None
 
 
 class _HelperLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]

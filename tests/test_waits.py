@@ -5,11 +5,14 @@ import subprocess
 import sys
 import weakref
 
+import numba
 import numpy as np
 import pytest
 
 import gpu_discrim as gd
 from gpu_discrim.backends import cuda
+from gpu_discrim.kernels import numba_route
+from gpu_discrim.kernels.marks import allocates_nothing
 from gpu_discrim.scheduling import costs, plan
 
 from . import bic
@@ -112,3 +115,19 @@ def test_a_search_frees_its_data_without_the_collector():
         assert criterion() is None
     finally:
         gc.enable()
+
+
+@allocates_nothing
+def limited(value, limit):
+    if limit is None:
+        return value
+    return min(value, limit)
+
+
+def test_code_that_was_cached_for_other_arguments_is_not_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    compiled = numba_route._compile_function.__wrapped__(limited)
+    assert (compiled(5, None), compiled(5, 2)) == (5, 2)
+    without, with_limit = sorted(tmp_path.rglob("*.nbc"))
+    with_limit.write_bytes(without.read_bytes())
+    assert numba_route._compile_function.__wrapped__(limited)(5, 2) == 2
