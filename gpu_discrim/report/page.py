@@ -18,6 +18,7 @@ from ..assessment.evaluation import Evaluation
 from ..assessment.result import Assessed
 from ..data.spectrum import Spectrum
 from ..models.equation import Equation
+from ..scheduling.plan import Plan
 from ..scheduling.recipes import as_json
 from ..selection.result import SearchResult, Selection
 from ..utils.html import text, to_html
@@ -97,6 +98,13 @@ def _picture(draw: Callable[[Axes], Axes]) -> str:
     return f'<img alt="{text(axes.get_title())}" src="{source}">\n'
 
 
+def _hardware_used(plan: Plan, backend: str) -> str:
+    if backend != "cuda":
+        return str(plan.host)
+    hardware = plan.hardware
+    return str(hardware) if hardware.devices else f"{hardware}, and a GPU for tuning"
+
+
 def _provenance(result: Selection | None, facts: Mapping[str, object]) -> Iterator[Block]:
     rows = dict(facts)
     if result is not None and result.plan is not None:
@@ -108,7 +116,7 @@ def _provenance(result: Selection | None, facts: Mapping[str, object]) -> Iterat
             "SHA-256 of the values used": prepared.checksum,
             "Recipe": json.dumps(as_json(result.recipe), ensure_ascii=False),
             "Shrinkage used": f"{prepared.settings.shrinkage:.6g}",
-            "Backend used": result.plan.hardware if result.backend == "cuda" else result.plan.host,
+            "Backend used": _hardware_used(result.plan, result.backend),
         }
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "pandas"))
     rows["Versions"] = f"gpu_discrim {__version__}, Python {platform.python_version()}, {libraries}"

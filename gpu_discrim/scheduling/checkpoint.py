@@ -169,7 +169,7 @@ class Checkpoint:
         if document.pop("sha256", None) != _digest(_to_json(document).encode()):
             raise self._refusal("is damaged: its checksum does not match")
         if self.tuning is None and document.get("tuning"):
-            self.tuning = Tuning(**document["tuning"])
+            self.tuning = Tuning(**document["tuning"])._replace(used_a_gpu=False)
         return document
 
     def _read(self, problem: Problem) -> Any:
