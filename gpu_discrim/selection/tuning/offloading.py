@@ -7,6 +7,7 @@ from typing import TypeVar
 from ...backends.base import Backend
 from ...backends.numpy_backend import NumpyBackend
 from ...options import Options
+from ...scheduling import costs
 from ...scheduling.hardware import HOST_WORKER_MEMORY, choose_hardware
 
 Found = TypeVar("Found")
@@ -29,16 +30,19 @@ class Offloader:
         self._options, self._host = options, NumpyBackend(HOST_WORKER_MEMORY)
         self._offered_seconds, self.used_a_gpu = 0.0, False
         self._gpu: Backend | None = None
+        # A cluster's devices are on other machines.
+        self._is_settled = options.client is not None
         self._look_for_a_gpu()
 
     def _look_for_a_gpu(self) -> None:
         """`auto` opens one once the work that suits it has come to what opening it takes."""
         options = self._options
-        # A cluster's devices are on other machines.
-        if self._gpu is None and options.client is None:
+        if not self._is_settled:
             given = options.backend, 1, options.memory_bytes, options.devices
             hardware = choose_hardware(*given, self._offered_seconds, compiles=False)
             self._gpu = hardware.open(0) if hardware.devices else None
+            has_tried = self._offered_seconds >= costs.GPU_START_SECONDS
+            self._is_settled = has_tried or self._gpu is not None
 
     def run(self, job: Callable[[Backend], Found], nanoseconds: float, n_calls: int) -> Found:
         """`job` would take the host `nanoseconds`, and a GPU `n_calls` array operations."""
