@@ -4,10 +4,22 @@ import numpy as np
 import pytest
 
 import gpu_discrim as gd
+from gpu_discrim.backends.cuda import CudaBackend
 from gpu_discrim.scheduling import costs
 from gpu_discrim.selection.tuning import offloading, trials, tuner
 
 from .tables import correlated, with_categories
+
+
+def with_other_last_digits(download):
+    """The stand-in computes with NumPy, so it would break every tie as the host does."""
+    rng = np.random.default_rng(0)
+
+    def jittered(backend, array):
+        found = download(backend, array)
+        return found * rng.normal(1, 4e-16, found.shape) if found.dtype == float else found
+
+    return jittered
 
 
 @pytest.fixture(params=["emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -15,6 +27,7 @@ def gpu(request, monkeypatch):
     """It takes every batch, however small."""
     if request.param == "emulated":
         request.getfixturevalue("emulate")()
+        monkeypatch.setattr(CudaBackend, "download", with_other_last_digits(CudaBackend.download))
     monkeypatch.setattr(offloading, "_CALL_NANOSECONDS", 0)
     monkeypatch.setattr(trials, "_ENOUGH_HELD_OUT", 20)
     monkeypatch.setattr(tuner, "SIZES", (0, 1, 2, 4))
@@ -79,5 +92,25 @@ def test_what_does_not_fit_on_the_device_stays_on_the_host(emulate, monkeypatch)
 
     emulate()
     monkeypatch.setattr(offloading, "_CALL_NANOSECONDS", 0)
-    monkeypatch.setattr("gpu_discrim.backends.cuda.CudaBackend.download", staticmethod(refuse))
+    monkeypatch.setattr(CudaBackend, "download", staticmethod(refuse))
     assert gd.plan(X, Y, backend="cuda").tuning == gd.plan(X, Y, backend="cpu").tuning
+
+
+def test_a_gpu_that_fails_to_open_is_tried_once(emulate, monkeypatch):
+    def fail(number):
+        tried.append(number)
+        raise RuntimeError("libcublas is missing")
+
+    tried = []
+    emulate()
+    monkeypatch.setattr(offloading, "_CALL_NANOSECONDS", 0)
+    monkeypatch.setattr(costs, "GPU_START_SECONDS", 1e-9)
+    monkeypatch.setattr("gpu_discrim.backends.cuda.open_device", fail)
+    assert not gd.plan(X, Y).tuning.used_a_gpu
+    assert tried == [0]
+
+
+def test_a_search_that_resumes_on_the_host_claims_no_gpu(gpu, tmp_path):
+    options = {"checkpoint": tmp_path / "state", "strategy": "beam"}
+    assert gd.search(X, Y, backend="cuda", **options).backend == "cuda"
+    assert gd.search(X, Y, backend="cpu", **options).backend == "cpu"

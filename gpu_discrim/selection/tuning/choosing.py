@@ -21,6 +21,8 @@ _PRICE, _REBATE_ROWS, _LOWEST_PRICE = 0.0029, 0.3, -0.003
 _TARGET_PRICE, _TARGET_TEMPERATURE = 1.5, 1.0
 # Two normal classes get their loss so near the least at a distance of about 8.
 _NEARLY_LEAST = 1.1
+# Recipes tie wherever they make the same predictions, and no machine's last digits may decide.
+_DECIMALS = 6
 
 
 class Shape(NamedTuple):
@@ -51,11 +53,11 @@ class Choice(NamedTuple):
 
 def choose(judged: Judged, grid: Grid, shape: Shape, largest: int) -> Choice:
     weights = _weights(judged.losses, grid, shape)
-    log = int(weights.sum(axis=(1, 2, 3)).argmax())
-    form = int(weights[log].sum(axis=(1, 2)).argmax())
+    log = int(weights.sum(axis=(1, 2, 3)).round(_DECIMALS).argmax())
+    form = int(weights[log].sum(axis=(1, 2)).round(_DECIMALS).argmax())
     own = weights[log, form] / weights[log, form].sum()
     places = np.arange(len(grid.shrinkages))
-    centre = own.sum(axis=0) @ places
+    centre = round(own.sum(axis=0) @ places, _DECIMALS)
     # With rows to spare, even a little shrinkage would buy near-copies of the best feature.
     if shape.is_tall and own[:, 0].sum() > own.sum(axis=0).max() / 2:
         centre, own = 0, own * (places == 0) / own[:, 0].sum()
