@@ -40,6 +40,7 @@ SECTIONS = {
         rules,
         bands,
         features.features,
+        features.scaling,
         features.starts,
         whole_machine.cluster,
     )

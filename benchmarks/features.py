@@ -26,9 +26,15 @@ def _table(n_rows, n_columns, n_classes=2, kind="plain"):
     if kind == "spectra":
         peaks = np.exp(-(((np.linspace(0, 1, n_columns) - generator.random((6, 1))) / 0.2) ** 2))
         X = X[:, :6] @ peaks + 1e-3 * X
+    if kind == "near-copies":
+        X[:, -4:] = X[:, :4] + 1e-3 * X[:, -4:]
+    if kind == "groups":
+        y, X = y[np.arange(n_rows) // 3], X[np.arange(n_rows) // 3] + 0.3 * X[::-1]
     frame = pd.DataFrame(1 * (X > 0.5) if kind == "ties" else X.round(6)).add_prefix("c")
     for name in frame.columns[::3] if kind == "categories" else ():
         frame[name] = pd.qcut(frame[name], 4, labels=list("pqrs")).astype(str)
+    if kind == "groups":
+        frame["patient_id"] = [f"P{row // 3}" for row in range(n_rows)]
     return frame, y
 
 
@@ -38,6 +44,10 @@ _CASES = [
     ("search", (1_000_000, 24, 10), {}),
     ("search", (150, 20_000, 4), {}),
     ("search", (400, 45, 10), {}),
+    ("search", (2000, 80, 20), {}),
+    ("search", (350, 48, 2, "near-copies"), {}),
+    ("search", (240, 500, 2, "groups"), {}),
+    ("search", (120, 16, 2, "groups"), {"criterion": "loo"}),
     ("search", (120, 400, 2, "spectra"), {}),
     ("search", (300, 28, 2, "spectra"), {"criterion": "split"}),
     ("search", (60, 22, 2, "ties"), {"criterion": "loo-error"}),
@@ -96,6 +106,8 @@ def features(folder):
         _row(
             "predict 300,000 x 8", _once(partial(rule.predict, X)), _process("predict", model, path)
         )
+        seconds = _once(partial(gd.validate, rule, X, y))
+        _row("validate 300,000 x 8", seconds, _process("validate", model, path, "--label", "y"))
         for name in ("gap", "usefulness"):
             seconds = _once(partial(getattr(gd.diagnostics, name), X, y))
             _row(f"{name} 300,000 x 8", seconds, _process(name, path, "--label", "y"))
@@ -109,6 +121,23 @@ def features(folder):
         _row("sample-size, 25 features", seconds, _process("sample-size", *flags))
         seconds = _process("search", path, "--label", "y", "--report", Path(scratch, "report.html"))
         report("search 2,000 x 12 --report", "", f"command {seconds:.1f} s")
+
+
+def scaling(folder):
+    """Ten times the rows, columns or classes, under the default options."""
+    for command in ("search", "assess"):
+        for small, large in (
+            ((20_000, 20, 2), (200_000, 20, 2)),
+            ((80, 1000, 2), (80, 10_000, 2)),
+            ((2000, 30, 2), (2000, 30, 20)),
+        ):
+            function = partial(getattr(gd, command), threads=1)
+            before, after = (
+                timed(partial(function, *_table(*own)), 1)[0] for own in (small, large)
+            )
+            work = "{} {:,} x {:,}, {} classes".format(command, *large)
+            baseline = "{:,} x {:,}, {} classes: {:.2f} s".format(*small, before)
+            report(work, f"{after:.2f} s, {after / before:.1f}x", baseline)
 
 
 def starts(folder):

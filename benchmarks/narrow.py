@@ -7,19 +7,11 @@ import numpy as np
 
 from gpu_discrim.strategies import proofs
 
-from . import peers
 from .measuring import report, timed
 from .one_thread import beside_leaps, search
 from .tables import load, synthetic
 
-# lmSubsets' recorded seconds, from a run in which leaps took this long on ionosphere.
-_LEAPS_ON_IONOSPHERE = 0.53
-_LMSUBSETS = {
-    None: {"wdbc": 0.035, "ionosphere": 0.027, "syn40": 0.60, "syn60": 9.3},
-    10: {"syn50": 0.76, "syn60": 2.7, "syn80": 17.5, "sonar": 52.8},
-}
-# From another run, beside release 0.1.0: table, columns, criterion, lmSubsets' seconds, and the
-# speed against it that is the target.
+# Table, columns, criterion, lmSubsets' recorded seconds, and the wanted speed against it.
 _RECORDED = (
     ("wdbc", 30, "mahalanobis", 0.027, None),
     ("sonar", 45, "mahalanobis", 1.76, 4),
@@ -34,35 +26,21 @@ prove = partial(search, strategy="bound", top=1)
 
 
 def bound(folder):
-    ionosphere, scale = load("ionosphere", folder), None
-    if ionosphere and peers.has_leaps():
-        scale = peers.leaps(*ionosphere, 34)[0] / _LEAPS_ON_IONOSPHERE
-        print(
-            f"lmSubsets was not run. Its recorded times are scaled by {scale:.2f}, as leaps' are."
-        )
-    for max_size, recorded in _LMSUBSETS.items():
-        for name, theirs in recorded.items():
-            work = f"{name}, best of {'sizes <= 10' if max_size else 'every size'}"
-            if (table := load(name, folder)) is None:
-                report(work, "no such table")
-                continue
-            options = {
-                "criterion": "mahalanobis",
-                "strategy": "bound",
-                "top": 1,
-                "max_size": max_size,
-            }
-            seconds, result = timed(partial(search, *table, **options), 20 if theirs < 0.1 else 2)
-            baseline = beside_leaps(table, result, max_size or table[0].shape[1])
-            if scale is None:
-                report(work, f"{seconds:.4f} s", baseline)
-            else:
-                ours = f"{seconds:.4f} s, {scale * theirs / seconds:.1f}x"
-                target = f"<= {scale * theirs / 2:.3g} s (2x)"
-                report(work, ours, baseline, target, seconds <= scale * theirs / 2)
-    if (sonar := load("sonar", folder)) and peers.has_leaps():
-        seconds, result = timed(partial(search, *sonar, **options | {"max_size": 7}))
-        report("sonar, best of sizes <= 7", f"{seconds:.4f} s", beside_leaps(sonar, result, 7))
+    for name, max_size in (
+        ("wdbc", None),
+        ("ionosphere", None),
+        ("sonar", 7),
+        ("syn40", None),
+        ("syn60", None),
+        ("syn80", 10),
+        ("sonar", 10),
+    ):
+        work = f"{name}, best of {f'sizes <= {max_size}' if max_size else 'every size'}"
+        if (table := load(name, folder)) is None:
+            report(work, "no such table")
+            continue
+        seconds, result = timed(partial(prove, *table, criterion="mahalanobis", max_size=max_size))
+        report(work, f"{seconds:.4f} s", beside_leaps(table, result, max_size or table[0].shape[1]))
 
 
 def narrow(folder):
