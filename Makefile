@@ -1,12 +1,16 @@
 PYTHON ?= python3
 
-.PHONY: demo test benchmark gpu-check
+.PHONY: demo docs test benchmark gpu-check
 
 demo: .venv/.base
 	.venv/bin/gpu-discrim search examples/breast_cancer.csv --label diagnosis \
 		--criterion split --strategy exhaustive
 
-test: .venv/.dev
+# Strict: a broken link or anchor fails. The site is in site/.
+docs: .venv/.docs
+	.venv/bin/zensical build --strict --clean
+
+test: .venv/.dev docs
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy gpu_discrim
@@ -28,6 +32,10 @@ gpu-check:
 	.venv/bin/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+.venv/.docs: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable '.[docs]'
 	touch $@ .venv/.base
+
+.venv/.dev: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable '.[dev,docs]'
+	touch $@ .venv/.base .venv/.docs

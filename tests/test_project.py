@@ -2,6 +2,8 @@
 
 import os
 import re
+import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,6 +11,10 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+import gpu_discrim as gd
+from gpu_discrim.cli import app
 
 ROOT = Path(__file__).parents[1]
 
@@ -55,10 +61,11 @@ def test_the_wheel_ships_every_module_and_runs_from_elsewhere(tmp_path, example)
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("1-marker-panel", "proven: True, subsets: 1,073,741,823"),
+        ("1-marker-panel", "7 features, proven: True"),
         ("2-sarychev", "image/png"),
         ("3-wide-data", "('x77', 'x1500') exact: False"),
         ("4-backends", "identical answers: True"),
+        ("5-spectral-bands", "chosen for the sensor: ('nm2250', 'nm2300', 'nm2350')"),
     ],
 )
 def test_the_notebooks_run(name, expected, monkeypatch):
@@ -72,27 +79,96 @@ def test_the_notebooks_run(name, expected, monkeypatch):
     assert expected in nbformat.writes(notebook)
 
 
-def parted(text):
-    parts = re.split(r"(\d+\.?\d*(?:e[-+]?\d+)?)", text)
-    return [own.split() for own in parts[::2]], list(map(float, parts[1::2]))
+PAGES = {
+    page.name: page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
+}
+NUMBER = r"\d+\.?\d*(?:e[-+]?\d+)?"
 
 
-PAGES = [
-    page
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
-    if "```python" in page.read_text("utf-8")
-]
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[name], re.DOTALL)
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_the_python_examples_print_what_the_page_shows(page, monkeypatch, tmp_path, capsys):
-    """In an example, the lines that start with `# >` are its output, with long numbers rounded."""
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
+def tokens(text):
+    """Words and numbers, however the lines are wrapped."""
+    parts = re.split(f"({NUMBER})", text)
+    return [
+        token
+        for place, part in enumerate(parts)
+        for token in ([float(part)] if place % 2 else part.split())
+    ]
+
+
+def shows(shown, printed):
+    """Whether the page has what was printed, with numbers rounded and `...` for what it skips."""
+    printed, starts = tokens(printed), [0]
+    for excerpt in shown.split("..."):
+        wanted = pytest.approx(tokens(excerpt), rel=2e-3, abs=1e-9)
+        length = len(wanted.expected)
+        ends = [start + length for start in starts if printed[start : start + length] == wanted]
+        if not ends:
+            return False
+        starts = range(ends[0], len(printed) + 1)
+    return len(printed) in ends
+
+
+@pytest.mark.parametrize(
+    ("shown", "holds"),
+    [
+        ("error 0.1235 of\n7 rows", True),
+        ("... 0.1235 ... rows", True),
+        ("error 0.13 ...", False),
+        ("error 0.1235", False),
+        ("0.1235 ...", False),
+        ("... rows ... error ...", False),
+    ],
+)
+def test_an_excerpt_must_match_in_order_and_mark_its_gaps(shown, holds):
+    assert shows(shown, "error 0.123456 of 7 rows") == holds
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clone")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    runpy.run_path(folder / "examples" / "make_tables.py", run_name="__main__")
+    return folder
+
+
+@pytest.mark.parametrize("name", sorted(name for name in PAGES if blocks(name, "python")))
+def test_the_python_examples_print_what_the_page_shows(name, clone, monkeypatch, capsys):
+    """In an example, the lines that start with `# >` are its output."""
+    monkeypatch.chdir(clone)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+    for block in blocks(name, "python"):
         exec(block, names)
-        shown = " ".join(re.findall(r"^# >(.*)", block, re.MULTILINE))
-        (words, numbers), expected = parted(capsys.readouterr().out), parted(shown)
-        assert (words, numbers) == (expected[0], pytest.approx(expected[1], rel=2e-3, abs=1e-9))
+        printed = capsys.readouterr().out
+        assert shows(" ".join(re.findall(r"^# >(.*)", block, re.MULTILINE)), printed), printed
+
+
+@pytest.mark.parametrize("name", sorted(name for name in PAGES if blocks(name, "console")))
+def test_the_commands_print_what_the_page_shows(name, clone, monkeypatch):
+    """A block without a command goes on with the output of the one before."""
+    monkeypatch.chdir(clone)
+    session = "".join(blocks(name, "console")).replace("\\\n", "")
+    before, *runs = re.split(r"^\$ gpu-discrim ", session, flags=re.MULTILINE)
+    assert not before
+    for run in runs:
+        command, shown = run.split("\n", 1)
+        result = CliRunner().invoke(app, shlex.split(command), env={"COLUMNS": "80"})
+        assert result.exit_code == 0, result.output
+        assert shows(shown, result.output), result.output
+
+
+def test_the_readme_links_to_every_page_and_to_nothing_absent():
+    targets = set(re.findall(r"\]\(([^)#]+)", PAGES["README.md"]))
+    assert all((ROOT / target).exists() for target in targets)
+    assert {Path(target).name for target in targets} >= set(PAGES) - {"index.md"}
+
+
+def test_the_reference_has_every_public_name():
+    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/reference/*.md"))
+    entries = {path.split(".")[-1] for path in re.findall(r"^::: (.*)", pages, re.MULTILINE)}
+    # `rules` and `diagnostics` are rendered whole, from their own `__all__`.
+    assert entries >= {*gd.__all__, *gd.theory.__all__} - {"theory", *gd.rules.__all__}
