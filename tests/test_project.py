@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -89,13 +90,13 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", PAGES[name], re.DOTALL)
 
 
-def tokens(text):
+def tokens(text, as_number=float):
     """Words and numbers, however the lines are wrapped."""
     parts = re.split(f"({NUMBER})", text)
     return [
         token
         for place, part in enumerate(parts)
-        for token in ([float(part)] if place % 2 else part.split())
+        for token in ([as_number(float(part))] if place % 2 else part.split())
     ]
 
 
@@ -103,8 +104,8 @@ def shows(shown, printed):
     """Whether the page has what was printed, with numbers rounded and `...` for what it skips."""
     printed, starts = tokens(printed), [0]
     for excerpt in shown.split("..."):
-        wanted = pytest.approx(tokens(excerpt), rel=2e-3, abs=1e-9)
-        length = len(wanted.expected)
+        wanted = tokens(excerpt, partial(pytest.approx, rel=2e-3, abs=1e-9))
+        length = len(wanted)
         ends = [start + length for start in starts if printed[start : start + length] == wanted]
         if not ends:
             return False
