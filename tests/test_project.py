@@ -64,7 +64,7 @@ def test_the_wheel_ships_every_module_and_runs_from_elsewhere(tmp_path, example)
     [
         ("1-marker-panel", "7 features, proven: True"),
         ("2-sarychev", "image/png"),
-        ("3-wide-data", "('x77', 'x1500') exact: False"),
+        ("3-wide-data", "('x77', 'x1500') proven: True"),
         ("4-backends", "identical answers: True"),
         ("5-spectral-bands", "chosen for the sensor: ('nm2250', 'nm2300', 'nm2350')"),
     ],

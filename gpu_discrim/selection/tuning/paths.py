@@ -1,6 +1,6 @@
 """Good subsets of many sizes under several shrinkages, by forward selection and swaps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ...criteria.criterion import Criterion
 from ...criteria.elimination import Elimination
 from ...data.target import Target
 from ...scheduling.space import Space
-from ...utils.arrays import Integers, Mask, Reals
+from ...utils.arrays import Integers, Mask, Reals, padded
 from .offloading import HOST_BATCH_CELLS, Offloader
 from .work import forward_work
 
@@ -65,20 +65,41 @@ def find_subsets(
     offloader: Offloader,
     check_in: Callable[[], None] = lambda: None,
     swaps: bool = True,
+    start: Sequence[str] = (),
 ) -> Subsets:
-    """`criterion` is unshrunk. A size that the allowed features cannot fill gets fewer."""
+    """`criterion` is unshrunk. A size that the allowed features cannot fill gets fewer.
+
+    A further pass goes by gain for the price if there is a budget, and another begins with the
+    features named in `start`. Each size takes the best of them.
+    """
     select = partial(_select_forward, criterion, space, sizes, shrinkages, check_in)
     work = forward_work(criterion.statistic, len(shrinkages), int(sizes[-1]))
+    passes = [partial(select, True, ())] * space.constraints.is_priced
+    passes += [partial(select, False, start)] * bool(start)
     with np.errstate(all="ignore"):
-        subsets, qualities, is_promising = offloader.run(partial(select, False), *work)
-        if space.constraints.is_priced:
-            thrifty, others, are_promising = offloader.run(partial(select, True), *work)
-            is_better = (others > qualities) & ~_are_tied(others, qualities)
-            subsets = subsets.replaced(is_better, thrifty, len(is_promising) - 1)
-            is_promising |= are_promising
+        subsets, qualities, is_promising = offloader.run(partial(select, False, ()), *work)
+        for job in passes:
+            others, reached, are_promising = offloader.run(job, *work)
+            is_better = (reached > qualities) & ~_are_tied(reached, qualities)
+            subsets = subsets.replaced(is_better, others, len(is_promising) - 1)
+            qualities, is_promising = np.maximum(qualities, reached), is_promising | are_promising
         if swaps:
             _swap(criterion, space, subsets, is_promising)
     return subsets
+
+
+def best_forward_score(
+    criterion: Criterion, space: Space, sizes: Integers, offloader: Offloader
+) -> float:
+    """Among the subsets that `find_subsets` gives without shrinkage."""
+    subsets, blocks = (
+        find_subsets(criterion, space, sizes, np.zeros(1), offloader),
+        criterion.dataset.blocks,
+    )
+    found = [blocks.owners(own[:width]) for own, width in zip(*subsets[::2], strict=True) if width]
+    return (
+        float(criterion.score(padded(found, blocks.n_features)).values.max()) if found else -np.inf
+    )
 
 
 def _select_forward(
@@ -88,10 +109,10 @@ def _select_forward(
     shrinkages: Reals,
     check_in: Callable[[], None],
     is_thrifty: bool,
+    start: Sequence[str],
     backend: Backend,
 ) -> tuple[Subsets, Reals, Mask]:
-    """Also gives their qualities, and marks the columns that are worth a swap. A thrifty pass goes
-    by gain for the price."""
+    """Also gives their qualities, and marks the columns that are worth a swap."""
     constraints = space.constraints
     blocks, batch = criterion.dataset.blocks, np.arange(len(shrinkages))
     included, features = blocks.columns(space.included), np.append(space.singles, space.blocks)
@@ -113,6 +134,10 @@ def _select_forward(
     are_valid = [~np.isnan(qualities[0])]
     is_open, widths = np.ones((len(batch), len(features)), bool), blocks.widths[features]
     is_promising = np.full(blocks.n_columns + 1, blocks.n_columns <= _MOST_FOR_ALL_SWAPS)
+    is_start = np.isin(
+        features,
+        criterion.dataset.names.find([own for own in start if own in criterion.dataset.names]),
+    )
     for step in range(n_steps):
         check_in()
         merits = gains = download(state.additions())[:, choices[: len(space.singles), 0]]
@@ -128,7 +153,8 @@ def _select_forward(
         if constraints.binds:
             is_open &= constraints.additions(blocks.heads[np.hstack(taken)], features)
         is_full = np.asarray(~is_open.any(axis=1))
-        merits = np.where(is_open & ~np.isnan(merits), merits, -np.inf)
+        can_enter = is_open & is_start if step < len(start) else is_open
+        merits = np.where(can_enter & ~np.isnan(merits), merits, -np.inf)
         best = merits.max(axis=1, keepdims=True)
         # Rounded, for the ties among runners-up.
         lags = np.where(_are_tied(merits, best), 0.0, best - merits).astype(np.float32)

@@ -96,6 +96,8 @@ class Trials:
         self.included = sample.table.names.find(options.include)
         self.deadline, self.was_cut_short = deadline, False
         self.offloader = Offloader(options)
+        self.start: tuple[str, ...] = ()
+        """Features that each fold also tries as its first."""
 
     def check_in(self) -> None:
         if time.monotonic() > self.deadline:
@@ -149,6 +151,7 @@ class Trials:
                     self.offloader,
                     self.check_in,
                     swaps,
+                    self.start,
                 )
                 forecaster = Forecaster(
                     criterion.statistic, held[:, columns], subsets, self.offloader

@@ -23,7 +23,8 @@ from ...utils.wording import option_text
 from .choosing import Choice, Shape, choose
 from .forecasts import Form
 from .judging import Judged
-from .paths import find_subsets
+from .pairs import hidden_pair
+from .paths import best_forward_score, find_subsets
 from .trials import Grid, Posed, Trials, pose_quickly, tuning_rows
 
 SHRINKAGES, POOLINGS = (0.0, 0.03, 0.15, 0.4, 0.7, 0.9), (0.1, 0.5, 0.9)
@@ -91,6 +92,7 @@ class _Tuner:
         outcome, n_features = self.sample.outcome, len(space.free) + len(space.included)
         self.n_classes = len(outcome.classes) if isinstance(outcome, Classes) else 0
         self.shape = Shape(self.bic.penalty.n_rows, n_features, not self.n_classes)
+        self.bic_margin = _BIC_MARGIN_ROWS / self.shape.n_rows
         self.smallest = max(options.size or options.min_size, len(self.included))
         most = min(space.sizes.stop - 1, len(outcome.values) // 2 + len(self.included))
         self.largest = max(self.smallest, min(options.size or options.max_size or most, most))
@@ -145,6 +147,9 @@ class _Tuner:
         if self._has_a_separator():
             return _untuned(self.whole, self.options, [])
         grid, trials = self._grid(), self.trials
+        # On a narrower table, forward selection comes to every feature.
+        if self.shape.n_features > grid.sizes[-1] >= len(self.included) + 2:
+            trials.start = hidden_pair(self._for_a_test(self.sample), trials, self.bic_margin)
         if not self.shape.n_features or (judged := trials.judge(grid)) is None:
             cause = "The time limit came first" if trials.was_cut_short else "No fold can be fitted"
             return _untuned(self.whole, self.options, [f"Nothing was tuned. {cause}."])
@@ -161,7 +166,9 @@ class _Tuner:
             grid, judged, choice = wider, again, self._choose(again, wider)
         needed = _SIGNAL * (1 + _FEW_ROWS / self.shape.n_rows)
         has_signal = bool(self._gain(judged, judged.null_loss, choice.loss) > needed)
-        has_signal = has_signal or not self.tunes_all or self._bic_finds_a_signal()
+        has_signal = (
+            has_signal or bool(trials.start) or not self.tunes_all or self._bic_finds_a_signal()
+        )
         notices = self._glance_at_quadratic(judged, grid, choice)
         if trials.was_cut_short:
             notices.append("Tuning was cut short by the time limit, so the recipe may not repeat.")
@@ -193,7 +200,9 @@ class _Tuner:
         """With many rows, the likelihood ratio tells a useless feature more surely than folds."""
         criterion, space, _ = self._pose(self._prepare(self.sample, log), "bic")
         sizes, statistic = np.arange(tried[0], tried[-1] + 1), criterion.statistic
-        subsets = find_subsets(criterion, space, sizes, np.zeros(1), self.trials.offloader)
+        subsets = find_subsets(
+            criterion, space, sizes, np.zeros(1), self.trials.offloader, start=self.trials.start
+        )
         with np.errstate(all="ignore"):
             ratios = criterion.dataset.n_rows * statistic.solve(subsets.columns.T).values
         n_contrasts = len(statistic.moments.contrasts)
@@ -218,26 +227,25 @@ class _Tuner:
         earlier = max(0, int(np.searchsorted(grid.sizes, 0.8 * grid.sizes[-1], "right")) - 1)
         return self._is_clear(judged, losses[earlier], losses[-1])
 
-    def _bic_finds_a_signal(self) -> bool:
-        """Among small subsets, on all rows, and with its full charge for the choice.
+    def _for_a_test(self, sample: Sample) -> Prepared:
+        """Under bic, with its full charge for the choice.
 
         Its level holds if the columns or the target are normal, so they are made more so.
         """
-        whole = self.whole
-        if isinstance(whole.outcome, Target):
-            whole = whole._replace(outcome=_normal_scores(whole.outcome))
-        prepared = self._prepare(whole, "auto" if self.tunes_log else self.options.log)
-        prepared = replace(prepared, settings=prepared.settings._replace(gamma=1.0))
-        criterion, space, _ = pose_quickly(prepared, "bic", self.options, [])
+        prepared = self.prepared
+        if isinstance(sample.outcome, Target):
+            sample = sample._replace(outcome=_normal_scores(sample.outcome))
+        if sample is not self.sample:
+            prepared = self._prepare(sample, "auto" if self.tunes_log else self.options.log)
+        return replace(prepared, settings=prepared.settings._replace(gamma=1.0, shrinkage=0.0))
+
+    def _bic_finds_a_signal(self) -> bool:
+        """Among small subsets, on all rows."""
+        criterion, space, _ = pose_quickly(self._for_a_test(self.whole), "bic", self.options, [])
         if not len(space.free):
             return False
         sizes = np.arange(1, 5)[: criterion.penalty.size_cap]
-        subsets = find_subsets(criterion, space, sizes, np.zeros(1), self.trials.offloader)
-        blocks = criterion.dataset.blocks
-        found = [blocks.owners(own[:width]) for own, width in zip(*subsets[::2], strict=True)]
-        valid = [own for own in found if own]
-        scores = criterion.score(padded(valid, blocks.n_features)).values if valid else [-np.inf]
-        return bool(max(scores) > _BIC_MARGIN_ROWS / self.shape.n_rows)
+        return best_forward_score(criterion, space, sizes, self.trials.offloader) > self.bic_margin
 
     def _glance_at_quadratic(self, judged: Judged, grid: Grid, choice: Choice) -> list[str]:
         options = self.options
@@ -293,7 +301,9 @@ class _Tuner:
         prepared = self._prepare(self.sample, grid.logs[choice.log])
         criterion, space, _ = self._pose(prepared, self.trials.criterion)
         sizes, shrinkages = np.array([choice.size]), grid.shrinkages[[choice.shrinkage]]
-        subsets = find_subsets(criterion, space, sizes, shrinkages, self.trials.offloader)
+        subsets = find_subsets(
+            criterion, space, sizes, shrinkages, self.trials.offloader, start=self.trials.start
+        )
         columns, blocks = subsets.columns[0], criterion.dataset.blocks
         return max(self.smallest, int(np.count_nonzero(blocks.heads[columns] < blocks.n_features)))
 
