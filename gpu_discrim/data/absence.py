@@ -20,29 +20,30 @@ def informative_absence(
     if not gapped.any():
         return informative
     gaps, strata = np.isnan(table.numbers[:, gapped]), outcome.strata
+    n_gaps = np.count_nonzero(gaps, axis=0)
     if n_later := int(strata.max()):
         # Each class against the rest. With two classes that is one test.
-        responses = [strata == stratum for stratum in range(n_later == 1, n_later + 1)]
-        logs = [_log_fisher(gaps, members) for members in responses]
+        responses = strata == np.arange(n_later == 1, n_later + 1)[:, None]
+        logs = _log_fisher(gaps, n_gaps, responses)
     else:
-        responses = [_ranks(outcome.values)]
-        logs = [_log_rank_sum(gaps, responses[0])]
+        responses = _ranks(outcome.values)[None, :]
+        logs = _log_rank_sum(gaps, n_gaps, responses[0])[None, :]
+    threshold = math.log(_FALSE_ALARM / (2 * logs.size))
     if groups is not None:
-        logs = [
-            log / _design_effects(gaps, response, strata, groups)
-            for log, response in zip(logs, responses, strict=True)
-        ]
-    n_tails = 2 * len(logs) * gaps.shape[1]
-    is_unlikely = np.min(logs, axis=0) < math.log(_FALSE_ALARM / n_tails)
+        # Groups only weaken the evidence, so they matter only where there is some.
+        for own, response in zip(logs, responses, strict=True):
+            if (is_unlikely := own < threshold).any():
+                own[is_unlikely] /= _design_effects(gaps[:, is_unlikely], response, strata, groups)
     # A term of one row cannot be held out.
-    informative[gapped] = is_unlikely & (np.count_nonzero(gaps, axis=0) > 1)
+    informative[gapped] = (logs.min(axis=0) < threshold) & (n_gaps > 1)
     return informative
 
 
-def _log_fisher(gaps: Mask, members: Mask) -> Reals:
-    """The logarithm of a close upper bound on the smaller tail of Fisher's exact test."""
-    n_rows, n_members = len(members), int(members.sum())
-    n_gaps, a = np.count_nonzero(gaps, axis=0), np.count_nonzero(gaps[members], axis=0)
+def _log_fisher(gaps: Mask, n_gaps: Integers, classes: Mask) -> Reals:
+    """(classes, features): the logarithm of a close upper bound on the smaller tail of Fisher's
+    exact test."""
+    n_rows, n_members = len(gaps), np.count_nonzero(classes, axis=1, keepdims=True)
+    a = np.array([np.count_nonzero(gaps[members], axis=0) for members in classes])
     b, c = n_members - a, n_gaps - a
     d = n_rows - n_members - c
     log_factorial = np.append(0.0, np.cumsum(np.log(np.arange(1, n_rows + 1))))
@@ -60,9 +61,9 @@ def _ranks(values: Reals) -> Reals:
     return np.asarray((np.cumsum(counts) - counts / 2)[codes])
 
 
-def _log_rank_sum(gaps: Mask, ranks: Reals) -> Reals:
+def _log_rank_sum(gaps: Mask, n_gaps: Integers, ranks: Reals) -> Reals:
     """The logarithm of the smaller tail of Wilcoxon's test, by the normal approximation."""
-    centred, n_gaps = ranks - ranks.mean(), np.count_nonzero(gaps, axis=0)
+    centred = ranks - ranks.mean()
     variances = n_gaps * (len(ranks) - n_gaps) * centred.var() / (len(ranks) - 1)
     sums = np.abs(np.einsum("r,rf->f", centred, gaps))
     scores = np.divide(sums, np.sqrt(2 * variances), out=np.zeros(len(sums)), where=variances > 0)

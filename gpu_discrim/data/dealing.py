@@ -17,10 +17,10 @@ def deal_rows(labels: Integers, groups: Integers | None, n_parts: int, seed: int
     np.add.at(shares, (groups, labels), 1 / np.bincount(labels)[labels])
     held, part_of = np.zeros((n_parts, shares.shape[1])), np.empty(len(shares), dtype=np.int64)
     # Large groups first, each to the part that has least of its classes, or else least of all.
-    for group in np.argsort(-np.bincount(groups), kind="stable"):
-        own = shares[group]
-        part_of[group] = part = np.argmin(held @ (own + 1e-6 * own.sum()))
-        held[part] += own
+    weights = shares + 1e-6 * shares.sum(axis=1, keepdims=True)
+    for group in np.argsort(-np.bincount(groups), kind="stable").tolist():
+        part_of[group] = part = held.dot(weights[group]).argmin()
+        held[part] += shares[group]
     parts[shuffled] = part_of[groups]
     return parts
 

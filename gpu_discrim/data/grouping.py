@@ -7,12 +7,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..tables.identifiers import FEWEST_IDS, IDENTIFIER, names_a_unit
-from ..tables.repeats import Repeat, count_values
+from ..tables.repeats import Repeat, are_mixed, count_values
 from ..tables.table import Table
 from ..utils.arrays import Array, Integers
 from ..utils.wording import list_text, option_text
+from .copies import find_copies
 from .outcome import Outcome
-from .replicates import find_replicates
 
 _ROWS_SEEN = 2000
 _CHANCE = 1e-4
@@ -46,7 +46,7 @@ def find_groups(
 ) -> Integers | None:
     """For each row, the first row of its group. None if every row stands alone."""
     about_copies: list[str] = []
-    copies = find_replicates(table, outcome, about_copies)
+    copies = find_copies(table, outcome, about_copies)
     if (groups := _by_identifiers(table, outcome, included, notices)) is None:
         notices += about_copies
         return copies
@@ -159,7 +159,7 @@ def _first_rows(codes: Integers) -> Integers:
 
 def _have_one(codes: Integers, values: Array) -> bool:
     """Whether rows with the same code have the same value."""
-    return bool((values[_first_rows(codes)] == values).all())
+    return not are_mixed(codes, values).any()
 
 
 def _joined(first: Integers, second: Integers) -> Integers:

@@ -162,17 +162,23 @@ def _find_groups(names: Names, given: dict[str, list[int | str]]) -> dict[str, l
 def _columns_added(dataset: Dataset, members: tuple[int, ...]) -> Iterator[tuple[int, int]]:
     """Each member, and how many of its columns do not follow from those before. Any other, such as
     the last of a full set of 0/1 columns, would make its group singular."""
-    widths, basis = dataset.blocks.widths, np.zeros((0, dataset.n_rows))
+    widths = dataset.blocks.widths
+    columns = dataset.blocks.columns(members)
     # With so many columns any member follows from the others, and shrinkage may want them all.
-    is_narrow = widths[list(members)].sum() < dataset.n_rows
+    is_narrow, values = len(columns) < dataset.n_rows, dataset.values[columns]
+    if is_narrow:
+        # The same lengths and angles, in as many dimensions as there are columns.
+        values = np.asarray(np.linalg.qr(values.T, mode="r")).T
+    basis = np.zeros((0, values.shape[1]))
     for member in sorted(members, key=lambda own: -widths[own]):
-        count, columns = 0, dataset.blocks.columns([member])
-        for column, noise in zip(dataset.values[columns], dataset.noise[columns], strict=True):
+        count, first = 0, columns.searchsorted(dataset.blocks.starts[member])
+        for at in range(first, first + widths[member]):
             # With noise of its own, even a copy adds something.
-            rest = column - (basis @ column) @ basis if is_narrow and not noise else column
+            may_follow = is_narrow and not dataset.noise[columns[at]]
+            rest = values[at] - (basis @ values[at]) @ basis if may_follow else values[at]
             if (square := rest @ rest) > _NO_VARIANCE * dataset.n_rows:
                 count += 1
-                if is_narrow and not noise:
+                if may_follow:
                     basis = np.vstack([basis, rest / math.sqrt(square)])
         yield member, count
 

@@ -1,7 +1,9 @@
 """What one cell says: nothing, a number or a word."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import count
 from typing import Any
 from unicodedata import normalize
 
@@ -25,15 +27,12 @@ def distinct(column: Column) -> tuple[Integers, list[Any]]:
     if column.dtype != object:
         values, codes = np.unique(column, return_inverse=True)
         return codes, values.tolist()
-    cells = column.tolist()
+    code_of: dict[Any, int] = defaultdict(count().__next__)
     try:
-        seen = dict.fromkeys(cells)
+        codes = np.fromiter(map(code_of.__getitem__, column.tolist()), np.int64, len(column))
     except TypeError:  # Lists and the like count as their text.
-        cells = list(map(str, cells))
-        seen = dict.fromkeys(cells)
-    code_of = dict(zip(seen, range(len(seen)), strict=True))
-    codes = np.fromiter(map(code_of.__getitem__, cells), np.int64, len(cells))
-    return codes, [value.item() if isinstance(value, np.generic) else value for value in seen]
+        return distinct(np.array(list(map(str, column)), dtype=object))
+    return codes, [value.item() if isinstance(value, np.generic) else value for value in code_of]
 
 
 def is_blank(cell: Any) -> bool:

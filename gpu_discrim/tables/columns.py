@@ -17,6 +17,7 @@ from .identifiers import DATE, IDENTIFIER, fewest_ids
 
 # Missing among numbers, but possible levels of a category.
 _NO_NUMBER = MISSING | {".", "null", "NULL", "na", "NAN", "N.A.", "n.a."}
+_NUMBER_TYPES = {float, np.float64, bool, type(None)}
 _MARKED_NUMBER = re.compile(r"[-+]?\d[\d.,]*,[\d.]*\d")
 _WITH_UNIT = re.compile(r"([<>≤≥~$€£]?) ?[-+]?(\d[\d.,]*) ?(\D{0,12})")
 _LIMIT = re.compile(r"[<>≤≥].+|.*\b([LU]?LO[DQ]|B[LD][QL]|BQL|OOR)\b.*", re.IGNORECASE)
@@ -91,7 +92,7 @@ def _typed_numbers(column: Column, name: str) -> Reals | None:
         duration = column - np.datetime64(0, "D") if kind == "M" else column
         days: Reals = duration / np.timedelta64(1, "D")
         return days
-    if kind in "biuf" or set(map(type, column)) <= {float, np.float64, bool, type(None)}:
+    if kind in "biuf" or all(map(_NUMBER_TYPES.__contains__, map(type, column))):
         return column.astype(np.float64)
     return None
 

@@ -98,12 +98,12 @@ class Encoding:
         if not (self.levels or self.informative.any()):
             return values
         widths, starts = self.blocks.widths, self.blocks.starts
-        columns = np.repeat(values, widths, axis=1)
+        columns = np.repeat(values.T, widths, axis=0).T  # Each column in one piece of memory.
         paired = [at for at in np.flatnonzero(self.informative).tolist() if at not in self.levels]
         columns[:, starts[paired] + 1] = np.isnan(table.numbers[:, paired])
         for position in self.levels:
             block = columns[:, starts[position] : starts[position + 1]]
-            block[:] = block == np.arange(1, widths[position] + 1)
+            np.equal(values[:, position], np.arange(1, widths[position] + 1)[:, None], out=block.T)
             block[np.isnan(values[:, position])] = np.nan
         return columns
 

@@ -11,6 +11,8 @@ from ..errors import InputError
 from ..utils.arrays import Integers, on_host
 from .cells import distinct, folded, is_blank
 
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
 
 def name_of(column: Any) -> str | None:
     return name if isinstance(name := getattr(column, "name", None), str) else None
@@ -50,7 +52,7 @@ def recode(codes: Integers, values: list[Any], new_codes: dict[Any, int]) -> Int
 
 
 def as_whole(text: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    return match[1] if (match := _WHOLE.fullmatch(text)) else text
 
 
 def spelling_key(label: Any) -> str:

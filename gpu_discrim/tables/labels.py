@@ -183,14 +183,13 @@ def _merge_spellings(
     codes: Integers, found: list[Any], named: Collection[str] = ()
 ) -> tuple[Integers, list[Any], list[str]]:
     """A slip of case or spacing would pass as a class. The commonest spelling names the class."""
-    if not any(isinstance(label, str) for label in found):
+    keys = list(map(spelling_key, found)) if any(isinstance(own, str) for own in found) else found
+    if len(set(keys)) == len(found):
         return codes, found, []
     counts = dict(zip(found, np.bincount(codes + 1)[1:].tolist(), strict=True))
     spellings: dict[str, list[Any]] = {}
-    for label in sorted(found, key=counts.__getitem__, reverse=True):
-        spellings.setdefault(spelling_key(label), []).append(label)
-    if len(spellings) == len(found):
-        return codes, found, []
+    for label, key in sorted(zip(found, keys, strict=True), key=lambda own: -counts[own[0]]):
+        spellings.setdefault(key, []).append(label)
     classes: list[list[Any]] = []
     for labels in spellings.values():
         # If one class would be left, case is what tells the classes apart.

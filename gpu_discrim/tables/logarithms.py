@@ -93,5 +93,5 @@ def _are_more_normal_logged(numbers: Reals, strata: Integers) -> Mask:
 def _scatter(numbers: Reals, is_known: Mask, strata: Integers) -> Reals:
     members = (strata == np.arange(strata.max() + 1)[:, None]).astype(np.float64)
     means = members @ np.where(is_known, numbers, 0.0) / np.maximum(members @ is_known, 1)
-    deviations = np.where(is_known, numbers - means[strata], 0.0)
+    deviations = np.where(is_known, numbers - means.T.take(strata, axis=1).T, 0.0)
     return np.asarray(np.einsum("ij,ij->j", deviations, deviations))

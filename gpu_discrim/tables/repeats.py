@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..utils.arrays import Integers
+from ..utils.arrays import Array, Integers, Mask
 from .cells import Column, distinct, folded, text_of
 from .dates import is_date
 from .frames import Frame
@@ -69,6 +69,13 @@ def repeats_in_index(frame: Frame, missing: Collection[str]) -> Iterator[Repeat]
 
 def count_values(codes: Integers) -> int:
     return int(np.count_nonzero(np.bincount(codes + 1)[1:]))
+
+
+def are_mixed(codes: Integers, values: Array) -> Mask:
+    """For each code from 0 up, whether its rows differ in their values."""
+    one_of_each = np.empty(codes.max(initial=0) + 2, values.dtype)
+    one_of_each[codes] = values
+    return np.bincount(codes + 1, values != one_of_each[codes])[1:] > 0
 
 
 def _is_numbered(column: Column) -> bool:
