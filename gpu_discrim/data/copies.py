@@ -6,11 +6,10 @@ import numpy as np
 
 from ..tables.repeats import are_mixed
 from ..tables.table import Table
-from ..utils.arrays import Array, Integers, Mask, Reals
+from ..utils.arrays import Array, Integers, Mask, Reals, strips
 from ..utils.wording import option_text
 from .outcome import Outcome
 
-_HASHED_CELLS = 1 << 17
 # Replicates tend to be neighbours in a file, and to show in any fair share of the columns.
 _SEEN_ROWS, _SEEN_COLUMNS, _PROBES = 2000, 200, 64
 # Near-copies are this much closer than the next nearest row. In three dimensions, an independent
@@ -59,8 +58,8 @@ def _odd_factors(count: int) -> Array:
 def _hashes(cells: Array) -> Array:
     """Integer arithmetic, so that equal rows give equal numbers wherever they lie."""
     factors, parts = _odd_factors(cells.shape[1]), []
-    for start in range(0, len(cells), step := max(1, _HASHED_CELLS // cells.shape[1])):
-        bits = (cells[start : start + step] + 0.0).view(np.uint64)
+    for strip in strips(*cells.shape):
+        bits = (cells[strip] + 0.0).view(np.uint64)
         bits = (bits ^ bits >> 32) * factors
         parts.append((bits ^ bits >> 29).sum(axis=1))
     return np.concatenate(parts)

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..tables.blocks import Blocks
 from ..tables.names import Names
-from ..utils.arrays import Integers, Reals
+from ..utils.arrays import Integers, Reals, strips
 
 # Values that differ by a few units in the last place, as 0.3 and 0.1 + 0.2 do, count as equal.
 _RESOLUTION = 4 * np.finfo(np.float64).eps
-_STRIP_CELLS = 1 << 18
+_ROWS_IN_A_COPY = 1024
 # Of a column's own SD. It leaves nothing of the column, and its square is still a number.
 _MOST_NOISE = 1e15
 
@@ -84,11 +84,11 @@ def make_dataset(numbers: Reals, names: Names, blocks: Blocks, n_candidates: int
     """Standardise finite (rows, columns) numbers."""
     values = np.empty(numbers.shape[::-1])
     centres, scales, resolutions = np.empty((3, len(values)))
-    # A few columns at a time, so that all passes but the first find them in cache.
-    step = max(1, _STRIP_CELLS // len(numbers)) if numbers.flags.f_contiguous else len(values)
-    for start in range(0, len(values), step):
-        strip = slice(start, start + step)
-        _copy_transposed(numbers[:, strip], values[strip])
+    # From rows, a copy in parts is several times faster on a tall table.
+    step = len(numbers) if numbers.flags.f_contiguous else _ROWS_IN_A_COPY
+    for start in range(0, len(numbers), step):
+        values[:, start : start + step] = numbers[start : start + step].T
+    for strip in strips(*values.shape):
         centres[strip], scales[strip], resolutions[strip] = standardise(values[strip])
     none = np.zeros(len(values))
     return Dataset(values, centres, scales, resolutions, names, blocks, n_candidates, none, none)
@@ -112,10 +112,3 @@ def standardise(values: Reals) -> tuple[Reals, Reals, Reals]:
     values[constant] = 0.0
     values /= deviations[:, None]
     return (first + means) * units, deviations * units, resolutions / deviations
-
-
-def _copy_transposed(numbers: Reals, values: Reals) -> None:
-    """From rows, a copy in strips is several times faster on a tall table."""
-    step = len(numbers) if numbers.flags.f_contiguous else 1024
-    for start in range(0, len(numbers), step):
-        values[:, start : start + step] = numbers[start : start + step].T

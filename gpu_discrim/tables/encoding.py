@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from ..errors import InputError
-from ..utils.arrays import Mask, Reals
+from ..utils.arrays import Mask, Reals, strips
 from ..utils.wording import list_text
 from .blocks import Blocks
 from .logarithms import Logarithm, learn_logarithms
@@ -84,12 +84,12 @@ class Encoding:
         np.copyto(numbers, self.fills, where=np.isnan(numbers))
         for position in self.levels:
             numbers[:, position] = self._recode(table, position, unseen_is_unknown)
-        if logged := list(self.logarithms):
-            offsets, floors = np.array(list(self.logarithms.values())).T
-            own = numbers[:, logged]
+        logged, logarithms = list(self.logarithms), np.array(list(self.logarithms.values()))
+        for strip in strips(len(logged), len(numbers)):
+            own, (offsets, floors) = numbers[:, logged[strip]], logarithms[strip].T
             np.copyto(own, floors, where=own <= 0)
             own += offsets
-            numbers[:, logged] = np.log2(own, out=own)
+            numbers[:, logged[strip]] = np.log2(own, out=own)
         return numbers
 
     def encode(self, table: Table, unseen_is_unknown: bool = False) -> Reals:

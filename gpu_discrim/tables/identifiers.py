@@ -69,6 +69,11 @@ def fewest_ids(name: str, n_present: int, are_numbered: bool = True) -> float:
     return math.inf if _MEASURE_NAME.search(words) else min(fewest, n_present)
 
 
+def may_name_rows(name: str) -> bool:
+    """Whether enough different values would make a column of this name an identifier."""
+    return fewest_ids(name, 2) < math.inf
+
+
 def numeric_identifiers(
     numbers: Reals, names: Sequence[str], skipped: Collection[int]
 ) -> dict[int, str]:
@@ -87,7 +92,7 @@ def numeric_identifiers(
     for at in sorted({*whole.tolist(), *_ending_in_id(names)}.difference(skipped)):
         words = words_of(names[at])
         is_named = _DATE_NAME.search(words) or _COUNTER_NAME.fullmatch(words)
-        if not (at in even or is_named or fewest_ids(names[at], 2) < math.inf):
+        if not (at in even or is_named or may_name_rows(names[at])):
             continue
         values = numbers[~np.isnan(numbers[:, at]), at]
         are_whole = bool((np.floor(values) == values).all())

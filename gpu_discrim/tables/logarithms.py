@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..utils.arrays import Integers, Mask, Reals
+from ..utils.arrays import Integers, Mask, Reals, strips
 from ..utils.wording import list_text, option_text
 from .names import Features
 from .quantiles import quantiles
@@ -29,9 +29,9 @@ class Logarithm(NamedTuple):
 def learn_logarithms(table: Table, logged: Mask) -> dict[int, Logarithm]:
     if not logged.any():
         return {}
-    numbers = table.numbers[:, logged]
-    least = np.nan_to_num(np.fmin.reduce(numbers, axis=0), nan=1.0)
-    logarithms = map(Logarithm, _offsets(numbers, least).tolist(), (least - least / 2).tolist())
+    least = np.where(logged, np.nan_to_num(np.fmin.reduce(table.numbers, axis=0), nan=1.0), 1.0)
+    offsets, floors = _offsets(table.numbers, least), least - least / 2
+    logarithms = map(Logarithm, offsets[logged].tolist(), floors[logged].tolist())
     return dict(zip(np.flatnonzero(logged).tolist(), logarithms, strict=True))
 
 
@@ -54,7 +54,11 @@ def features_to_log(
     signed = is_numeric & (table.numbers < 0).any(axis=0)
     logged = is_numeric & ~signed
     if log == "auto":
-        logged[logged] = _are_more_normal_logged(table.numbers[:, logged], strata)
+        order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
+        features = np.flatnonzero(logged)
+        for strip in strips(len(features), len(strata)):
+            columns = table.numbers.T[features[strip]].take(order, axis=1)
+            logged[features[strip]] = _are_more_normal_logged(columns, sizes[sizes > 0])
         return logged, []
     if log is not True:
         named = np.isin(np.arange(len(logged)), table.names.find(log))
@@ -76,22 +80,26 @@ def features_to_log(
     return logged, [f"Used without a logarithm, for a negative value: {names}."]
 
 
-def _are_more_normal_logged(numbers: Reals, strata: Integers) -> Mask:
-    """By the likelihood of normal strata with one variance, as Box and Cox compare scales."""
-    least, greatest = np.fmin.reduce(numbers, axis=0), np.fmax.reduce(numbers, axis=0)
-    is_known = ~np.isnan(numbers)
+def _are_more_normal_logged(columns: Reals, sizes: Integers) -> Mask:
+    """By the likelihood of normal strata with one variance, as Box and Cox compare scales.
+
+    The (features, rows) `columns` are sorted into strata of these `sizes`.
+    """
+    least, greatest = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
+    gaps, starts = np.isnan(columns), np.cumsum(sizes) - sizes
+    counts = sizes - np.add.reduceat(gaps, starts, axis=1, dtype=np.int64)
+
+    def scatter(values: Reals) -> Reals:
+        values[gaps] = 0.0
+        means = np.add.reduceat(values, starts, axis=1) / np.maximum(counts, 1)
+        deviations = values - np.repeat(means, sizes, axis=1)
+        deviations[gaps] = 0.0
+        return np.asarray(np.einsum("ij,ij->i", deviations, deviations))
+
     with np.errstate(all="ignore"):
         # In units of the greatest value, so that no square overflows.
-        plain = (numbers + _offsets(numbers, least)) / greatest
-        logs, counts = np.where(is_known, np.log(plain), 0.0), is_known.sum(axis=0)
-        ratios = _scatter(plain, is_known, strata) / _scatter(logs, is_known, strata)
-        gains = counts / 2 * np.log(ratios) - logs.sum(axis=0)
-    has_three_values = ((numbers > least) & (numbers < greatest)).any(axis=0)
+        plain = (columns + _offsets(columns.T, least)[:, None]) / greatest[:, None]
+        logs = np.log(plain)
+        gains = counts.sum(axis=1) / 2 * np.log(scatter(plain) / scatter(logs)) - logs.sum(axis=1)
+    has_three_values = ((columns > least[:, None]) & (columns < greatest[:, None])).any(axis=1)
     return np.asarray(has_three_values & (gains > _LEAST_GAIN))
-
-
-def _scatter(numbers: Reals, is_known: Mask, strata: Integers) -> Reals:
-    members = (strata == np.arange(strata.max() + 1)[:, None]).astype(np.float64)
-    means = members @ np.where(is_known, numbers, 0.0) / np.maximum(members @ is_known, 1)
-    deviations = np.where(is_known, numbers - means.T.take(strata, axis=1).T, 0.0)
-    return np.asarray(np.einsum("ij,ij->j", deviations, deviations))

@@ -1,6 +1,5 @@
 """Any table as a matrix of numbers, with its categories and the columns that are left out."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from ..utils.wording import list_text
 from .cells import Column, position_of
 from .columns import Content, as_categories, as_numbers, declared_content, infer_content
 from .frames import ArrayFrame, Frame, as_frame
-from .identifiers import IDENTIFIER, RUNNING_NUMBER, fewest_ids, numeric_identifiers
+from .identifiers import IDENTIFIER, RUNNING_NUMBER, may_name_rows, numeric_identifiers
 from .missing import NO_CODES, MissingCodes
 from .names import Features, Names
 from .repeats import Repeat, named_repeat, repeat_in, repeats_in_index
@@ -83,7 +82,7 @@ def _find_repeats(
 ) -> tuple[Repeat, ...]:
     """To exclude an identifier says that it is no feature, not that its rows are independent."""
     names = frame.names
-    finders = {at: named_repeat for at in sorted(excluded) if fewest_ids(names[at], 2) < math.inf}
+    finders = {at: named_repeat for at in sorted(excluded) if may_name_rows(names[at])}
     finders |= {
         at: repeat_in for at, kind in left_out.items() if kind in (IDENTIFIER, RUNNING_NUMBER)
     }

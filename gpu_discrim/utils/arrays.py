@@ -15,6 +15,8 @@ Reals = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+_STRIP_CELLS = 1 << 16
+
 
 def flat(xp: Namespace, array: Array) -> Array:
     """The elements in row-major order, contiguous in memory."""
@@ -52,6 +54,12 @@ def stacked(parts: list[Array]) -> Array:
         rows[start : start + len(part), : part.shape[1]] = part
         start += len(part)
     return rows
+
+
+def strips(n_items: int, cells_each: int) -> list[slice]:
+    """So few columns, or rows, at a time that temporary arrays stay in cache."""
+    step = max(1, _STRIP_CELLS // max(cells_each, 1))
+    return [slice(start, start + step) for start in range(0, n_items, step)]
 
 
 def on_host(array: Any) -> Any:
