@@ -39,7 +39,7 @@ def predict(
 
     from ..models.doubts import doubt_notices
     from ..models.loading import load
-    from ..reading import find_columns
+    from ..reading.lookup import find_columns
     from ..report.spreadsheet import for_file, to_csv
     from ..tables.cells import MISSING, position_of
     from ..tables.missing import declare_codes

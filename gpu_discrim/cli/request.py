@@ -134,7 +134,7 @@ class Request(GroupedSource, ABC):
 
     def _read(self, classes: Texts, positive: Text) -> dict[str, Any]:
         """X, y, and the options that name a column."""
-        from ..reading import find_column
+        from ..reading.lookup import find_column
         from ..tables.check_rows import sides_in_file
 
         name, is_target = self.outcome_column()

@@ -39,7 +39,7 @@ def rules(
     """Predict several targets of any type at once, by readable if-then rules."""
     import numpy as np
 
-    from ..reading import find_columns
+    from ..reading.lookup import find_columns
     from ..rules import LogicalRules, fit_steps
     from ..rules.summary import rules_summary, steps_summary
     from ..tables.names import Names, split_names

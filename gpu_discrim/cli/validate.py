@@ -41,7 +41,7 @@ def validate(
     from ..assessment import validation
     from ..models.loading import load
     from ..models.rule import Rule
-    from ..reading import find_column
+    from ..reading.lookup import find_column
     from ..tables.cells import position_of
     from ..tables.missing import declare_codes
     from ..tables.names import split_names

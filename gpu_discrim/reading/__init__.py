@@ -3,24 +3,24 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..tables.cells import Column, folded, position_of, quoted
+from ..tables.cells import Column, folded, position_of
 from ..tables.missing import NO_CODES, MissingCodes
 from ..tables.names import Names, split_names
-from ..utils.wording import option_text, suggestion
+from ..utils.wording import option_text
 from .arff import read_arff
 from .delimited import as_categorical, read_delimited
-from .header import is_numeric, no_header_advice
+from .header import is_numeric
 from .layout import Hints
+from .lookup import find_column
 from .parquet import read_parquet
 from .samples import keyed_alike, match_samples, row_names, transposed, without_descriptions
 from .sources import plain_file
-from .taken import without_codes
+from .taken import take, without_codes
 from .text import open_text
 
 
@@ -64,7 +64,7 @@ def read_table(
     if labels_from is None:
         _refuse_wrong_way(frame, [*columns, *needed], transpose)
         frame = transposed(without_descriptions(frame, notices), notices) if transpose else frame
-        taken = _take(frame, columns)
+        taken = take(frame, columns)
     else:
         label_notices: list[str] = []
         label_hints = Hints([*columns, *outcomes], columns, is_keyed=True, missing=missing)
@@ -81,8 +81,7 @@ def read_table(
         if (key := labels.index.name) and key not in labels.columns:
             labels[key] = labels.index
         taken = {
-            name: np.append(cells, np.array([None]))[rows]
-            for name, cells in _take(labels, columns).items()
+            name: cells.take(rows, allow_fill=True) for name, cells in take(labels, columns).items()
         }
         listed = labels.columns.tolist()
         for name in split_names(targets, listed, "target"):
@@ -91,7 +90,7 @@ def read_table(
             frame = pd.concat(
                 [frame, cells.reindex(rows).set_axis(frame.index).rename(name)], axis=1
             )
-    taken = {name: without_codes(cells, name, codes, notices) for name, cells in taken.items()}
+    words = {name: without_codes(cells, name, codes, notices) for name, cells in taken.items()}
     if frame.shape[1] == 0:
         raise InputError(
             f"{_title(source)} has no column of features. Separate its cells with commas, "
@@ -99,7 +98,7 @@ def read_table(
         )
     for name, known in (levels or {}).items():
         _spell_as_known(frame, name, known)
-    return frame, taken, notices
+    return frame, words, notices
 
 
 def _title(source: Path) -> str:
@@ -147,7 +146,7 @@ def _refuse_wrong_way(frame: pd.DataFrame, expected: list[str], is_transposed: b
     if is_transposed:
         edge, fault = [frame.index.name, *header], "a column of the file, not a row. Omit"
     else:
-        edge = [*row_names(frame), *_texts(frame.iloc[:, 0])]
+        edge = [*row_names(frame), *as_categorical(frame.iloc[:, 0])]
         fault = "a row of the file, not a column. If the samples are the columns, give"
     for cell, count in Counter(edge).items():
         if isinstance(cell, str) and count == 1 and folded(cell) in keys and not is_numeric(cell):
@@ -164,37 +163,3 @@ def _spell_as_known(frame: pd.DataFrame, name: str, known: Collection[str]) -> N
             for text in cells.categories
         ]
         frame.isetitem(position, np.array([*spelt, None], dtype=object)[cells.codes])
-
-
-def _take(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Column]:
-    """Removes them from the frame."""
-    names = frame.columns.tolist()
-    found = {name: names[find_column(name, names)] for name in columns}
-    cells = {name: _texts(frame.pop(name)) for name in set(found.values())}
-    return {name: cells[actual] for name, actual in found.items()}
-
-
-def _texts(column: "pd.Series[Any]") -> Column:
-    cells = as_categorical(column)
-    texts: Column = np.array([*cells.categories, None], dtype=object)[cells.codes]
-    return texts
-
-
-def find_columns(given: str, names: Names) -> list[int]:
-    """Those of a name, range or pattern."""
-    is_one = not names.is_for_several(given) or position_of(given, names) is not None
-    return [find_column(given, list(names))] if is_one else names.positions(given)
-
-
-def find_column(name: str, names: list[str]) -> int:
-    if (position := position_of(name, names)) is not None:
-        return position
-    advice = suggestion(name, names)
-    if len(names) == 1 and name in names[0]:
-        advice = (
-            f"The header is one cell, {quoted(names[0])}: separate cells with commas, semicolons "
-            "or tabs."
-        )
-    elif 2 * sum(map(is_numeric, names)) >= len(names):
-        advice += f" If the first row holds data, {no_header_advice()}"
-    raise InputError(f"There is no column {name!r}. {advice}")

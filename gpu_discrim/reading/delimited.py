@@ -1,5 +1,6 @@
 """A delimited text file as a data frame."""
 
+import re
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ import pandas as pd
 from ..errors import InputError
 from ..tables.cells import Column, distinct_texts, position_of, quoted
 from ..tables.columns import infer_content
+from ..tables.identifiers import may_name_rows
 from ..tables.limits import refuse_oversize
 from ..tables.names import Names
 from ..utils.wording import list_text
@@ -19,6 +21,7 @@ from .layout import Hints, Layout, find_layout
 from .notation import decimal_mark, respell
 from .text import Record, TextFile
 
+_PADDED_NUMBER = re.compile(r"0\d+")
 # Enough of a column to tell categories from numbers.
 _TELLING_ROWS = 10_000
 # Checkpoints hold a digest of the values, and pandas 2 rounds long decimals wrongly unless asked.
@@ -29,11 +32,7 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
     """Row names become the index."""
     layout = find_layout(file.records(), hints, notices)
     names = layout.names
-    found = [position_of(name, names) for name in hints.as_text] + [0 if hints.is_keyed else None]
-    texts = {position for position in found if position is not None}
-    known = Names(names)
-    for text in filter(known.is_for_several, hints.as_text):
-        texts.update(at for at in known.matching(text) if names[at] not in hints.names)
+    texts = _text_columns(layout, hints)
     mark = decimal_mark(islice(chain.from_iterable(layout.sample), 5000))
     # Spreadsheets separate with semicolons where the comma is taken for decimals.
     if file.separator == ";" and not any("." in "".join(row) for row in layout.sample):
@@ -46,7 +45,8 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
         frame = _parse(file, layout._replace(width=width), texts, mark, hints.missing)
     # pandas pads comments and empty or short rows, which then look like samples with gaps.
     last, beyond = frame.iloc[:, len(names) - 1], frame.iloc[:, len(names) :]
-    if last.isna().any() or beyond.notna().to_numpy().any():
+    may_be_padded = last.isna().any() and not file.is_even(layout.n_skipped, frame.shape[1])
+    if may_be_padded or beyond.notna().to_numpy().any():
         rows = _checked_rows(file, layout)
         is_sample = [row.extent > 0 and not row.is_comment(len(names)) for row in rows]
         frame = frame[is_sample] if len(is_sample) == len(frame) else frame.dropna(how="all")
@@ -63,6 +63,20 @@ def as_categorical(column: "pd.Series[Any]") -> Any:
     return pd.Categorical.from_codes(
         np.append(text_codes, -1)[codes], pd.Index(texts, dtype=object)
     )
+
+
+def _text_columns(layout: Layout, hints: Hints) -> set[int]:
+    """Those that are not to be parsed as numbers."""
+    names = Names(layout.names)
+    found = [position_of(name, names) for name in hints.as_text] + [0 if hints.is_keyed else None]
+    texts = {position for position in found if position is not None}
+    for text in filter(names.is_for_several, hints.as_text):
+        texts.update(at for at in names.matching(text) if names[at] not in hints.names)
+    # An identifier such as 007 is copied to the predictions, and must keep its zeros.
+    for at, (name, *cells) in enumerate(zip(names, *layout.sample, strict=False)):
+        if may_name_rows(name) and any(map(_PADDED_NUMBER.fullmatch, cells)):
+            texts.add(at)
+    return texts
 
 
 def _parse(

@@ -3,12 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from charset_normalizer import from_bytes
-from clevercsv import Detector
 
 from ..errors import InputError
 from ..tables import limits
@@ -62,6 +62,20 @@ class TextFile(NamedTuple):
                 "mark, and separate cells with commas, semicolons or tabs."
             ) from error
 
+    def is_even(self, n_skipped: int, width: int) -> bool:
+        """Whether each line after those is plainly a row of so many cells, with one filled.
+
+        Counting separators is several times quicker than making `records`.
+        """
+        separator, blanks = self.separator, self.separator + " \t\n"
+        # The quotation mark comes first, since a search skips quickly to a literal.
+        quoted_cell = re.compile(f'"(?<![^{separator}]")[^"]*"')
+        for line in islice(self.lines(), n_skipped, None):
+            bare = quoted_cell.sub("", line) if '"' in line else line
+            if bare.count(separator) != width - 1 or '"' in bare or not bare.strip(blanks):
+                return False
+        return separator != " "
+
     def lines(self) -> Iterator[str]:
         with self.path.open(encoding=self.encoding) as stream:
             while line := stream.readline(limits.MAX_LINE_LENGTH):
@@ -94,11 +108,21 @@ def open_text(path: Path, is_sheet: bool, notices: list[str]) -> TextFile:
         notices.append("Read as Windows-1252 text. If letters look wrong, save it as 'CSV UTF-8'.")
     with path.open(encoding=_CODECS[match.encoding]) as text:
         start = text.read(16_000).replace("\0", "")  # The sniffer refuses NUL.
+    separator = _separator(start)
+    is_spaced = separator == " " or separator + " " in start
+    return TextFile(path, text.encoding, n_lines, separator, is_spaced)
+
+
+def _separator(start: str) -> str:
     # Spaces stand inside names and dates, so they can separate only where little else does.
     bare = re.sub('"[^"]*"', "", start)
     has_marks = 2 * sum(map(bare.count, _SEPARATORS)) > bare.count("\n")
     marks = _SEPARATORS if has_marks or " " not in bare.partition("\n")[0] else [*_SEPARATORS, " "]
+    found = [mark for mark in marks if mark in bare]
+    if has_marks and len(found) == 1:
+        return found[0]
+    # It takes a tenth of a second to import.
+    from clevercsv import Detector
+
     dialect = Detector().detect(start or "\n", delimiters=marks)
-    separator = (dialect and dialect.delimiter) or ","  # A table of one column has none.
-    is_spaced = separator == " " or separator + " " in start
-    return TextFile(path, text.encoding, n_lines, separator, is_spaced)
+    return (dialect and dialect.delimiter) or ","  # A table of one column has none.
