@@ -4,7 +4,8 @@ from contextlib import ExitStack
 from typing import Annotated
 
 from .output import console, tell
-from .request import AnyRequest, Predictions, Specificity
+from .request import AnyRequest
+from .shared import Predictions, Specificity
 from .source import Texts, option, spelled_out
 
 _PANEL = "Cross-validation"
@@ -15,10 +16,10 @@ def assess(
     request: AnyRequest,
     cv: Annotated[int, option(_PANEL, "The number of folds.", "N")] = 10,
     permutations: Annotated[
-        int, option(_PANEL, "Repeats on shuffled labels, for a p-value.", "N")
+        int, option(_PANEL, "Repeat so often on shuffled outcomes, for a p-value.", "N")
     ] = 0,
     baseline: Annotated[
-        Texts, option(_PANEL, "Include these columns, and tell what the others add.", "A,B")
+        Texts, option(_PANEL, "Include these columns, and measure what the chosen ones add.", "A,B")
     ] = None,
     specificity: Specificity = 0.9,
     predictions: Predictions = None,
@@ -45,7 +46,6 @@ def assess(
             progress=progress,
             **options,
         )
-    for notice in assessment.notices:
-        tell(notice)
+    tell(*assessment.notices)
     own = {"cv": cv, "permutations": permutations, "baseline": baseline, "specificity": specificity}
-    deliver_request("assess", request, assessment, predictions, **own)
+    deliver_request("assess", request, assessment, predictions, features, **own)

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..assessment.evaluation import Evaluation
-from ..report.spreadsheet import for_file, to_csv
+from ..report.spreadsheet import is_json, write_frame
 from ..selection.result import Selection
 from ..utils.files import write_output
-from ..utils.terminal import show
 from ..utils.wording import flag
-from .output import console, print_json
+from .joining import identifiers_in, with_inputs
+from .output import present
 from .request import Request
 from .source import Source
 
@@ -21,9 +21,9 @@ class Destinations(NamedTuple):
     output: Path | None
     report: Path | None
     save: Path | None
-    predictions: Path | None
     full: bool
     as_json: bool
+    predictions: Path | None
 
 
 def deliver_request(
@@ -31,38 +31,38 @@ def deliver_request(
     request: Request,
     finding: Selection | Evaluation,
     predictions: Path | None = None,
+    table: Any = None,
     **more: Any,
 ) -> None:
     """`more` are the command's own options, for the report."""
     files = Destinations(
-        request.output, request.report, request.save, predictions, request.full, request.as_json
+        request.output, request.report, request.save, request.full, request.as_json, predictions
     )
     kind = "Feature search" if isinstance(finding, Selection) else "Assessment"
     line = command_line([command], request, **more)
-    deliver(finding, files, f"{kind}: {request.table.name}", line)
+    deliver(finding, files, f"{kind}: {request.table.name}", line, table)
 
 
-def deliver(finding: Selection | Evaluation, to: Destinations, title: str, command: str) -> None:
+def deliver(
+    finding: Selection | Evaluation, to: Destinations, title: str, command: str, table: Any
+) -> None:
+    """The `table` that was read gives the predictions their identifiers."""
     try:
         if to.save is not None:
             finding.model.save(to.save)
         if to.predictions is not None and isinstance(finding, Evaluation):
-            write_output(to.predictions, for_file(to_csv(finding.predictions())))
+            write_frame(to.predictions, with_inputs(finding.predictions(), identifiers_in(table)))
         if to.report is not None:
             from ..report.page import make_page
 
             write_output(to.report, make_page(finding, title, {"Command": command}))
-        if to.output is not None:
-            if to.output.suffix.lower() == ".json":
-                write_output(to.output, json.dumps(finding.to_dict(), allow_nan=False) + "\n")
-            else:
-                write_output(to.output, for_file(to_csv(finding.to_frame())))
+        if to.output is not None and is_json(to.output):
+            write_output(to.output, json.dumps(finding.to_dict(), allow_nan=False) + "\n")
+        elif to.output is not None:
+            write_frame(to.output, finding.to_frame())
     finally:
         # Neither a full disk nor a closed pipe may cost the other kind of output.
-        if to.as_json:
-            print_json(finding.to_dict())
-        else:
-            show(console(), finding.summary(), to.full)
+        present(finding, finding.summary(), to.as_json, to.full)
 
 
 def command_line(start: list[str], source: Source, **more: Any) -> str:

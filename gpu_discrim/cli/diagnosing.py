@@ -1,21 +1,15 @@
-"""What the commands gap, usefulness and sample-size share."""
+"""What the commands gap and usefulness share."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
-from ..utils.markup import Block
-from .output import console, print_json, tell
-from .source import GroupedSource, Text, Texts
+from .shared import SEED
+from .source import TABLE, GroupedSource, Text, Texts, option
 
-LABEL = typer.Option(help="The column of classes.", metavar="COLUMN")
-OnlyFeatures = Annotated[Texts, typer.Option(help="Use only these columns.", metavar="A,B")]
-Exclude = Annotated[Texts, typer.Option(help="Leave out these columns.", metavar="A,B")]
-Classes = Annotated[Texts, typer.Option(help="Compare these two classes.", metavar="A,B")]
-Positive = Annotated[str | None, typer.Option(help="Set this class against the rest.", metavar="A")]
-Missing = Annotated[str, typer.Option(help="drop, fill or error.", metavar="WAY")]
-RandomState = Annotated[int, typer.Option(help="Seeds all random choices.", metavar="N")]
+OnlyFeatures = Annotated[Texts, option(TABLE, "Use only these columns.", "A,B")]
+Exclude = Annotated[Texts, option(TABLE, "Leave out these columns.", "A,B")]
+RandomState = Annotated[int, typer.Option(help=SEED, metavar="N")]
 
 
 def read_arguments(
@@ -36,14 +30,3 @@ def read_arguments(
         "classes": split_names(classes, set(sample["y"]), "classes") or None,
         "positive": positive,
     }
-
-
-def present(result: Any, summary: list[Block], as_json: bool) -> None:
-    from ..utils.terminal import show
-
-    for notice in getattr(result, "notices", ()):
-        tell(notice)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        show(console(), summary)

@@ -5,18 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..utils.markup import Block, Heading, Paragraph
-from .diagnosing import (
-    LABEL,
-    Classes,
-    Exclude,
-    Missing,
-    OnlyFeatures,
-    Positive,
-    RandomState,
-    present,
-    read_arguments,
-)
-from .output import AsJson
+from .diagnosing import Exclude, OnlyFeatures, RandomState, read_arguments
+from .output import present, tell
+from .shared import LABEL, AsJson, Classes, Missing, Positive
 from .source import GroupedSource, Text, option, spelled_out
 
 if TYPE_CHECKING:
@@ -29,9 +20,9 @@ _BOUNDED = "For bounded classes"
 def gap(
     source: GroupedSource,
     label: Annotated[str, LABEL],
-    confidence: Annotated[float, typer.Option(help="Of each statement.", metavar="X")] = 0.95,
+    confidence: Annotated[float, typer.Option(help="The confidence level.", metavar="X")] = 0.95,
     standardise: Annotated[
-        bool, typer.Option("--standardise", help="Measure in standard deviations.")
+        bool, typer.Option("--standardise", help="Measure distances in standard deviations.")
     ] = False,
     bounded: Annotated[
         bool,
@@ -45,14 +36,20 @@ def gap(
         Text, option(_BOUNDED, "closest-pairs (the default), or the published weibull.", "NAME")
     ] = None,
     n_groups: Annotated[
-        int | None, option(_BOUNDED, "Minima in the Weibull fit; 100 by default.", "N")
+        int | None,
+        option(
+            _BOUNDED,
+            "How many smallest distances the Weibull law is fitted to; 100 by default.",
+            "N",
+        ),
     ] = None,
     probability: Annotated[
-        float | None, option(_BOUNDED, "That a group reaches the tail; 0.95 by default.", "X")
+        float | None,
+        option(_BOUNDED, "The chance that each of those is within --tail; 0.95 by default.", "X"),
     ] = None,
     tail: Annotated[
         float | None,
-        option(_BOUNDED, "The share of distances that are small; 0.01 by default.", "X"),
+        option(_BOUNDED, "The share of all distances that count as small; 0.01 by default.", "X"),
     ] = None,
     features: OnlyFeatures = None,
     exclude: Exclude = None,
@@ -77,6 +74,7 @@ def gap(
         missing=missing,
         random_state=random_state,
     )
+    tell(*result.notices)
     present(result, _summary(result), as_json)
 
 

@@ -6,7 +6,8 @@ import typer
 
 from .. import __version__
 from ..errors import BackendError
-from .output import AsJson, print_json
+from .output import print_json
+from .shared import AsJson
 
 
 def info(as_json: AsJson = False) -> None:

@@ -3,19 +3,20 @@
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from ..errors import InputError
+from ..utils.markup import Block, printable
 from ..utils.wording import spelling_flags
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
@@ -28,14 +29,22 @@ def console(stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def tell(message: str) -> None:
-    from ..utils.markup import printable
-
-    console(stderr=True).print(printable(message), soft_wrap=True)
+def tell(*messages: str) -> None:
+    for message in messages:
+        console(stderr=True).print(printable(message), soft_wrap=True)
 
 
 def print_json(value: object) -> None:
     typer.echo(json.dumps(value, allow_nan=False))
+
+
+def present(result: Any, summary: Iterable[Block], as_json: bool, full: bool = False) -> None:
+    from ..utils.terminal import show
+
+    if as_json:
+        print_json(result.to_dict() if hasattr(result, "to_dict") else asdict(result))
+    else:
+        show(console(), summary, full)
 
 
 @contextmanager

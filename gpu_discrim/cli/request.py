@@ -11,66 +11,99 @@ import typer
 from ..errors import InputError
 from ..options import BACKENDS, BOUNDARIES, CRITERIA, STRATEGIES, Options
 from ..utils.files import check_outputs
-from .output import AsJson
+from .shared import LABEL, OUTPUT, SEED, AsJson, Classes, Full, Missing, Output, Positive, Report
 from .source import TABLE, File, GroupedSource, Text, Texts, by_column, option, switch
 
 if TYPE_CHECKING:
     from ..data.outcome import Outcome
 
-WHAT, _HOW = "What to search", "How to search"
-WHERE, OUTPUT = "Where and how long", "Output"
-_LABEL, _TARGET = "The column of classes.", "The column of numbers to predict."
-Checkpoint = Annotated[File, option(WHERE, "Save to it and resume from it.", "FILE")]
-Output = Annotated[File, option(OUTPUT, "Write the result as .csv or .json.", "FILE")]
-Report = Annotated[File, option(OUTPUT, "Write an HTML page with plots.", "FILE")]
-Predictions = Annotated[File, option(OUTPUT, "Write each row's answer as CSV.", "FILE")]
-Specificity = Annotated[float, option(OUTPUT, "Find the sensitivity at this specificity.", "X")]
-Full = Annotated[bool, switch(OUTPUT, "--full", "Print the long tables too.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")]
+_WHAT, _RULE, _HOW = "What to search", "The rule or equation", "How to search"
+_WHERE = "Where and how long"
+_TARGET = "The column of numbers to predict."
+_CRITERION = "How subsets are scored: {}. With auto, cross-validation sets the size and the fit."
+Checkpoint = Annotated[
+    File, option(_WHERE, "Save progress in this file, and resume from it.", "FILE")
+]
+DryRun = Annotated[bool, switch(OUTPUT, "--dry-run", "Print the plan, and do not search.")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request(GroupedSource, ABC):
     """What every subset search takes."""
 
-    check_column: Annotated[Text, option(TABLE, "Marks the check rows of split.", "COLUMN")] = None
-    missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = Options.missing
-    log: Annotated[
-        bool | None, switch(TABLE, "--log/--no-log", "Of all numbers, in base 2; or none.")
+    check_column: Annotated[
+        Text, option(TABLE, "Marks rows train or test, for the criterion split.", "COLUMN")
     ] = None
-    log_columns: Annotated[Texts, option(TABLE, "Logarithms of these only; or auto.", "A,B")] = None
-    noise: Annotated[Texts, option(TABLE, "SD of new rows' extra noise.", "0.01,nm19*=0.05")] = None
-    criterion: Annotated[str, option(WHAT, ", ".join(CRITERIA) + ".", "NAME")] = Options.criterion
-    min_size: Annotated[int, option(WHAT, "The fewest features.", "N")] = Options.min_size
-    max_size: Annotated[int | None, option(WHAT, "The most features.", "N")] = None
-    size: Annotated[int | None, option(WHAT, "The size of the best subset.", "N")] = None
-    top: Annotated[int, option(WHAT, "Subsets kept of each size.", "N")] = Options.top
-    include: Annotated[Texts, option(WHAT, "Columns in every subset.", "A,B")] = None
-    exclude: Annotated[Texts, option(WHAT, "Columns in no subset.", "A,B")] = None
-    feature_table: Annotated[File, option(WHAT, "A table of column, group, price.", "FILE")] = None
-    budget: Annotated[float | None, option(WHAT, "The highest total price.", "X")] = None
-    min_spacing: Annotated[float | None, option(WHAT, "Between any two bands.", "X")] = None
-    shrinkage: Annotated[Text, option(WHAT, "Of covariances: 0 to 1, or auto.", "X")] = None
-    calibration: Annotated[float | None, option(WHAT, "A factor on the weights.", "X")] = None
-    gamma: Annotated[Text, option(WHAT, "bic's charge for choice: 0 to 1, or mild.", "X")] = None
-    strategy: Annotated[str, option(_HOW, ", ".join(STRATEGIES) + ".", "NAME")] = Options.strategy
-    effort: Annotated[float, option(_HOW, "Scales the work of auto and heuristics.", "X")] = (
-        Options.effort
+    missing: Missing = Options.missing
+    log: Annotated[
+        bool | None,
+        switch(
+            TABLE,
+            "--log/--no-log",
+            "Take base-2 logarithms of all columns that have one, or of none.",
+        ),
+    ] = None
+    log_columns: Annotated[
+        Texts, option(TABLE, "Take logarithms of these columns only, or auto.", "A,B")
+    ] = None
+    noise: Annotated[
+        Texts, option(TABLE, "The SD of extra noise that new rows will have.", "0.01,nm19*=0.05")
+    ] = None
+    criterion: Annotated[str, option(_WHAT, _CRITERION.format(", ".join(CRITERIA)), "NAME")] = (
+        Options.criterion
     )
-    random_state: Annotated[int, option(_HOW, "Seeds all random choices.", "N")] = (
-        Options.random_state
+    min_size: Annotated[int, option(_WHAT, "The fewest features in a subset.", "N")] = (
+        Options.min_size
     )
-    backend: Annotated[str, option(WHERE, ", ".join(BACKENDS) + ".", "NAME")] = Options.backend
-    threads: Annotated[int | None, option(WHERE, "CPU threads; by default all.", "N")] = None
-    devices: Annotated[Text, option(WHERE, "GPUs; by default all.", "0,1")] = None
-    scheduler: Annotated[Text, option(WHERE, "A running Dask scheduler.", "ADDRESS")] = None
-    memory_limit: Annotated[Text, option(WHERE, "For buffers, as in 2GB.", "SIZE")] = None
-    time_limit: Annotated[float | None, option(WHERE, "Then give the best so far.", "SECONDS")] = (
+    max_size: Annotated[int | None, option(_WHAT, "The most features in a subset.", "N")] = None
+    size: Annotated[int | None, option(_WHAT, "Choose a subset of just this size.", "N")] = None
+    top: Annotated[int, option(_WHAT, "How many subsets of each size to keep.", "N")] = Options.top
+    include: Annotated[Texts, option(_WHAT, "Columns in every subset.", "A,B")] = None
+    exclude: Annotated[Texts, option(_WHAT, "Columns in no subset.", "A,B")] = None
+    feature_table: Annotated[
+        File, option(_WHAT, "A table with the headings column, and group or price.", "FILE")
+    ] = None
+    budget: Annotated[float | None, option(_WHAT, "The highest total price of a subset.", "X")] = (
         None
     )
+    min_spacing: Annotated[
+        float | None, option(_WHAT, "The least distance between two chosen bands.", "X")
+    ] = None
+    shrinkage: Annotated[
+        Text, option(_RULE, "Shrink covariances to their diagonal: 0 to 1, or auto.", "X")
+    ] = None
+    calibration: Annotated[
+        float | None, option(_RULE, "A factor on the weights; below 1 it tempers the answers.", "X")
+    ] = None
+    gamma: Annotated[
+        Text, option(_WHAT, "Extended BIC's penalty for many candidates: 0 to 1, or mild.", "X")
+    ] = None
+    strategy: Annotated[str, option(_HOW, f"The method: {', '.join(STRATEGIES)}.", "NAME")] = (
+        Options.strategy
+    )
+    effort: Annotated[
+        float, option(_HOW, "A factor on the work that auto, beam and adaptive may do.", "X")
+    ] = Options.effort
+    random_state: Annotated[int, option(_HOW, SEED, "N")] = Options.random_state
+    backend: Annotated[str, option(_WHERE, f"What computes: {', '.join(BACKENDS)}.", "NAME")] = (
+        Options.backend
+    )
+    threads: Annotated[int | None, option(_WHERE, "CPU threads; by default all.", "N")] = None
+    devices: Annotated[Text, option(_WHERE, "The GPUs to use; by default all.", "0,1")] = None
+    scheduler: Annotated[
+        Text, option(_WHERE, "Search on the workers of this Dask scheduler.", "ADDRESS")
+    ] = None
+    memory_limit: Annotated[
+        Text, option(_WHERE, "For the search's working memory, as in 2GB.", "SIZE")
+    ] = None
+    time_limit: Annotated[
+        float | None, option(_WHERE, "Stop after this time, with the best so far.", "SECONDS")
+    ] = None
     output: Output = None
     report: Report = None
-    save: Annotated[File, option(OUTPUT, "Write the model, for predict.", "FILE")] = None
+    save: Annotated[File, option(OUTPUT, "Write the model, for predict and validate.", "FILE")] = (
+        None
+    )
     full: Full = False
     as_json: AsJson = False
 
@@ -83,10 +116,9 @@ class Request(GroupedSource, ABC):
         """Its name, and whether it is a numeric target."""
 
     def kind(self) -> "type[Outcome]":
-        from ..data.classes import Classes
-        from ..data.target import Target
+        from ..data import classes, target
 
-        return Target if self.outcome_column()[1] else Classes
+        return target.Target if self.outcome_column()[1] else classes.Classes
 
     def load(
         self, stack: ExitStack, checkpoint: Path | None = None
@@ -154,9 +186,9 @@ class TargetRequest(Request):
         str,
         typer.Option("--target", "--label", help=_TARGET, metavar="COLUMN", rich_help_panel=TABLE),
     ]
-    criterion: Annotated[str, option(WHAT, "auto, bic, wilks, split or loo.", "NAME")] = (
-        Options.criterion
-    )
+    criterion: Annotated[
+        str, option(_WHAT, _CRITERION.format("auto, bic, wilks, split, loo"), "NAME")
+    ] = Options.criterion
 
     def outcome_column(self) -> tuple[str, bool]:
         return self.target, True
@@ -164,14 +196,25 @@ class TargetRequest(Request):
 
 @dataclass(frozen=True, kw_only=True)
 class _WithClasses(Request):
-    classes: Annotated[Texts, option(TABLE, "Use only these classes.", "A,B")] = None
-    positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
-    priors: Annotated[Text, option(WHAT, "equal, or by class.", "A=0.9,B=0.1")] = None
-    costs: Annotated[Text, option(WHAT, "Of misclassifying a class's row.", "A=5")] = None
-    boundary: Annotated[str, option(WHAT, ", ".join(BOUNDARIES) + ".", "NAME")] = Options.boundary
-    pooling: Annotated[float | None, option(WHAT, "Of quadratic covariances: 0 to 1.", "X")] = None
-    fit: Annotated[Text, option(WHAT, "The weights: fisher or logistic.", "NAME")] = None
-    average: Annotated[bool, switch(WHAT, "--average", "Average the rule over subsets.")] = False
+    classes: Classes = None
+    positive: Positive = None
+    priors: Annotated[
+        Text,
+        option(_RULE, "Prior probabilities, or equal; by default the class shares.", "A=0.9,B=0.1"),
+    ] = None
+    costs: Annotated[
+        Text, option(_RULE, "The cost of misclassifying a class's row; by default 1.", "A=5")
+    ] = None
+    boundary: Annotated[
+        str, option(_RULE, f"Between classes: {', '.join(BOUNDARIES)}.", "NAME")
+    ] = Options.boundary
+    pooling: Annotated[
+        float | None, option(_RULE, "The pooled covariance's share in each class's: 0 to 1.", "X")
+    ] = None
+    fit: Annotated[
+        Text, option(_RULE, "How the weights are fitted: fisher or logistic.", "NAME")
+    ] = None
+    average: Annotated[bool, switch(_RULE, "--average", "Average the rule over subsets.")] = False
 
     def _options(self) -> dict[str, Any]:
         return super()._options() | {
@@ -182,7 +225,7 @@ class _WithClasses(Request):
 
 @dataclass(frozen=True, kw_only=True)
 class ClassRequest(_WithClasses):
-    label: Annotated[str, option(TABLE, _LABEL, "COLUMN")]
+    label: Annotated[str, LABEL]
 
     def outcome_column(self) -> tuple[str, bool]:
         return self.label, False
@@ -190,7 +233,7 @@ class ClassRequest(_WithClasses):
 
 @dataclass(frozen=True, kw_only=True)
 class AnyRequest(_WithClasses):
-    label: Annotated[Text, option(TABLE, _LABEL, "COLUMN")] = None
+    label: Annotated[Text, LABEL] = None
     target: Annotated[Text, option(TABLE, _TARGET, "COLUMN")] = None
 
     def outcome_column(self) -> tuple[str, bool]:

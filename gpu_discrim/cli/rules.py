@@ -1,13 +1,13 @@
 """gpu-discrim rules"""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from ..errors import InputError
 from .idle import refuse_idle
-from .output import AsJson, console, print_json, tell
+from .output import present, tell
+from .shared import SEED, AsJson
 from .source import TABLE, GroupedSource, Text, Texts, option, spelled_out
 
 _RULES, _STEPS = "The rules", "Step regression instead"
@@ -21,19 +21,31 @@ def rules(
     source: GroupedSource,
     target: Annotated[list[str], option(TABLE, "The columns to predict.", "A,B")],
     nominal: Annotated[Texts, option(TABLE, "Columns whose numbers are categories.", "A,B")] = None,
-    include: Annotated[Texts, option(TABLE, "Inputs never to leave out.", "A,B")] = None,
-    exclude: Annotated[Texts, option(TABLE, "Columns that are no inputs.", "A,B")] = None,
-    n_rules: Annotated[int | None, option(_RULES, "By default, cross-validated.", "N")] = None,
-    max_rules: Annotated[int, option(_RULES, "The most to cross-validate.", "N")] = 8,
-    cv: Annotated[int, option(_RULES, "Folds.", "N")] = 5,
-    min_leaf: Annotated[int, option(_RULES, "The fewest rows of a rule.", "N")] = 3,
-    permutations: Annotated[int, option(_RULES, "For the type correction; 0 for none.", "N")] = 10,
-    grid: Annotated[int, option(_RULES, "Cells in an ordered target's range.", "N")] = 10,
-    random_state: Annotated[int, option(_RULES, "Seeds all random choices.", "N")] = 0,
-    steps: Annotated[
-        Text, option(_STEPS, "Fit one target by steps in this input.", "COLUMN")
+    include: Annotated[
+        Texts, option(TABLE, "Use these columns, even if they look like identifiers.", "A,B")
     ] = None,
-    h0: Annotated[float | None, option(_STEPS, "Cut at jumps above twice this.", "X")] = None,
+    exclude: Annotated[Texts, option(TABLE, "Leave out these columns.", "A,B")] = None,
+    n_rules: Annotated[
+        int | None, option(_RULES, "The number of rules; by default cross-validated.", "N")
+    ] = None,
+    max_rules: Annotated[int, option(_RULES, "The most rules to try.", "N")] = 8,
+    cv: Annotated[int, option(_RULES, "The number of folds.", "N")] = 5,
+    min_leaf: Annotated[int, option(_RULES, "The fewest rows that a rule covers.", "N")] = 3,
+    permutations: Annotated[
+        int,
+        option(_RULES, "Shuffles that offset each input's luck; 0 for none.", "N"),
+    ] = 10,
+    grid: Annotated[
+        int, option(_RULES, "The most intervals in a numeric target's range.", "N")
+    ] = 10,
+    random_state: Annotated[int, option(_RULES, SEED, "N")] = 0,
+    steps: Annotated[
+        Text, option(_STEPS, "Fit one target as a step function of this column.", "COLUMN")
+    ] = None,
+    h0: Annotated[
+        float | None,
+        option(_STEPS, "Start a new step where the target jumps by over twice this.", "X"),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict several targets of any type at once, by readable if-then rules."""
@@ -44,7 +56,6 @@ def rules(
     from ..rules.summary import rules_summary, steps_summary
     from ..tables.names import Names, split_names
     from ..tables.table import as_measurement
-    from ..utils.terminal import show
 
     if (steps is None) != (h0 is None):
         raise InputError("--steps and --h0 go together. Give both, or neither.")
@@ -83,7 +94,7 @@ def rules(
         function = fit_steps(x, y, h0, n_rules)
         if n_dropped := int(np.isnan(x + y).sum()):
             tell(f"Rows dropped for a missing value: {n_dropped:,}.")
-        document, blocks = asdict(function), steps_summary(function, steps, targets[0])
+        present(function, steps_summary(function, steps, targets[0]), as_json)
     else:
         if len(targets) == len(names):
             raise InputError("Every column is a target. Leave at least one as an input.")
@@ -92,10 +103,5 @@ def rules(
         if both := [name for name in model.include + model.exclude if name in targets]:
             raise InputError(f"{both[0]!r} is a target. Include or exclude only inputs.")
         result = model.fit(frame.drop(columns=targets), frame[targets], sample["groups"]).result_
-        for notice in result.notices:
-            tell(notice)
-        document, blocks = result.to_dict(), rules_summary(result)
-    if as_json:
-        print_json(document)
-    else:
-        show(console(), blocks)
+        tell(*result.notices)
+        present(result, rules_summary(result), as_json)

@@ -7,9 +7,9 @@ import typer
 
 from ..errors import InputError
 from ..utils.markup import Block, Grid, Paragraph
-from .diagnosing import present
 from .idle import refuse_idle
-from .output import AsJson, console, print_json, tell
+from .output import console, present, tell
+from .shared import LABEL, SEED, AsJson, Classes, Missing, Positive
 from .source import TABLE, File, GroupedSource, Text, Texts, option, spelled_out, switch
 
 if TYPE_CHECKING:
@@ -23,18 +23,20 @@ _WITHOUT_A_TABLE = ("distance", "features", "control", "known_covariance", "vari
 @dataclass(frozen=True, kw_only=True)
 class Pilot(GroupedSource):
     table: _Table = None  # type: ignore[assignment]
-    label: Annotated[Text, option(TABLE, "The column of classes.", "COLUMN")] = None
-    classes: Annotated[Texts, option(TABLE, "Use only these two classes.", "A,B")] = None
-    positive: Annotated[Text, option(TABLE, "Set this class against the rest.", "A")] = None
-    missing: Annotated[str, option(TABLE, "fill, drop or error.", "WAY")] = "fill"
+    label: Annotated[Text, LABEL] = None
+    classes: Classes = None
+    positive: Positive = None
+    missing: Missing = "fill"
     log: Annotated[bool | None, switch(TABLE, "--log", "Take base-2 logarithms.")] = None
     sizes: Annotated[Text, option(_PILOT, "The numbers of rows to try.", "100,200")] = None
-    studies: Annotated[int, option(_PILOT, "How many to simulate at each size.", "N")] = 40
-    criterion: Annotated[str, option(_PILOT, "Of the planned search.", "NAME")] = "bic"
-    max_size: Annotated[int | None, option(_PILOT, "The most features.", "N")] = None
+    studies: Annotated[int, option(_PILOT, "How many studies to simulate at each size.", "N")] = 40
+    criterion: Annotated[str, option(_PILOT, "The criterion of the planned search.", "NAME")] = (
+        "bic"
+    )
+    max_size: Annotated[int | None, option(_PILOT, "The most features in a subset.", "N")] = None
     include: Annotated[Texts, option(_PILOT, "Columns in every subset.", "A,B")] = None
     exclude: Annotated[Texts, option(_PILOT, "Columns in no subset.", "A,B")] = None
-    random_state: Annotated[int, option(_PILOT, "Seeds all random choices.", "N")] = 0
+    random_state: Annotated[int, option(_PILOT, SEED, "N")] = 0
 
 
 @spelled_out
@@ -42,15 +44,18 @@ def sample_size(
     context: typer.Context,
     pilot: Pilot,
     reliability: Annotated[
-        float, typer.Option(help="The average chance of classifying rightly, such as 0.9.")
+        float, typer.Option(help="The average accuracy wanted, such as 0.9.", metavar="X")
     ],
     distance: Annotated[
-        float | None, option(_KNOWN, "Mahalanobis's, between the classes (not squared).", "D")
+        float | None,
+        option(_KNOWN, "The Mahalanobis distance between the classes, not squared.", "D"),
     ] = None,
     features: Annotated[int, option(_KNOWN, "How many features the rule uses.", "P")] = 1,
     control: Annotated[
         int | None,
-        option(_KNOWN, "Rows in a batch: 1 for one at a time. By default, the cheapest.", "N"),
+        option(
+            _KNOWN, "Rows classified together; 1 for single rows. By default, the cheapest.", "N"
+        ),
     ] = None,
     known_covariance: Annotated[
         bool, switch(_KNOWN, "--known-covariance", "Only the class means are estimated.")
@@ -86,7 +91,6 @@ def _plan_from(pilot: Pilot, reliability: float, as_json: bool) -> None:
     from ..report.progress import show_progress
     from ..tables.names import split_names
     from ..theory import sample_size_from_pilot
-    from ..utils.terminal import show
     from .request import parse_numbers
 
     if pilot.label is None:
@@ -103,9 +107,8 @@ def _plan_from(pilot: Pilot, reliability: float, as_json: bool) -> None:
         plan = sample_size_from_pilot(
             **arguments, reliability=reliability, sizes=sizes or None, progress=progress
         )
-    for notice in plan.notices:
-        tell(notice)
-    print_json(plan.to_dict()) if as_json else show(console(), plan.summary())
+    tell(*plan.notices)
+    present(plan, plan.summary(), as_json)
 
 
 def _question(plan: "SamplePlan", fixed_control: int | None) -> Paragraph:

@@ -31,8 +31,7 @@ def _carry_out(command: str, request: Request, checkpoint: File, dry_run: bool) 
         features, y, options = request.load(stack, checkpoint)
         plan = plan_for(request.kind(), features, y, Options(**options))
         del features
-        for notice in plan.problem.notices:
-            tell(notice)
+        tell(*plan.problem.notices)
         if dry_run:
             print_json(plan.summary()) if request.as_json else typer.echo(plan)
             return
@@ -41,7 +40,6 @@ def _carry_out(command: str, request: Request, checkpoint: File, dry_run: bool) 
         with show_progress(console(stderr=True)) as progress:
             result = run(plan, progress)
     deliver_request(command, request, result)
-    for notice in result.notices[len(plan.problem.notices) :]:
-        tell(notice)
+    tell(*result.notices[len(plan.problem.notices) :])
     if result.stopped == "interrupt":
         raise typer.Exit(INTERRUPTED)

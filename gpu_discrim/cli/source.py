@@ -14,11 +14,12 @@ from .output import plain_errors, tell
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..models.linear import LinearModel
     from ..tables.missing import MissingCodes
 
 TABLE = "The table"
 TABLE_ARGUMENT = typer.Argument(
-    help="CSV, TSV, xlsx or Parquet; - for standard input.", readable=False
+    help="A CSV, TSV, Excel, Parquet or ARFF file; - for standard input.", readable=False
 )
 Text = str | None
 Texts = list[str] | None
@@ -39,10 +40,18 @@ class Source:
 
     table: Annotated[Path, TABLE_ARGUMENT]
     transpose: Annotated[
-        bool, switch(TABLE, "--transpose", "Features are rows, and samples columns.")
+        bool,
+        switch(
+            TABLE,
+            "--transpose",
+            "The file has a row for each feature and a column for each sample.",
+        ),
     ] = False
     labels: Annotated[
-        File, option(TABLE, "A second table with the outcome, by sample.", "FILE")
+        File,
+        option(
+            TABLE, "Take the outcome from this table, whose first column names the samples.", "FILE"
+        ),
     ] = None
     no_header: Annotated[
         bool, switch(TABLE, "--no-header", "No row of names: call the columns 1, 2, 3.")
@@ -51,7 +60,7 @@ class Source:
         None
     )
     real_values: Annotated[
-        Texts, option(TABLE, "Values that only look like such codes.", "999,NA")
+        Texts, option(TABLE, "Values that look like such codes, but are real.", "999,NA")
     ] = None
 
     @property
@@ -75,30 +84,32 @@ class Source:
         columns: Sequence[str] = (),
         *,
         targets: Sequence[str] = (),
-        needed: Collection[str] = (),
-        levels: Mapping[str, Collection[str]] | None = None,
+        model: "LinearModel | None" = None,
         as_text: Collection[str] = (),
         codes: "MissingCodes | None" = None,
     ) -> "tuple[pd.DataFrame, dict[str, pd.Series[Any]]]":
-        """As `read_table`, whose notices it tells. `codes` replace those of the options."""
+        """As `read_table`, whose notices it tells, with the features of a `model` as it knows them.
+
+        `codes` come on top of the model's and of the options.
+        """
         import pandas as pd
 
         from ..reading import read_table
+        from ..tables.missing import NO_CODES
 
         frame, taken, notices = read_table(
             self.table,
             list(dict.fromkeys(columns)),
             targets=targets,
-            needed=needed,
-            levels=levels,
+            needed=model.features if model else (),
+            levels=model.levels if model else None,
             as_text=as_text,
             transpose=self.transpose,
             labels_from=self.labels,
             no_header=self.no_header,
-            codes=codes or self.codes(),
+            codes=(model.codes if model else NO_CODES) + self.codes() + (codes or NO_CODES),
         )
-        for notice in notices:
-            tell(notice)
+        tell(*notices)
         return frame, {
             name: pd.Series(cells, frame.index, object, name) for name, cells in taken.items()
         }
@@ -108,9 +119,17 @@ class Source:
 class GroupedSource(Source):
     """For a command that takes rows as evidence."""
 
-    group: Annotated[Text, option(TABLE, "Rows that must stay together.", "COLUMN")] = None
+    group: Annotated[
+        Text,
+        option(
+            TABLE, "Names each row's subject or site, whose rows are not independent.", "COLUMN"
+        ),
+    ] = None
     no_groups: Annotated[
-        bool, switch(TABLE, "--no-groups", "Rows are independent, even if an identifier repeats.")
+        bool,
+        switch(
+            TABLE, "--no-groups", "Take all rows as independent, even if an identifier repeats."
+        ),
     ] = False
 
     def __post_init__(self) -> None:
@@ -129,7 +148,7 @@ class GroupedSource(Source):
             role: name for role, name in {**roles, "groups": self.group}.items() if name is not None
         }
         words = MISSING.intersection(",".join(classes or ()).split(","))
-        codes = self.codes() + declare_codes((), {named.get("y"): words})
+        codes = declare_codes((), {named.get("y"): words})
         frame, taken = self.read(list(named.values()), targets=targets, codes=codes)
         arguments = {"X": frame, "groups": False if self.no_groups else None, **self.code_options()}
         return arguments | {role: taken[name] for role, name in named.items()}

@@ -7,19 +7,10 @@ import typer
 
 from ..errors import InputError
 from ..utils.markup import Block, Grid, Paragraph
-from .diagnosing import (
-    LABEL,
-    Classes,
-    Exclude,
-    Missing,
-    OnlyFeatures,
-    Positive,
-    RandomState,
-    present,
-    read_arguments,
-)
+from .diagnosing import Exclude, OnlyFeatures, RandomState, read_arguments
 from .idle import refuse_idle
-from .output import AsJson
+from .output import present, tell
+from .shared import LABEL, AsJson, Classes, Missing, Positive
 from .source import TABLE_ARGUMENT, File, GroupedSource, Text, spelled_out
 
 if TYPE_CHECKING:
@@ -54,14 +45,20 @@ def usefulness(
     facts: Annotated[
         File,
         typer.Option(
-            help="Judge from declared facts, not a table.", metavar="TOML", readable=False
+            help="Judge from a file of known dependences, in place of a table.",
+            metavar="TOML",
+            readable=False,
         ),
     ] = None,
     discrete: Annotated[
-        bool, typer.Option("--discrete", help="The table is the distribution: give exact errors.")
+        bool,
+        typer.Option(
+            "--discrete", help="Take the table as the whole population, and give exact errors."
+        ),
     ] = False,
     weight: Annotated[
-        Text, typer.Option(help="Counts or probabilities, for --discrete.", metavar="COLUMN")
+        Text,
+        typer.Option(help="Each row's count or probability, for --discrete.", metavar="COLUMN"),
     ] = None,
     alpha: Annotated[float, typer.Option(help="The family-wise error rate.", metavar="X")] = 0.05,
     features: OnlyFeatures = None,
@@ -96,9 +93,11 @@ def usefulness(
         if discrete:
             del arguments["groups"]
             exact = diagnostics.discrete_usefulness(**arguments)
+            tell(*exact.notices)
             present(exact, _discrete_summary(exact), as_json)
         else:
             tested = diagnostics.usefulness(**arguments, alpha=alpha, random_state=random_state)
+            tell(*tested.notices)
             present(tested, _tested_summary(tested), as_json)
 
 

@@ -1,13 +1,23 @@
 """gpu-discrim validate"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .output import AsJson, tell
-from .request import OUTPUT, Full, Output, Predictions, Report, Specificity
-from .source import TABLE, GroupedSource, Text, Texts, option, spelled_out, switch
+from .output import tell
+from .shared import (
+    OUTPUT,
+    AsJson,
+    Classes,
+    Extrapolate,
+    Full,
+    Model,
+    Output,
+    Predictions,
+    Report,
+    Specificity,
+)
+from .source import TABLE, GroupedSource, Text, option, spelled_out
 
 _LABEL = typer.Option(
     "--label",
@@ -20,17 +30,13 @@ _LABEL = typer.Option(
 
 @spelled_out
 def validate(
-    model: Annotated[
-        Path, typer.Argument(help="A rule or equation written by --save.", readable=False)
-    ],
+    model: Model,
     source: GroupedSource,
     label: Annotated[str, _LABEL],
-    classes: Annotated[Texts, option(TABLE, "Use only the rows with these labels.", "A,B")] = None,
-    positive: Annotated[Text, option(OUTPUT, "The class that sensitivity finds.", "A")] = None,
+    classes: Classes = None,
+    positive: Annotated[Text, option(OUTPUT, "The class that counts as positive.", "A")] = None,
     specificity: Specificity = 0.9,
-    extrapolate: Annotated[
-        bool, switch(TABLE, "--extrapolate", "Judge rows far outside the training range too.")
-    ] = False,
+    extrapolate: Extrapolate = False,
     output: Output = None,
     report: Report = None,
     predictions: Predictions = None,
@@ -59,9 +65,8 @@ def validate(
     X, taken = source.read(
         [name for name in apart if name is not None],
         targets=[] if known else [label],
-        needed=fitted.features,
-        levels={fitted.features[at]: levels for at, levels in fitted.encoding.levels.items()},
-        codes=fitted.codes + source.codes() + declare_codes((), {label: known}),
+        model=fitted,
+        codes=declare_codes((), {label: known}),
     )
     y = taken[label] if known else X.pop(X.columns[find_column(label, list(X.columns))])
     if source.group is not None and is_feature:
@@ -76,8 +81,7 @@ def validate(
         **own,  # type: ignore[arg-type]
         **source.code_options(),
     )
-    for notice in found.notices:
-        tell(notice)
+    tell(*found.notices)
     command = command_line(["validate", model.name], source, label=label, classes=classes, **own)
-    files = Destinations(output, report, None, predictions, full, as_json)
-    deliver(found, files, f"Validation: {model.name} on {source.table.name}", command)
+    files = Destinations(output, report, None, full, as_json, predictions)
+    deliver(found, files, f"Validation: {model.name} on {source.table.name}", command, X)

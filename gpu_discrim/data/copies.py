@@ -159,7 +159,8 @@ def _in_clusters(ranks: Reals) -> tuple[int, int] | None:
 @lru_cache(maxsize=8)
 def _ends_of_runs(n_steps: int) -> Reals:
     """(lengths from 2 up, steps): 1 for the steps from one run of that length to the next."""
-    return 1.0 * (np.arange(1, n_steps + 1) % np.arange(2, _MOST_REPLICATES + 1)[:, None] == 0)
+    remainders = np.arange(1, n_steps + 1) % np.arange(2, _MOST_REPLICATES + 1)[:, None]
+    return np.asarray(remainders == 0, dtype=np.float64)
 
 
 def _in_runs(ranks: Reals) -> tuple[int, int] | None:

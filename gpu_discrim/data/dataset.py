@@ -88,7 +88,7 @@ def make_dataset(numbers: Reals, names: Names, blocks: Blocks, n_candidates: int
     step = len(numbers) if numbers.flags.f_contiguous else _ROWS_IN_A_COPY
     for start in range(0, len(numbers), step):
         values[:, start : start + step] = numbers[start : start + step].T
-    for strip in strips(*values.shape):
+    for strip in strips(len(values), len(numbers)):
         centres[strip], scales[strip], resolutions[strip] = standardise(values[strip])
     none = np.zeros(len(values))
     return Dataset(values, centres, scales, resolutions, names, blocks, n_candidates, none, none)

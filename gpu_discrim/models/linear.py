@@ -112,8 +112,14 @@ class LinearModel(ABC):
         return plain if self.centres is None else plain + product_names(plain, self.centres)
 
     @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """The levels of each categorical feature. The first is the reference, and has no term."""
+        return {self.features[at]: levels for at, levels in self.encoding.levels.items()}
+
+    @property
     def categorical(self) -> list[str]:
-        return [self.features[position] for position in self.encoding.levels]
+        """The names of the categorical features."""
+        return list(self.levels)
 
     def far_outside(self, X: Any) -> Mask:
         """(rows, features): the cells that put their row far outside the training range."""

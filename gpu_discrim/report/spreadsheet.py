@@ -1,30 +1,57 @@
-"""CSV text in which a spreadsheet finds no formula."""
+"""A data frame as JSON, or as CSV text in which a spreadsheet finds no formula."""
 
 import csv
+import io
+import json
 import re
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ..utils.files import write_output
+
+# In some countries a spreadsheet starts a new cell at each semicolon, whatever the quoting.
 # A signed number is harmless, and as a class label should stay as it is.
-_FORMULA = re.compile(r"(?![+-]\d+\.?\d*\Z)(\s*[=+\-@＝＋－＠]|[\t\r\n])")
+_FORMULA = re.compile(r"(?<![^;])(?![+-]\d+\.?\d*(;|\Z))(?=\s*[=+\-@＝＋－＠]|[\t\r\n])")
 
 
-def _as_text(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    # In some countries a spreadsheet starts a new cell at each semicolon, whatever the quoting.
-    return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in cell.split(";"))
+def _values(column: "pd.Series[Any]") -> list[Any]:
+    """None where missing."""
+    values = column.tolist()
+    for row in np.flatnonzero(column.isna()).tolist():
+        values[row] = None
+    return values
+
+
+def _harmless(cells: list[Any]) -> list[Any]:
+    escaped = cache(partial(_FORMULA.sub, "'"))
+    return [escaped(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    safe = frame.copy()
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        distinct = frame[name].dropna().unique()
-        safe[name] = frame[name].map({cell: _as_text(cell) for cell in distinct})
-    safe = safe.rename(columns=_as_text)
-    return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    columns = [
+        _harmless(_values(column)) if column.dtype.kind == "O" else _values(column)
+        for _, column in frame.items()
+    ]
+    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(_harmless(frame.columns.tolist()))
+    writer.writerows(zip(*columns, strict=True))
+    return text.getvalue()
 
 
-def for_file(text: str) -> str:
-    """Excel reads a CSV file as UTF-8 only after a byte-order mark."""
-    return text if text.isascii() else f"\ufeff{text}"
+def to_json(frame: pd.DataFrame) -> str:
+    """One list for each column. A date, which JSON has no type for, becomes text."""
+    return json.dumps({name: _values(own) for name, own in frame.items()}, default=str) + "\n"
+
+
+def is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
+    text = to_json(frame) if is_json(path) else to_csv(frame)
+    # Excel reads a CSV file as UTF-8 only after a byte-order mark. The JSON is ASCII.
+    write_output(path, text if text.isascii() else f"\ufeff{text}")
