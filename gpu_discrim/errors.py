@@ -2,7 +2,10 @@
 
 
 class InputError(ValueError):
-    """The data or the options cannot be used. The message names the cause and the remedy."""
+    """The data or the options cannot be used. The message names the cause and the remedy.
+
+    It is a `ValueError`. The command line prints the message and exits with status 2.
+    """
 
 
 class BackendError(InputError):

@@ -11,16 +11,31 @@ from .linear import LinearModel
 
 @dataclass(frozen=True, eq=False)
 class Equation(LinearModel):
-    """It has one output. A row without an answer gets NaN."""
+    """A fitted regression equation, which predicts a number for new rows.
+
+    It is the `equation` of a regression's result, and what `load` returns for a numeric target.
+    It has one sum, which is the prediction.
+    """
 
     target: str
+    """The name of what it predicts."""
 
     @property
     def baseline(self) -> Reals:
+        """The mean of the target in training, as an array of one number."""
         assert self.training is not None
         return self.training.baseline
 
     def predict(self, X: Any, extrapolate: bool = False) -> Reals:
+        """Predict the target.
+
+        Args:
+            X: New rows: a data frame with the `features`, or an array laid out as in training.
+            extrapolate: Answer also for rows far outside the training range.
+
+        Returns:
+            One number for each row, or NaN where there is no answer.
+        """
         return self.outputs(X, extrapolate)[:, 0]
 
     def answers(self, outputs: Reals) -> dict[str, Array]:

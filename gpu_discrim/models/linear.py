@@ -75,38 +75,46 @@ def quadratic_sums(
 
 @dataclass(frozen=True, eq=False)
 class LinearModel(ABC):
-    """`intercepts + coefficients @ terms`.
+    """What a `Rule` and an `Equation` share: the sums `intercepts + coefficients @ terms`.
 
-    Methods take a data frame that has `features`, or an array laid out as X was. A row far outside
-    the training range raises a warning, and gets no answer unless `extrapolate` is true.
+    A model reads new rows as the training rows were read, with the same logarithms, categories and
+    treatment of missing values. Its methods take a data frame that has the `features` among its
+    columns, or an array with all the columns of the training table in their order.
+
+    A row far outside the training range raises a warning, and gets no answer unless `extrapolate`
+    is true. A category that training did not see raises `InputError`.
     """
 
     indices: tuple[int, ...]
-    """The features' positions in X."""
+    """The features' positions in the training table, from 0."""
     n_inputs: int
-    """The columns of X."""
+    """The number of columns in the training table."""
     encoding: Encoding
+    """How features become terms: logarithms, levels, and the values that fill gaps."""
     missing: str
-    """'fill', 'drop' or 'error'. Under 'drop', an incomplete row gets no answer."""
+    """What becomes of an incomplete row: 'fill' answers it, 'drop' does not, 'error' raises."""
     codes: MissingCodes
     """The values that were declared missing or real in training."""
     coefficients: Reals
-    """(outputs, terms)."""
+    """The weights, with a row for each sum and a column for each of the `terms`."""
     intercepts: Reals
+    """The constant of each sum."""
     training: Training | None
-    """None for a model from format 1, which did not record it."""
+    """Statistics of the training rows. None for a model that release 0.1.0 saved."""
     centres: Reals | None = field(default=None, kw_only=True)
-    """For a quadratic boundary: what each plain term's squares and products are taken around."""
+    """The values that squares and products are taken around. None for a linear boundary."""
 
     @property
     def features(self) -> tuple[str, ...]:
+        """The names of the columns that the model reads."""
         return tuple(self.encoding.names)
 
     @property
     def terms(self) -> tuple[str, ...]:
-        """What the coefficients multiply: a feature, its logarithm, or 1 where a test holds.
+        """The names of what the coefficients multiply.
 
-        On a quadratic boundary, the squares and products of those follow.
+        A term is a feature, its logarithm, or a 0/1 indicator such as `site = north` or
+        `age is missing`. With a quadratic boundary, their squares and products follow.
         """
         plain = self.encoding.terms
         return plain if self.centres is None else plain + product_names(plain, self.centres)
@@ -122,11 +130,28 @@ class LinearModel(ABC):
         return list(self.levels)
 
     def far_outside(self, X: Any) -> Mask:
-        """(rows, features): the cells that put their row far outside the training range."""
+        """Find the values that lie far outside the training range, as wrong units would.
+
+        Args:
+            X: New rows.
+
+        Returns:
+            A boolean array with a column for each of the `features`, true for the values that
+                leave their row without an answer.
+        """
         return self.evaluate(X)[1].outside
 
     def evaluate(self, X: Any, extrapolate: bool = False) -> tuple[Reals, Doubts]:
-        """The (rows, outputs) sums, NaN for a row without an answer. It raises no warning."""
+        """Compute the sums without a warning, and tell which rows are doubtful.
+
+        Args:
+            X: New rows.
+            extrapolate: Answer also for rows far outside the training range.
+
+        Returns:
+            The sums, with a row for each row of X and NaN where there is no answer; and the
+                boolean arrays `missing` and `outside`, with a column for each feature.
+        """
         refuse_other_width(X, self.n_inputs)
         table = as_known_table(X, self.features, self.indices, self.categorical, self.codes)
         missing = np.isnan(table.numbers)
@@ -147,7 +172,7 @@ class LinearModel(ABC):
         return sums, Doubts(missing, outside)
 
     def outputs(self, X: Any, extrapolate: bool = False, always_answer: bool = False) -> Reals:
-        """`evaluate`'s sums, with a warning. `always_answer` gives far rows the `baseline`."""
+        """The sums of `evaluate`, with a warning. `always_answer` gives far rows the `baseline`."""
         sums, doubts = self.evaluate(X, extrapolate)
         if doubts.outside.any():
             fate = "Their answers are extrapolated." if extrapolate else "They get no answer."
@@ -161,6 +186,7 @@ class LinearModel(ABC):
         return sums
 
     def describe_outside(self, outside: Mask) -> str:
+        """A sentence on the rows and features that `far_outside` marked."""
         assert self.training is not None
         rows, features = (np.asarray(outside.any(axis=axis)) for axis in (1, 0))
         columns = [
@@ -238,7 +264,7 @@ class LinearModel(ABC):
         return text
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values. docs/models.md has the format."""
+        """The model as plain JSON values, as its file holds them."""
         return {
             "features": describe_features(self.encoding, self.indices),
             "n_inputs": self.n_inputs,
@@ -251,5 +277,12 @@ class LinearModel(ABC):
         } | ({} if self.centres is None else {"centres": self.centres.tolist()})
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write plain JSON that `gpu_discrim.load` and `gpu-discrim predict` read."""
+        """Write the model as JSON, for `load` and the commands `predict` and `validate`.
+
+        Args:
+            path: The file. An existing one is replaced.
+
+        Raises:
+            InputError: The file cannot be written.
+        """
         write_output(Path(path), as_text(self.to_dict()))

@@ -24,7 +24,20 @@ MAX_BYTES = 256 << 20
 
 
 def load(path: str | PathLike[str]) -> Rule | Equation:
-    """Read a rule or an equation that its `save`, or `--save`, wrote."""
+    """Read a model that its `save` method, or the option `--save`, wrote.
+
+    The file is plain JSON, and reading it runs no code. Files of earlier releases open too.
+
+    Args:
+        path: The model file.
+
+    Returns:
+        A `Rule` for classes, or an `Equation` for a numeric target.
+
+    Raises:
+        InputError: The file cannot be read, is no model, was changed after it was saved, or comes
+            from a later release.
+    """
     name = repr(str(path))
     try:
         with Path(path).open("rb") as file:

@@ -26,14 +26,16 @@ def decision_scores(log_odds: Reals, costs: Reals) -> Reals:
 
 @dataclass(frozen=True, eq=False)
 class Rule(LinearModel):
-    """Its outputs are the log-odds of each later class against the first.
+    """A fitted discriminant rule, which classifies new rows.
 
-    With two classes, the second is the positive one. A row without an answer gets the class None.
+    It is the `rule` of a search's result, and what `load` returns for classes. It has one sum for
+    each class but the first: the log-odds of that class against the first, priors included.
     """
 
     classes: tuple[Any, ...]
+    """The class labels. Of two, the second is the positive one."""
     costs: Reals
-    """Of misclassifying a row of each class."""
+    """The cost of misclassifying a row of each class."""
 
     @property
     def cut_offs(self) -> Reals:
@@ -42,18 +44,44 @@ class Rule(LinearModel):
 
     @property
     def baseline(self) -> Reals:
+        """The prior log-odds of each later class against the first."""
         assert self.training is not None
         return np.log(self.training.baseline[1:] / self.training.baseline[:1])
 
     def log_odds(self, X: Any, extrapolate: bool = False) -> Reals:
-        """(rows, classes − 1)."""
+        """Compute the posterior log-odds of each later class against the first.
+
+        Args:
+            X: New rows: a data frame with the `features`, or an array laid out as in training.
+            extrapolate: Answer also for rows far outside the training range.
+
+        Returns:
+            An array of shape (rows, classes − 1). A row without an answer has NaN.
+        """
         return self.outputs(X, extrapolate)
 
     def predict(self, X: Any, extrapolate: bool = False) -> Any:
-        """Each row's class of least expected cost."""
+        """Assign each row to the class of least expected cost.
+
+        Args:
+            X: New rows: a data frame with the `features`, or an array laid out as in training.
+            extrapolate: Answer also for rows far outside the training range.
+
+        Returns:
+            One label for each row, or None where there is no answer.
+        """
         return self._decide(self.outputs(X, extrapolate))
 
     def predict_proba(self, X: Any, extrapolate: bool = False) -> Reals:
+        """Compute the posterior probabilities, on which the costs have no effect.
+
+        Args:
+            X: New rows: a data frame with the `features`, or an array laid out as in training.
+            extrapolate: Answer also for rows far outside the training range.
+
+        Returns:
+            An array with a column for each of the `classes`. A row without an answer has NaN.
+        """
         return posteriors(self.outputs(X, extrapolate))
 
     def _decide(self, log_odds: Reals) -> Any:

@@ -39,16 +39,20 @@ class Levels(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """Statistics of the rows that a model was fitted to."""
+
     n_rows: int
+    """The number of rows."""
     profiles: list[Numbers | Levels]
-    """One for each feature."""
+    """For each feature its mean, SD, quartiles and limits, or the shares of its levels."""
     baseline: Reals
     """The class priors, or the target's mean."""
     neutral: Reals
-    """(outputs, terms): the values at which the outputs are those of the baseline."""
+    """For each sum and term, the value that stands in where the term is unknown."""
     output_sds: Reals
+    """The standard deviation of each sum."""
     class_shares: Reals
-    """Of these rows, whatever the priors. Just 1 for an equation."""
+    """Each class's share of the rows, whatever the priors. Just 1 for an equation."""
 
     @cached_property
     def bounds(self) -> Reals:

@@ -1,4 +1,9 @@
-"""Matplotlib pictures of a search, assessment or validation. Each draws on `ax`, or anew."""
+"""Matplotlib plots of the results of `search`, `regress`, `assess` and `validate`.
+
+Each function draws on the axes `ax`, or on a new figure, and returns the axes. It raises
+`InputError` for a result that lacks what it shows. The plots of rows show training rows for a
+search, which flatters the model; held-out rows for `assess`; and new rows for `validate`.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -65,7 +70,12 @@ def _legend(ax: Axes, handles: Sequence[Any], labels: Iterable[object]) -> None:
 
 
 def score_by_size(result: Selection, ax: Axes | None = None) -> Axes:
-    """The criterion's best value at each size, over the other subsets kept."""
+    """Plot the criterion's best score at each size, with the runners-up in grey.
+
+    Args:
+        result: What `search` or `regress` returned.
+        ax: The axes to draw on.
+    """
     ax = _axes(ax)
     sizes = np.array(list(result.by_size))
     scores = np.array([own[0].score for own in result.by_size.values()])
@@ -81,7 +91,12 @@ def score_by_size(result: Selection, ax: Axes | None = None) -> Axes:
 
 
 def score_by_price(result: Selection, ax: Axes | None = None) -> Axes:
-    """The best score that each total price buys."""
+    """Plot the best score that each total price buys.
+
+    Args:
+        result: What `search` or `regress` returned, given `feature_costs`.
+        ax: The axes to draw on.
+    """
     if not result.by_price:
         raise InputError("A plot by price needs a search with feature_costs.")
     ax = _axes(ax)
@@ -102,7 +117,12 @@ def _mark_proven(ax: Axes, places: Array, scores: Reals, proven: Array) -> None:
 
 
 def feature_map(result: Selection, ax: Axes | None = None) -> Axes:
-    """Which features the best subset of each size uses."""
+    """Show which features the best subset of each size uses, for up to 30 features.
+
+    Args:
+        result: What `search` or `regress` returned.
+        ax: The axes to draw on.
+    """
     ax = _axes(ax)
     leaders = [own[0].features for own in result.by_size.values()]
     counts = Counter(name for leader in leaders for name in leader)
@@ -122,9 +142,13 @@ def feature_map(result: Selection, ax: Axes | None = None) -> Axes:
 
 
 def spectra(finding: Finding, ax: Axes | None = None, centred: bool = False) -> Axes:
-    """The mean spectrum of each class, or of each third of a target, and the chosen bands.
+    """Plot the mean spectrum of each class, or each third of a target, and the chosen bands.
 
-    `centred` takes away the mean of those spectra, which shows the small differences.
+    Args:
+        finding: What `search`, `regress` or `assess` returned, for columns whose names hold
+            numbers, such as nm1100.
+        ax: The axes to draw on.
+        centred: Subtract the mean of those spectra, which shows small differences.
     """
     result = finding.result if isinstance(finding, Assessed) else finding
     if not isinstance(result, Selection) or result.plan is None:
@@ -159,10 +183,22 @@ def _bars(ax: Axes | None, shares: dict[str, float], title: str) -> Axes:
 
 
 def selection_frequency(assessment: Assessed, ax: Axes | None = None) -> Axes:
+    """Plot the share of folds that chose each feature, for up to 30 features.
+
+    Args:
+        assessment: What `assess` returned.
+        ax: The axes to draw on.
+    """
     return _bars(ax, assessment.free_choices, "Folds that chose each feature")
 
 
 def inclusion_probability(result: SearchResult, ax: Axes | None = None) -> Axes:
+    """Plot the probability that each feature belongs in the rule, for up to 30 features.
+
+    Args:
+        result: What `search` returned, given `average=True`.
+        ax: The axes to draw on.
+    """
     shares = result.inclusion_by_name()
     return _bars(
         ax, shares, "Inclusion probability" + " (approximate)" * result.average_is_approximate
@@ -170,6 +206,12 @@ def inclusion_probability(result: SearchResult, ax: Axes | None = None) -> Axes:
 
 
 def error_by_size(assessment: Assessed, ax: Axes | None = None) -> Axes:
+    """Plot the held-out error at each size, beside those of guessing and of all features.
+
+    Args:
+        assessment: What `assess` returned.
+        ax: The axes to draw on.
+    """
     ax = _axes(ax)
     errors = assessment.error_by_size
     ax.plot(list(errors), list(errors.values()), "o-", ms=4, color=_BLUE, label="best subset")
@@ -211,11 +253,22 @@ def _against_predictions(finding: Finding, ax: Axes | None, what: str, slope: in
 
 
 def predictions(finding: Finding, ax: Axes | None = None) -> Axes:
-    """An equation's target against its predictions."""
+    """Plot the observed target against the predicted one.
+
+    Args:
+        finding: What `regress`, `assess` or `validate` returned for a numeric target.
+        ax: The axes to draw on.
+    """
     return _against_predictions(finding, ax, "Observed", slope=1)
 
 
 def residuals(finding: Finding, ax: Axes | None = None) -> Axes:
+    """Plot the residuals against the predictions.
+
+    Args:
+        finding: What `regress`, `assess` or `validate` returned for a numeric target.
+        ax: The axes to draw on.
+    """
     return _against_predictions(finding, ax, "Observed minus predicted", slope=0)
 
 
@@ -227,7 +280,14 @@ def _codes_of_interest(finding: Finding, rule: Rule) -> list[int]:
 
 
 def discriminant_scores(finding: Finding, ax: Axes | None = None) -> Axes:
-    """By class: the rule's log-odds, or with more classes each row's log-odds of its own class."""
+    """Plot a histogram of the log-odds for each class.
+
+    With more than two classes, a row's score is the log-odds of its own class against the rest.
+
+    Args:
+        finding: What `search`, `assess` or `validate` returned for classes.
+        ax: The axes to draw on.
+    """
     ax = _axes(ax)
     rule, log_odds, labels, rows = _scored_rows(finding, Rule)
     classes = rule.classes
@@ -248,7 +308,12 @@ def discriminant_scores(finding: Finding, ax: Axes | None = None) -> Axes:
 
 
 def roc(finding: Finding, ax: Axes | None = None) -> Axes:
-    """The positive class against the other, or each class against the rest."""
+    """Plot the ROC curve of the positive class, or of each class against the rest.
+
+    Args:
+        finding: What `search`, `assess` or `validate` returned for classes.
+        ax: The axes to draw on.
+    """
     ax = _axes(ax)
     rule, log_odds, labels, rows = _scored_rows(finding, Rule)
     classes, scores = rule.classes, class_scores(log_odds)
@@ -265,7 +330,12 @@ def roc(finding: Finding, ax: Axes | None = None) -> Axes:
 
 
 def calibration(finding: Finding, ax: Axes | None = None) -> Axes:
-    """How often a class occurs among rows with like probabilities of it. The diagonal is ideal."""
+    """Plot how often a class occurs against its predicted probability. The diagonal is ideal.
+
+    Args:
+        finding: What `search`, `assess` or `validate` returned for classes.
+        ax: The axes to draw on.
+    """
     ax = _axes(ax)
     rule, log_odds, labels, rows = _scored_rows(finding, Rule)
     design = (

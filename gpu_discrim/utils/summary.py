@@ -9,6 +9,7 @@ from .markup import Block, Heading, Paragraph
 
 class Summarised(ABC):
     notices: tuple[str, ...]
+    """What was done to the data, or should be checked: columns left out, gaps filled."""
 
     @abstractmethod
     def answer(self) -> Iterator[Block]:
@@ -31,7 +32,14 @@ class Summarised(ABC):
         return [*self.answer(), *self.describe_notices(), *self.evidence()]
 
     def to_text(self, full: bool = False) -> str:
-        """The summary, as `print` shows it. `full` adds the long tables."""
+        """Give the summary that `print` shows.
+
+        Args:
+            full: Add the long tables.
+
+        Returns:
+            Plain text, up to 100 characters wide in its tables.
+        """
         from .terminal import as_text
 
         return as_text(self._with_notices(), full)
