@@ -203,6 +203,16 @@ def test_oddities_far_down_a_file(save):
         read_table(save(start + "4,5,5,p\n"), ["y"])
 
 
+@pytest.mark.parametrize("short", ["4,p", '4,"p,q"', '"4,5",p', '5","p,q"'])
+def test_a_short_row_does_not_pass_for_one_with_a_gap(short, save):
+    start = "a,y,b\n" + '1.5,"p",2\n2.5,"q,r",\n' * 200
+    for empty in ("", ",,\n", '"","",""\n', "# a note\n"):
+        frame, _, _ = read_table(save(start + empty + "NA,,\n"), ["y"])
+        assert (len(frame), frame["b"].count()) == (401, 200)
+    with pytest.raises(InputError, match=r"Line 402.* has 2 of the 3 cells"):
+        read_table(save(f"{start}{short}\n"), ["y"])
+
+
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize("cell", ["sp|P1|X", "G1;G2;G3", "Smith, J", "New York"])
 def test_other_separators_inside_cells(separator, cell, save):
