@@ -13,7 +13,7 @@ import numpy as np
 from ..tables.encoding import Encoding, refuse_cells
 from ..tables.missing import MissingCodes
 from ..tables.table import Table, as_known_table, refuse_other_width
-from ..utils.arrays import Array, Mask, Reals
+from ..utils.arrays import Array, Mask, Reals, strips
 from ..utils.files import write_output
 from ..utils.markup import Block
 from ..utils.wording import list_text
@@ -218,8 +218,9 @@ class LinearModel(ABC):
             return np.zeros(table.numbers.shape, dtype=bool)
         low, least, greatest, high = self.training.bounds
         outside: Mask = (table.numbers < low) | (table.numbers > high)
-        if outside.any():
-            rows = np.flatnonzero(outside.any(axis=1))
+        marked = np.flatnonzero(outside.any(axis=1))
+        for strip in strips(len(marked), self.coefficients.shape[1]):
+            rows = marked[strip]
             numbers = table.numbers[rows]
             # No change of units gives a zero, which is often just the next count down.
             ordinary = np.where(numbers == 0, np.clip(0.0, least, greatest), self.encoding.fills)

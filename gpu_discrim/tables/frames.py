@@ -1,6 +1,7 @@
 """Dense and sparse arrays, nested lists, and pandas and Polars frames behind one interface."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -65,6 +66,12 @@ def _check_shape(shape: tuple[int, ...]) -> int:
     return shape[0]
 
 
+@lru_cache(maxsize=1)
+def _numbered_names(width: int) -> Names:
+    """Making them takes longer than predicting a few rows of a wide table."""
+    return Names(f"x{position}" for position in range(width))
+
+
 class ArrayFrame:
     def __init__(self, X: Any) -> None:
         try:
@@ -80,7 +87,7 @@ class ArrayFrame:
 
     def _hold(self, cells: Any) -> None:
         self._cells = cells
-        self.names = Names([f"x{position}" for position in range(cells.shape[1])])
+        self.names = _numbered_names(cells.shape[1])
         self.is_numeric = [cells.dtype.kind in "biuf"] * cells.shape[1]
 
     def block(self, positions: Sequence[int] | None) -> Reals:
