@@ -10,7 +10,13 @@ from os import PathLike
 from typing import Any
 
 from .errors import InputError
-from .utils.checks import check_choice, check_not_negative, check_positive, check_whole
+from .utils.checks import (
+    check_choice,
+    check_not_negative,
+    check_number,
+    check_positive,
+    check_whole,
+)
 from .utils.listings import as_groups, as_prices, with_members
 from .utils.wording import option_text
 
@@ -94,8 +100,9 @@ class Options:
         check_choice("boundary", self.boundary, BOUNDARIES)
         if self.fit is not None:
             check_choice("fit", self.fit, FITS)
-        _check_up_to("pooling", self.pooling, 1)
-        _check_up_to("calibration", self.calibration, MAX_CALIBRATION)
+        for name, most in (("pooling", 1), ("calibration", MAX_CALIBRATION)):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0, most)
         self._check_log()
         if self.gamma is not None:
             _check_share("gamma", self.gamma, "mild")
@@ -201,11 +208,6 @@ class Options:
 def _check_share(name: str, value: object, word: str) -> None:
     if not (value == word or (isinstance(value, Real) and 0 <= float(value) <= 1)):
         raise InputError(f"{option_text(name)} must be {word!r} or from 0 to 1, not {value!r}.")
-
-
-def _check_up_to(name: str, value: object, most: float) -> None:
-    if not (value is None or (isinstance(value, Real) and 0 <= float(value) <= most)):
-        raise InputError(f"{option_text(name)} must be from 0 to {most}, not {value!r}.")
 
 
 def _checked_noise(noise: Any) -> Any:

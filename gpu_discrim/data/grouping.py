@@ -25,7 +25,7 @@ def without_nested_categories(table: Table, outcome: Outcome, included: Collecti
     fewest = max(FEWEST_IDS, 2 * (outcome.strata.max() + 1))
     for at, levels in table.levels.items():
         if len(levels) > fewest and at not in included:
-            codes = np.nan_to_num(table.numbers[:, at], nan=-1).astype(np.int64)
+            codes = table.level_codes(at)
             if count_values(codes[used]) > fewest and _have_one(codes[used], outcome.values[used]):
                 found[at] = Repeat(table.names[at], codes, True)
     if not found:

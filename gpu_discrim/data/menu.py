@@ -14,7 +14,7 @@ import numpy as np
 from ..errors import InputError
 from ..options import Options
 from ..tables.blocks import Blocks
-from ..tables.names import Names, numbers_in
+from ..tables.names import Names
 from ..utils.arrays import Integers, Reals
 from ..utils.wording import list_text, option_text
 from .constraints import Constraints
@@ -206,8 +206,7 @@ def _find_prices(
 
 def _find_bands(prepared: Prepared, groups: Groups, notices: list[str]) -> Reals:
     names, option = prepared.dataset.names, option_text("min_spacing")
-    numbers = numbers_in(names)
-    numbers[list(prepared.table.levels)] = np.nan
+    numbers = prepared.table.bands()
     if np.isnan(numbers).all():
         numbers = np.arange(len(names), dtype=np.float64)
         notices.append(f"{option} counts columns, as their names are not numbered.")

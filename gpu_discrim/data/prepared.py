@@ -69,8 +69,9 @@ def prepare(sample: Sample, options: Options) -> Prepared:
     informative = informative_absence(table, gapped, outcome, groups)
     encoding = learn_encoding(table, logged, informative).with_medians(table, gapped)
     notices += _gap_notices(table, gapped, encoding) + unlogged
-    if offsets := [(at, own.offset) for at, own in encoding.logarithms.items() if own.offset]:
-        terms = (f"log2({table.names[at]} + {offset:g})" for at, offset in offsets)
+    if terms := [
+        own.term(table.names[at]) for at, own in encoding.logarithms.items() if own.offset
+    ]:
         notices.append(f"Columns with zeros get an offset: {list_text(terms, show=str)}.")
     is_encoded = not (gapped.any() or encoding.logarithms or table.levels)
     dataset = make_dataset(

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tables.names import numbers_in
 from ..utils.arrays import Integers, Reals
 from .classes import Classes
 from .prepared import Prepared
@@ -24,8 +23,7 @@ class Spectrum(NamedTuple):
 
     @classmethod
     def of(cls, prepared: Prepared) -> "Spectrum":
-        numbers = numbers_in(prepared.table.names)
-        numbers[list(prepared.table.levels)] = np.nan
+        numbers = prepared.table.bands()
         bands = np.argsort(numbers, kind="stable")[: np.count_nonzero(~np.isnan(numbers))]
         return cls(prepared, bands, numbers[bands])
 

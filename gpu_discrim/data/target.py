@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..models.equation import Equation
 from ..options import Options
 from ..tables.columns import StrayWordError
+from ..tables.factors import as_column
 from ..tables.labels import MAX_CLASSES
 from ..tables.missing import MissingCodes, declare_codes
 from ..tables.table import as_measurement
@@ -66,12 +67,7 @@ class Target(Outcome):
 
     @classmethod
     def read_numbers(cls, y: Any, n_rows: int, codes: MissingCodes) -> tuple[Self, list[str]]:
-        cells = np.asarray(on_host(y), dtype=object if isinstance(y, list | tuple) else None)
-        if cells.shape not in ((n_rows,), (n_rows, 1)):
-            raise InputError(
-                f"y must hold one number for each of the {n_rows:,} rows of X; its shape is "
-                f"{cells.shape}."
-            )
+        cells = as_column(y, n_rows, "y", "number")
         name = str(getattr(y, "name", None) or "y")
         try:
             numbers = as_measurement(cells, name, codes)

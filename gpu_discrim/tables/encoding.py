@@ -51,7 +51,7 @@ class Encoding:
             if (logarithm := self.logarithms.get(position)) is None:
                 terms.append(name)
             else:
-                terms.append(f"log2({name}{f' + {logarithm.offset:g}' * bool(logarithm.offset)})")
+                terms.append(logarithm.term(name))
             terms += [f"{name} is missing"] * bool(self.informative[position])
         return tuple(terms)
 
@@ -109,14 +109,14 @@ class Encoding:
 
     def _recode(self, table: Table, position: int, unseen_is_unknown: bool) -> Reals:
         known = {level: code for code, level in enumerate(self.levels[position])}
-        found, cells = table.levels[position], table.numbers[:, position]
+        found, cells = table.levels[position], table.level_codes(position)
         codes = np.array([*(known.get(level, np.nan) for level in found), self.fills[position]])
-        recoded: Reals = codes[np.nan_to_num(cells, nan=-1).astype(np.int64)]
-        unseen = np.isnan(recoded) & ~np.isnan(cells)
+        recoded: Reals = codes[cells]
+        unseen = np.isnan(recoded) & (cells >= 0)
         if unseen.any() and not unseen_is_unknown:
             row = int(unseen.argmax())
             raise InputError(
-                f"Column {self.names[position]!r} holds {found[int(cells[row])]!r} in data row "
+                f"Column {self.names[position]!r} holds {found[cells[row]]!r} in data row "
                 f"{row + 1}, a category that training did not see. It saw {list_text(known)}."
             )
         return recoded

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..utils.arrays import Integers, on_host
-from .cells import distinct, folded, is_blank
+from .cells import Column, distinct, folded, is_blank
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
@@ -18,12 +18,7 @@ def name_of(column: Any) -> str | None:
     return name if isinstance(name := getattr(column, "name", None), str) else None
 
 
-def factorise(column: Any, n_rows: int, argument: str, item: str) -> tuple[Integers, list[Any]]:
-    """Each row's code, or −1 if it is blank; and the values, sorted."""
-    if hasattr(column, "to_list") and not isinstance(getattr(column, "dtype", None), np.dtype):
-        column = column.to_list()  # Nullable integers would become floats on the way to NumPy.
-    elif hasattr(column, "mask") and np.ma.is_masked(column):
-        column = column.tolist()
+def as_column(column: Any, n_rows: int, argument: str, item: str) -> Column:
     # A plain list keeps its objects: NumPy would turn NaN among strings into 'nan'.
     array = np.asarray(on_host(column), dtype=object if isinstance(column, list | tuple) else None)
     if array.shape not in ((n_rows,), (n_rows, 1)):
@@ -31,7 +26,16 @@ def factorise(column: Any, n_rows: int, argument: str, item: str) -> tuple[Integ
             f"{argument} must hold one {item} for each of the {n_rows:,} rows of X; its shape is "
             f"{array.shape}."
         )
-    codes, values = distinct(array.ravel())
+    return array.ravel()
+
+
+def factorise(column: Any, n_rows: int, argument: str, item: str) -> tuple[Integers, list[Any]]:
+    """Each row's code, or −1 if it is blank; and the values, sorted."""
+    if hasattr(column, "to_list") and not isinstance(getattr(column, "dtype", None), np.dtype):
+        column = column.to_list()  # Nullable integers would become floats on the way to NumPy.
+    elif hasattr(column, "mask") and np.ma.is_masked(column):
+        column = column.tolist()
+    codes, values = distinct(as_column(column, n_rows, argument, item))
     found = in_order([value for value in values if not is_blank(value)])
     return recode(codes, values, {value: code for code, value in enumerate(found)}), found
 

@@ -18,6 +18,7 @@ from .sentinels import sentinel_advice, sentinels_in
 MAX_CLASSES = 64
 # A spelling this many times rarer than another is a slip, even of a genotype.
 _SLIP_RATIO = 5
+_NO_LABELS = "No row has a label. Is this the column that holds the classes?"
 
 
 class Labels(NamedTuple):
@@ -37,7 +38,7 @@ def encode_labels(
 ) -> Labels:
     codes, found = factorise(labels, n_rows, "y", "label")
     if not found:
-        raise InputError("No row has a label. Is this the column that holds the classes?")
+        raise InputError(_NO_LABELS)
     named = [] if classes is None else list(map(str, _listed(classes)))
     verdicts = declared.verdicts(name_of(labels))
     present = present_labels(found, verdicts | dict.fromkeys(named, False))
@@ -93,7 +94,7 @@ def encode_known_labels(
         wanted = {spelling_key(match_label(label, found)) for label in listed}
         used = [label for label in used if spelling_key(label) in wanted]
     if not used:
-        raise InputError("No row has a label. Is this the column that holds the classes?")
+        raise InputError(_NO_LABELS)
     new_codes = {}
     for label in used[: 4 * MAX_CLASSES]:
         with suppress(InputError):

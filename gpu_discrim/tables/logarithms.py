@@ -25,6 +25,9 @@ class Logarithm(NamedTuple):
     floor: float
     """What a value of 0 or less is read as: 0, or without an offset half the least in training."""
 
+    def term(self, name: str) -> str:
+        return f"log2({name} + {self.offset:g})" if self.offset else f"log2({name})"
+
 
 def learn_logarithms(table: Table, logged: Mask) -> dict[int, Logarithm]:
     if not logged.any():

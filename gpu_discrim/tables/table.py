@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..utils.arrays import Reals
+from ..utils.arrays import Integers, Reals
 from ..utils.wording import list_text
 from .cells import Column, position_of
 from .columns import Content, as_categories, as_numbers, declared_content, infer_content
 from .frames import ArrayFrame, Frame, as_frame
 from .identifiers import IDENTIFIER, RUNNING_NUMBER, may_name_rows, numeric_identifiers
 from .missing import NO_CODES, MissingCodes
-from .names import Features, Names
+from .names import Features, Names, numbers_in
 from .repeats import Repeat, named_repeat, repeat_in, repeats_in_index
 from .sentinels import refuse_sentinels
 
@@ -42,6 +42,16 @@ class Table:
         """By an index array or a mask. The levels stay, even those that no longer occur."""
         repeats = tuple(own._replace(codes=own.codes[chosen]) for own in self.repeats)
         return replace(self, numbers=self.numbers[chosen], repeats=repeats)
+
+    def level_codes(self, position: int) -> Integers:
+        """Of a categorical column; −1 for a gap."""
+        return np.nan_to_num(self.numbers[:, position], nan=-1).astype(np.int64)
+
+    def bands(self) -> Reals:
+        """Where each feature lies in a spectrum, by its name. NaN if it is no band."""
+        places = numbers_in(self.names)
+        places[list(self.levels)] = np.nan
+        return places
 
 
 def as_table(
@@ -195,11 +205,10 @@ class _TableFrame:
         return self._table.numbers if positions is None else self._table.numbers[:, positions]
 
     def column(self, position: int) -> Column:
-        values = self._table.numbers[:, position]
         if self.is_numeric[position]:
-            return values
+            return self._table.numbers[:, position]
         texts = np.array([*self._table.levels[position], None], dtype=object)
-        column: Column = texts[np.nan_to_num(values, nan=-1).astype(np.int64)]
+        column: Column = texts[self._table.level_codes(position)]
         return column
 
     def is_categorical(self, position: int) -> bool:
