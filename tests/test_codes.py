@@ -197,3 +197,11 @@ def test_an_instruments_fill_value_is_a_code(fill, dtype):
     assert f"missing_values=[{fill}]" in str(refusal.value)
     assert np.isnan(as_table(X, codes=declare_codes(fill, ())).numbers).sum() == 3
     assert as_table(X, codes=declare_codes((), fill)).numbers[0, 0] == X[0, 0]
+
+
+def test_a_masked_target_is_missing():
+    is_masked = ROW < 5
+    y = 2 * NOISE.a.to_numpy() + LEVEL / 10
+    found = bic.regress(NOISE, np.ma.array(np.where(is_masked, 1234.5, y), mask=is_masked))
+    assert found.best == bic.regress(NOISE, np.where(is_masked, np.nan, y)).best
+    assert "Dropped 5 rows without a target." in found.notices

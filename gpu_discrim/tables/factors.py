@@ -19,6 +19,8 @@ def name_of(column: Any) -> str | None:
 
 
 def as_column(column: Any, n_rows: int, argument: str, item: str) -> Column:
+    if hasattr(column, "mask") and np.ma.is_masked(column):
+        column = column.tolist()
     # A plain list keeps its objects: NumPy would turn NaN among strings into 'nan'.
     array = np.asarray(on_host(column), dtype=object if isinstance(column, list | tuple) else None)
     if array.shape not in ((n_rows,), (n_rows, 1)):
@@ -33,8 +35,6 @@ def factorise(column: Any, n_rows: int, argument: str, item: str) -> tuple[Integ
     """Each row's code, or −1 if it is blank; and the values, sorted."""
     if hasattr(column, "to_list") and not isinstance(getattr(column, "dtype", None), np.dtype):
         column = column.to_list()  # Nullable integers would become floats on the way to NumPy.
-    elif hasattr(column, "mask") and np.ma.is_masked(column):
-        column = column.tolist()
     codes, values = distinct(as_column(column, n_rows, argument, item))
     found = in_order([value for value in values if not is_blank(value)])
     return recode(codes, values, {value: code for code, value in enumerate(found)}), found
