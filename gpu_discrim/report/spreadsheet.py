@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..utils.arrays import strips
 from ..utils.files import write_output
 
 # In some countries a spreadsheet starts a new cell at each semicolon, whatever the quoting.
@@ -31,15 +33,22 @@ def _harmless(cells: list[Any]) -> list[Any]:
     return [escaped(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
-def to_csv(frame: pd.DataFrame) -> str:
-    columns = [
-        _harmless(_values(column)) if column.dtype.kind == "O" else _values(column)
-        for _, column in frame.items()
-    ]
-    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(_harmless(frame.columns.tolist()))
-    writer.writerows(zip(*columns, strict=True))
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(rows)
     return text.getvalue()
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    parts = [_lines([_harmless(frame.columns.tolist())])]
+    # As Python objects, all the cells at once would take several times the frame's memory.
+    for strip in strips(len(frame), frame.shape[1]):
+        columns = [
+            _harmless(_values(column)) if column.dtype.kind == "O" else _values(column)
+            for _, column in frame.iloc[strip].items()
+        ]
+        parts.append(_lines(zip(*columns, strict=True)))
+    return "".join(parts)
 
 
 def to_json(frame: pd.DataFrame) -> str:
