@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from charset_normalizer import from_bytes
+from clevercsv import Detector
 
 from ..errors import InputError
 from ..tables import limits
@@ -118,11 +119,5 @@ def _separator(start: str) -> str:
     bare = re.sub('"[^"]*"', "", start)
     has_marks = 2 * sum(map(bare.count, _SEPARATORS)) > bare.count("\n")
     marks = _SEPARATORS if has_marks or " " not in bare.partition("\n")[0] else [*_SEPARATORS, " "]
-    found = [mark for mark in marks if mark in bare]
-    if has_marks and len(found) == 1:
-        return found[0]
-    # It takes a tenth of a second to import.
-    from clevercsv import Detector
-
     dialect = Detector().detect(start or "\n", delimiters=marks)
     return (dialect and dialect.delimiter) or ","  # A table of one column has none.
