@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from typer.testing import CliRunner
@@ -15,7 +15,7 @@ import gpu_discrim as gd
 from benchmarks import intervals
 from gpu_discrim.assessment.calibration import logistic_slope
 from gpu_discrim.assessment.metrics import Design
-from gpu_discrim.assessment.ranking import auc, auc_gain, operating_point
+from gpu_discrim.assessment.ranking import auc, class_scores, mean_area, operating_point, roc_curve
 from gpu_discrim.cli import app
 
 RELEASED = Path(__file__).parent / "released" / "0.1.0"
@@ -50,11 +50,30 @@ def test_the_values_of_proc_and_glm():
     s = np.c_[np.round(1.5 * y + 2 * np.sin(i * i) + np.cos(7 * i) - 1, 1)]
     t = np.c_[np.round(0.7 * y + 2 * np.sin(i * i) + np.cos(5 * i) - 1, 1)]
     area, slope = auc(s, y, folds, design), logistic_slope(s, y, design)
-    assert [area.value, *area.interval] == pytest.approx([0.73171875, 0.640737052, 0.822700448])
-    assert auc_gain(s, t, y, folds, design).interval == pytest.approx([0.050480498, 0.187957002])
+    # pROC's limits lie a margin to either side. Ours take that margin to the logit scale.
+    value, margin = 0.73171875, (0.822700448 - 0.640737052) / 2
+    limits = special.expit(special.logit(value) + np.array([-1, 1]) * margin / value / (1 - value))
+    assert [area.value, *area.interval] == pytest.approx([value, *limits])
+    gain = mean_area(s, y, folds, design).gain_over(mean_area(t, y, folds, design), design)
+    assert gain.interval == pytest.approx([0.050480498, 0.187957002])
     assert [slope.value, *slope.interval] == pytest.approx([0.539716292, 0.278056371, 0.801376214])
     point = operating_point(s[:, 0], y == 1, 0.9, design)
     assert (point.sensitivity, point.cut_off) == pytest.approx((0.375, 1.45))
+
+
+def test_a_class_is_scored_against_the_rest_even_at_extreme_odds():
+    log_odds = np.random.default_rng(0).standard_normal((40, 4)).round(1) * np.c_[[1, 900] * 20]
+    logs = np.insert(log_odds, 0, 0.0, axis=1)
+    rests = [special.logsumexp(np.delete(logs, at, axis=1), axis=1) for at in range(5)]
+    assert class_scores(log_odds) == pytest.approx(logs - np.transpose(rests))
+
+
+def test_the_roc_curve_slants_through_ties():
+    generator = np.random.default_rng(0)
+    y = generator.random(307) < 0.4
+    scores = np.round(generator.standard_normal(307) + y).clip(-1, 2)
+    false, true = roc_curve(scores, y, np.zeros(307, dtype=int))
+    assert true[1:] == pytest.approx(np.interp(false[1:], *metrics.roc_curve(y, scores)[:2]))
 
 
 def test_two_classes_agree_with_scikit_learn(rule):

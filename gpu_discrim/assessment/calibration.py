@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ..data.logistic import softmax
 from ..models.rule import posteriors
 from ..utils.arrays import Integers, Mask, Reals
 from .metrics import Design, Estimate, around, share
 
-_MOST_STEPS = 60
+_MOST_STEPS, _MOST_HALVINGS = 60, 40
 _MOST_BINS, _ROWS_IN_A_BIN = 10, 15
 
 
@@ -23,37 +24,44 @@ def logistic_slope(log_odds: Reals, labels: Integers, design: Design) -> Estimat
 
     None if there is no finite one: the log-odds separate the classes, or do not vary.
     """
-    present, labels = np.unique(labels, return_inverse=True)
-    logs = np.insert(log_odds, 0, 0.0, axis=1)[:, present]
-    logs = logs[:, 1:] - logs[:, :1]
-    if not np.ptp(logs, axis=0).any():
+    present = np.flatnonzero(np.bincount(labels))
+    # (later classes, rows)
+    logs = np.vstack([np.zeros(len(labels)), log_odds.T])[present]
+    logs, observed = logs[1:] - logs[0], labels == present[1:, None]
+    if not np.ptp(logs, axis=1).any():
         return None
-    logs -= logs.mean(axis=0)
+    logs -= logs.mean(axis=1, keepdims=True)
     scale = np.abs(logs).mean()
     logs /= scale
-    observed = np.eye(len(present))[labels, 1:]
+    totals = np.append(logs[observed].sum(), observed.sum(axis=1))
 
-    def loss(point: Reals) -> float:
-        own = point[1:] + point[0] * logs
-        return float(np.logaddexp.reduce(own, axis=1, initial=0.0).sum() - np.sum(own * observed))
+    def evaluate(point: Reals) -> tuple[Reals, float]:
+        """The chances and the loss at a factor and some constants."""
+        chances, normalisers = softmax(np, (point[1:, None] + point[0] * logs)[None])
+        return chances[0], float(normalisers.sum() - point @ totals)
 
     point = np.zeros(len(present))
+    chances, loss = evaluate(point)
     for _ in range(_MOST_STEPS):
-        chances = posteriors(point[1:] + point[0] * logs)[:, 1:]
-        misses, expected = observed - chances, np.sum(chances * logs, axis=1, keepdims=True)
-        gradients = np.column_stack([np.sum(misses * logs, axis=1), misses])
-        information = np.diag([np.sum(chances * logs**2) - np.sum(expected**2), *chances.sum(0)])
-        information[1:, 1:] -= chances.T @ chances
-        information[0, 1:] = information[1:, 0] = np.sum(chances * (logs - expected), axis=0)
+        weighted = chances * logs
+        expected, shares = weighted.sum(axis=0), chances.sum(axis=1)
+        information = np.diag([np.sum(weighted * logs) - expected @ expected, *shares])
+        information[1:, 1:] -= chances @ chances.T
+        information[0, 1:] = information[1:, 0] = weighted.sum(axis=1) - chances @ expected
         if np.linalg.eigvalsh(information)[0] < 1e-9:
             return None
-        inverse = np.linalg.inv(information)
-        step = inverse @ gradients.sum(axis=0)
+        inverse, misses = np.linalg.inv(information), observed - chances
+        by_factor = np.sum(misses * logs, axis=0)
+        step = inverse @ np.append(by_factor.sum(), misses.sum(axis=1))
         if np.abs(step).max() < 1e-8:
-            margin = design.margin(gradients @ inverse[0], inverse[0, 0])
-            return around(point[0] / scale, margin / scale)
-        before = loss(point) * (1 + 1e-12)
-        point += next((own for own in step / 2 ** np.c_[:40] if loss(point + own) <= before), step)
+            influences = inverse[0, 0] * by_factor + inverse[0, 1:] @ misses
+            return around(point[0] / scale, design.margin(influences, inverse[0, 0]) / scale)
+        start, before = point, loss + 1e-12 * len(labels)
+        for halvings in range(_MOST_HALVINGS):
+            point = start + step / 2**halvings
+            chances, loss = evaluate(point)
+            if loss <= before:
+                break
     return None
 
 

@@ -177,7 +177,8 @@ def measure_classes(
 ) -> dict[str, Any]:
     """The fields of `ClassMeasures`. `scales` are of the folds' rules, then the final one."""
     labels, predicted, log_odds = held_out.labels, held_out.predicted, held_out.log_odds
-    wrong, present, is_pair = predicted != labels, np.unique(labels), len(classes) == 2
+    wrong, is_pair = predicted != labels, len(classes) == 2
+    present = np.flatnonzero(np.bincount(labels))
     error = share(wrong, design.across_groups())
     balanced = share(wrong, design.across_groups(), balancing_weights(labels))
     by_class = [_rates(labels == at, predicted == at, design) for at in range(len(classes))]
@@ -254,4 +255,4 @@ def _site(held_out: HeldOut, positive: int | None) -> Site:
     )
     error, interval = share(predicted != labels, design)
     sensitivity, specificity, area = (own.value if own else None for own in estimates)
-    return Site(len(np.unique(held_out.rows)), error, interval, sensitivity, specificity, area)
+    return Site(design.n_units, error, interval, sensitivity, specificity, area)

@@ -38,6 +38,10 @@ class Design(NamedTuple):
         return self if self.groups is None else Design(self.groups, self.inflation)
 
     @property
+    def n_units(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.units)))
+
+    @property
     def owners(self) -> Integers:
         """The units, numbered from zero."""
         return (np.cumsum(np.bincount(self.units) > 0) - 1)[self.units]

@@ -31,7 +31,7 @@ from .metrics import VARIANCE_INFLATION, Design
 from .result import Assessed, Assessment, RegressionAssessment
 from .stability import selection_frequency, stand_ins
 from .trials import Questions, Trial, pool, try_result
-from .worth import judge_baseline, judge_members
+from .worth import Judge
 
 N_FOLDS = 10
 MAX_PERMUTATIONS = 100_000
@@ -114,7 +114,7 @@ def assess(
         units = independent_units(sample.groups[rows], sample.outcome.values[rows])
         design = Design(units[entries], VARIANCE_INFLATION, sample.groups[held_out.rows])
     origins = Origins.read(X, groups, sample.groups)
-    judged = trials, sample.outcome, held_out, design
+    judge = Judge(trials, sample.outcome, held_out, design)
     chosen, error = [trial.subset for trial in trials], assessment.tested_error(held_out)
     n_as_good = sum(other <= error * (1 + 1e-12) for other in chance)
     notices = list(problem.notices)
@@ -124,8 +124,8 @@ def assess(
         notices.append("Some folds' searches reached their share of the time limit.")
     return assessment(
         **assessment.measure(final, trials, held_out, design, origins, specificity),
-        baseline=judge_baseline(tuple(menu.names[at] for at in given), *judged),
-        members=judge_members(final, *judged),
+        baseline=judge.baseline(tuple(menu.names[at] for at in given)) if given else None,
+        members=judge.members(final),
         included=tuple(menu.names[at] for at in included),
         model=final.model,
         design=design,

@@ -87,6 +87,5 @@ def measure_target(
 
 
 def _site(held_out: HeldOut) -> Site:
-    misses = held_out.predicted - held_out.labels
-    error, interval = root_mean(misses**2, Design(held_out.rows, 1.0))
-    return Site(len(np.unique(held_out.rows)), error, interval, float(misses.mean()))
+    misses, design = held_out.predicted - held_out.labels, Design(held_out.rows, 1.0)
+    return Site(design.n_units, *root_mean(misses**2, design), float(misses.mean()))

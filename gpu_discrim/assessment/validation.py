@@ -241,4 +241,4 @@ def _shifts(
         if outcome.shortage(known):
             return None
         weights *= model.training.class_shares[strata]
-    return find_shifts(model, table.rows(known), weights, len(np.unique(units[known])))
+    return find_shifts(model, table.rows(known), weights, Design(units[known], 1.0).n_units)

@@ -13,8 +13,8 @@ from ..selection.result import Selection
 from ..utils.arrays import Reals
 from .calibration import brier_losses
 from .evaluation import HeldOut
-from .metrics import Design, Estimate, Z, around, mean, root_mean
-from .ranking import auc, auc_gain
+from .metrics import Design, Estimate, Z, around, mean
+from .ranking import Area, mean_area
 from .trials import Trial
 
 _LARGEST_LOG = 700.0
@@ -58,66 +58,74 @@ class Member(NamedTuple):
     """The first of those, for a number and two classes."""
 
 
-def _brier_losses(log_odds: Reals, outcome: Outcome, rows: HeldOut) -> Reals:
-    """At the table's class shares. Under other priors, noise that happens to favour the commoner
-    class would pass for a gain."""
-    assert isinstance(outcome, Classes)
-    shift = replace(outcome, given_priors=None).baseline - outcome.baseline
-    return brier_losses(log_odds + shift, rows.labels)
+class _Scored(NamedTuple):
+    """How one model of each fold did on the held-out rows. An equation has only losses."""
+
+    outputs: Reals
+    losses: Reals
+    briers: Reals | None = None
+    area: Area | None = None
 
 
-def _gain(larger: Reals, smaller: Reals, outcome: Outcome, rows: HeldOut, design: Design) -> Gain:
-    truth = outcome.rows(rows.rows)
-    after, before = (truth.losses(truth.decide(own)) for own in (larger, smaller))
-    if rows.labels.dtype.kind == "f":
-        roots = [root_mean(own, design).value for own in (before, after)]
-        first, second = (
-            (own - own.mean()) / (2 * root * len(own) or 1.0)
-            for own, root in zip((before, after), roots, strict=True)
+class Judge(NamedTuple):
+    """Compares models by their outputs for the same held-out rows."""
+
+    trials: list[Trial]
+    outcome: Outcome
+    held_out: HeldOut
+    design: Design
+
+    def baseline(self, features: tuple[str, ...]) -> Baseline:
+        alone = self._score([trial.parts.baseline for trial in self.trials])
+        gain = self._gain(self._score([trial.outputs for trial in self.trials]), alone)
+        loss, adds = float(alone.losses.mean()), gain.tested.interval[0] > 0
+        if alone.briers is None:
+            return Baseline(features, math.sqrt(loss), None, None, gain, adds)
+        area = alone.area.value if alone.area else None
+        return Baseline(features, loss, float(alone.briers.mean()), area, gain, adds)
+
+    def members(self, final: Selection) -> dict[str, Member]:
+        """Dropping members from the final panel would flatter them: the test rows chose it."""
+        assert final.plan is not None
+        menu, by_fold = final.plan.problem.menu, [trial.parts for trial in self.trials]
+        whole, members = self._score([own.panel for own in by_fold]), {}
+        for feature in menu.owners(final.best.indices):
+            without = self._score([own.without.get(feature, own.panel) for own in by_fold])
+            parts = [_effects(final, column) for column in menu.members([feature])]
+            effects = {term: effect for own, _ in parts for term, effect in own.items()}
+            odds_ratio = parts[0][1] if len(parts) == 1 else None
+            members[menu.names[feature]] = Member(self._gain(whole, without), effects, odds_ratio)
+        return members
+
+    def _score(self, by_fold: list[Reals]) -> _Scored:
+        outputs, outcome, rows = np.concatenate(by_fold), self.outcome, self.held_out
+        losses = outcome.rows(rows.rows).losses(outcome.decide(outputs))
+        if not isinstance(outcome, Classes):
+            return _Scored(outputs, losses)
+        # Under other priors than the table's class shares, noise that happens to favour the
+        # commoner class would pass for a gain in the Brier score.
+        shift = replace(outcome, given_priors=None).baseline - outcome.baseline
+        area = mean_area(outputs, rows.labels, rows.folds, self.design)
+        return _Scored(outputs, losses, brier_losses(outputs + shift, rows.labels), area)
+
+    def _gain(self, larger: _Scored, smaller: _Scored) -> Gain:
+        design, before, after = self.design, smaller.losses, larger.losses
+        if larger.briers is None or smaller.briers is None:
+            roots = [math.sqrt(own.mean()) for own in (before, after)]
+            first, second = (
+                (own - own.mean()) / (2 * root * len(own) or 1.0)
+                for own, root in zip((before, after), roots, strict=True)
+            )
+            return Gain(around(roots[0] - roots[1], design.margin(first - second)))
+        fall, (_, high) = mean(before - after, design)
+        # A few rows decide this difference, so one more is imagined on each side (Bonett, Price).
+        unseen = Z * math.sqrt(2 * design.inflation) / design.n_units
+        margin = math.hypot(high - fall, unseen * bool((larger.outputs != smaller.outputs).any()))
+        return Gain(
+            Estimate(fall, (max(fall - margin, -1.0), min(fall + margin, 1.0))),
+            mean(smaller.briers - larger.briers, design),
+            larger.area.gain_over(smaller.area, design) if larger.area and smaller.area else None,
         )
-        return Gain(around(roots[0] - roots[1], design.margin(first - second)))
-    fall, (_, high) = mean(before - after, design)
-    # A few rows decide this difference, so one more is imagined on each side (Bonett and Price).
-    unseen = Z * math.sqrt(2 * design.inflation) / len(np.unique(design.units))
-    margin = math.hypot(high - fall, unseen * bool((larger != smaller).any()))
-    briers = _brier_losses(smaller, outcome, rows) - _brier_losses(larger, outcome, rows)
-    areas = auc_gain(larger, smaller, rows.labels, rows.folds, design)
-    limits = max(fall - margin, -1.0), min(fall + margin, 1.0)
-    return Gain(Estimate(fall, limits), mean(briers, design), areas)
-
-
-def judge_baseline(
-    features: tuple[str, ...], trials: list[Trial], outcome: Outcome, rows: HeldOut, design: Design
-) -> Baseline | None:
-    if not features:
-        return None
-    outputs = np.concatenate([trial.parts.baseline for trial in trials])
-    gain, truth = _gain(rows.log_odds, outputs, outcome, rows, design), outcome.rows(rows.rows)
-    loss = float(truth.losses(truth.decide(outputs)).mean())
-    adds = gain.tested.interval[0] > 0
-    if gain.brier is None:
-        return Baseline(features, math.sqrt(loss), None, None, gain, adds)
-    brier = _brier_losses(outputs, outcome, rows)
-    area = auc(outputs, rows.labels, rows.folds, design)
-    return Baseline(features, loss, float(brier.mean()), area.value if area else None, gain, adds)
-
-
-def judge_members(
-    final: Selection, trials: list[Trial], outcome: Outcome, rows: HeldOut, design: Design
-) -> dict[str, Member]:
-    """Dropping members from the final panel itself would flatter them: the test rows chose it."""
-    whole, members = np.concatenate([trial.parts.panel for trial in trials]), {}
-    assert final.plan is not None
-    menu = final.plan.problem.menu
-    for feature in menu.owners(final.best.indices):
-        without = [trial.parts.without.get(feature, trial.parts.panel) for trial in trials]
-        gain = _gain(whole, np.concatenate(without), outcome, rows, design)
-        parts = [_effects(final, column) for column in menu.members([feature])]
-        effects = {term: effect for own, _ in parts for term, effect in own.items()}
-        members[menu.names[feature]] = Member(
-            gain, effects, parts[0][1] if len(parts) == 1 else None
-        )
-    return members
 
 
 def _effects(result: Selection, feature: int) -> tuple[dict[str, float], float | None]:
