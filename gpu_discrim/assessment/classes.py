@@ -21,22 +21,33 @@ _WIDEST_CONFUSION = 8
 
 
 class Rates(NamedTuple):
-    """Of one class against the rest. Each is None if no row can tell it."""
+    """The rates of one class against the rest. Each is `None` if no row can tell it."""
 
     sensitivity: Estimate | None
+    """The share of this class's rows that are assigned to it."""
     specificity: Estimate | None
+    """The share of the other rows that are not."""
     ppv: Estimate | None
-    """The share of the rows given this class that have it."""
+    """The share of the rows assigned to this class that belong to it."""
     npv: Estimate | None
+    """The share of the rows assigned elsewhere that do not belong to it."""
 
 
 class Site(NamedTuple):
+    """A rule's figures in one group. One that its rows cannot give is `None`."""
+
     n_rows: int
+    """The number of rows judged."""
     error: float
+    """The share misclassified."""
     interval: Interval
+    """The 95% interval of `error`."""
     sensitivity: float | None
+    """The share found of the positive class, if there are two classes."""
     specificity: float | None
+    """The share found of the other class."""
     auc: float | None
+    """The area under the ROC curve."""
 
 
 class Scale(NamedTuple):
@@ -48,40 +59,60 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ClassMeasures(Evaluation):
-    """It beats guessing if all of `balanced_interval` lies below 1 − 1/K."""
+    """What `assess` and `validate` both report of a rule."""
 
     error_name, error_format = "Error", ".1%"
 
     model: Rule
+    """The rule that was validated, or in `assess` the one fitted to all rows."""
     classes: tuple[Any, ...]
+    """The labels, in the rule's order."""
     positive: Any
-    """The class that the rates below speak of. With more than two classes, they are all None."""
+    """The class that `sensitivity` and `ppv` refer to. With more than two classes it is `None`, as
+    are they, `specificity` and `npv`: see `by_class`."""
     confusion: Integers
-    """(true class, predicted class)."""
+    """Counts, with a row for each true class and a column for each predicted one."""
     balanced_error: float
     """The mean of `class_errors`."""
     balanced_interval: Interval
+    """The 95% interval of `balanced_error`."""
     class_errors: dict[Any, float]
+    """The share misclassified of each class's rows."""
     by_class: dict[Any, Rates]
+    """The sensitivity, specificity and predictive values of each class against the rest."""
     sensitivity: float | None
+    """The share of the positive rows that are called positive."""
     sensitivity_interval: Interval | None
+    """The 95% interval of `sensitivity`."""
     specificity: float | None
+    """The share of the negative rows that are called negative."""
     specificity_interval: Interval | None
+    """The 95% interval of `specificity`."""
     ppv: float | None
+    """The share of the rows called positive that are so, at this table's prevalence."""
     ppv_interval: Interval | None
+    """The 95% interval of `ppv`."""
     npv: float | None
+    """The share of the rows called negative that are so, at this table's prevalence."""
     npv_interval: Interval | None
+    """The 95% interval of `npv`."""
     at_specificity: OperatingPoint | None
+    """With two classes, the sensitivity and the cut-off at the specificity asked for."""
     ranked_scores: Reals | None
-    """What that cut-off was sought in, for each entry of `held_out`."""
+    """The scores in which that cut-off was sought, one for each entry of `held_out`."""
     auc: float | None
-    """Over pairs of rows in one fold; None if there are none. With more than two classes, the mean
-    of each against the rest."""
+    """The area under the ROC curve; with more than two classes, the mean of each against the rest.
+    Only rows of the same fold are compared, so it is `None` if no fold holds two classes."""
     auc_interval: Interval | None
+    """The 95% interval of `auc`, from DeLong's variance on the logit scale."""
     brier: float
+    """The mean squared error of the positive class's probability. With more than two classes, it is
+    summed over them."""
     brier_interval: Interval
+    """The 95% interval of `brier`."""
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields as plain JSON values, without the model and the single rows."""
         classes = self.model.to_dict()["classes"]
         positive = None if self.positive is None else classes[self.classes.index(self.positive)]
         return super().to_dict() | {"classes": plain(classes), "positive": positive}

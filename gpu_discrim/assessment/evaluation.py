@@ -22,16 +22,19 @@ _NOT_PLAIN = ("held_out", "design", "origins", "model", "ranked_scores")
 
 
 class HeldOut(NamedTuple):
-    """One entry for each time that a row was left out."""
+    """The predictions that were judged: one entry for each time that a row was left out."""
 
     rows: Integers
-    """Positions in X."""
+    """Positions in `X`."""
     labels: Array
-    """Positions in the classes, or the target's values; so are `predicted`."""
+    """The truth: a position in `classes`, or the observed number."""
     predicted: Array
+    """The prediction, in the same form."""
     log_odds: Reals
-    """(entries, classes − 1), against the first class. In regression, the predictions again."""
+    """Of each later class against the first, with shape (entries, classes − 1). For an equation,
+    the predictions again."""
     folds: Integers
+    """The fold, numbered from 0."""
 
     def only(self, chosen: Array) -> "HeldOut":
         parts: list[Array] = [own[chosen] for own in self]
@@ -65,24 +68,32 @@ class Origins(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(Summarised):
+    """What `assess` and `validate` both report."""
+
     error_name: ClassVar[str]
     error_format: ClassVar[str]
 
     error: float
-    """The share misclassified, or the root mean squared error."""
+    """The share of rows misclassified, or for an equation the root mean squared error."""
     interval: Interval
-    """95% limits for that error of the rule or equation on new rows, as are all intervals."""
+    """The 95% interval of `error`."""
     beats_guessing: bool
+    """For a rule of K classes, whether all of `balanced_interval` lies below 1 − 1/K. For an
+    equation, whether all of `r_squared_interval` lies above 0."""
     calibration_slope: float | None
-    """1 is ideal; below it the answers are too extreme. None if there is no finite one."""
+    """The slope of the truth on the log-odds (by logistic regression) or on the predictions. 1 is
+    ideal, and below 1 the predictions are too extreme. `None` if there is no finite slope."""
     calibration_slope_interval: Interval | None
+    """The 95% interval of `calibration_slope`."""
     sites: dict[str, Any]
-    """Each group's own figures, if few groups were given."""
+    """Each group's own figures, by its name, if up to 20 groups were given."""
     model: LinearModel
     held_out: HeldOut
+    """The predictions as arrays. `predictions()` gives them as a table."""
     design: Design
     origins: Origins
     notices: tuple[str, ...]
+    """What was done to the data, and what to beware of."""
 
     @abstractmethod
     def _verdict(self) -> str: ...
@@ -98,7 +109,12 @@ class Evaluation(Summarised):
         """The columns of `predictions` that depend on the kind of outcome."""
 
     def predictions(self) -> "pd.DataFrame":
-        """Each row's answer beside the truth. Rows and folds are numbered from 1, as in a file."""
+        """Each judged row's prediction beside the truth.
+
+        Returns:
+            The columns `row`, `observed` and `predicted`; `sample`, `group` and `fold` where there
+            are any; and for a rule each class's probability. Rows and folds are numbered from 1.
+        """
         import pandas as pd
 
         rows, folds = self.held_out.rows, self.held_out.folds
@@ -110,13 +126,13 @@ class Evaluation(Summarised):
         return frame.sort_values("row", kind="stable", ignore_index=True)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values under the fields' names, without the rows."""
+        """The fields as plain JSON values, without the model and the single rows."""
         return {
             f.name: plain(getattr(self, f.name)) for f in fields(self) if f.name not in _NOT_PLAIN
         }
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each number: its measure, what it is of, and its value."""
+        """The figures as a long table, with the columns `measure`, `of` and `value`."""
         import pandas as pd
 
         rows = [

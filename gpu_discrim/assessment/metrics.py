@@ -16,8 +16,12 @@ Interval = tuple[float, float]
 
 
 class Estimate(NamedTuple):
+    """A measure with its uncertainty."""
+
     value: float
+    """The point estimate."""
     interval: Interval
+    """Its lower and upper 95% confidence limits."""
 
 
 class Design(NamedTuple):

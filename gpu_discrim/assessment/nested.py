@@ -54,22 +54,35 @@ def assess(
     progress: Callable[[Progress], None] | None = None,
     **search_options: Any,
 ) -> Any:
-    """Estimate the error on new rows of what `search` or `regress` gives with the same options.
+    """Estimate the error on new rows of the model that `search` or `regress` would give.
+
+    The best of many scores is optimistic. So everything (filling, encoding, tuning, selection and
+    fit) is repeated in each fold of a cross-validation, and judged on the rows left out.
 
     Args:
-        groups: A label for each row. A group is never on both sides of any split.
-        regression: Whether y is a numeric target. By default it is if it holds numbers that are
-            too varied to be classes.
-        cv: A number of stratified folds, a scikit-learn splitter, or (training, test) rows.
-        permutations: How often to repeat everything on a shuffled y, for a p-value.
+        X: An array or data frame, with one row for each sample.
+        y: Each row's class, or the number to predict.
+        groups: Each row's subject or site. A group is never on both sides of a split. By default
+            groups come from an identifier that repeats, and from exact copies. `False` takes every
+            row as independent.
+        regression: Whether `y` is a number to predict. By default it is if it holds numbers that
+            are too varied to be classes.
+        cv: A number of stratified folds, a scikit-learn splitter, or pairs of training and test row
+            positions.
+        permutations: How often to repeat everything on a shuffled `y`, for a p-value.
         baseline: Features, such as age and sex, that every subset includes. The result tells what
             the others add to them.
-        specificity: At which to find the sensitivity and its cut-off.
-        progress: Called with a `Progress` before each search.
-        search_options: `effort` and `time_limit` are shared among the folds and the final search.
+        specificity: With two classes, the specificity at which to report the sensitivity and its
+            cut-off.
+        progress: Called with a `Progress` that counts the searches done.
+        **search_options: Those of `search` or `regress`, except `checkpoint`. `effort` and
+            `time_limit` are shared among the folds and the final search.
 
     Returns:
-        An `Assessment`, or a `RegressionAssessment`.
+        An `Assessment` for classes, or a `RegressionAssessment` for a number.
+
+    Raises:
+        InputError: The data or the options cannot be used.
     """
     started = time.perf_counter()
     options = Options(groups=groups, **search_options)

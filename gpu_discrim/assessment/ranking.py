@@ -153,10 +153,11 @@ class OperatingPoint(NamedTuple):
     """The highest sensitivity among the cut-offs that reach a specificity."""
 
     specificity: float
-    """As asked for."""
+    """The specificity asked for."""
     sensitivity: float
+    """The share of the positive rows above the cut-off."""
     interval: Interval
-    """It allows for the cut-off being estimated too."""
+    """The 95% interval of `sensitivity`, which allows for the cut-off being estimated too."""
     cut_off: float
     """Choose the positive class above this log-odds."""
 

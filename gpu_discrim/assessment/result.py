@@ -25,10 +25,13 @@ _STABLE_SHARE = 0.6
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Assessed(Evaluation):
+    """What `assess` reports of a rule and of an equation alike."""
+
     gain_format: ClassVar[str]
 
     error_by_size: dict[int, float]
-    """Of each fold's best subset of that size, for the sizes that every fold has."""
+    """The error of each fold's best subset of a size, for the sizes that every fold has. The least
+    of them is optimistic."""
     selection_frequency: dict[str, float]
     """The share of folds that chose each feature, highest first; only those ever chosen."""
     included: tuple[str, ...]
@@ -38,14 +41,18 @@ class Assessed(Evaluation):
     fold_sizes: tuple[int, ...]
     """The size of each fold's best subset."""
     baseline: Baseline | None
+    """What the selected features add to the `baseline` features, if any were given."""
     members: dict[str, Member]
-    """What each feature of `result.best` is worth."""
+    """What each feature of `result.best` is worth, by its name."""
     n_permutations: int
+    """How often `y` was shuffled."""
     p_value: float | None
-    """Against shuffled outcomes."""
+    """The permutation p-value of the balanced error, or of the mean squared error. `None` without
+    `permutations`."""
     result: Selection
     """The same procedure on all rows."""
     seconds: float
+    """How long it all took."""
 
     @staticmethod
     @abstractmethod
@@ -75,6 +82,7 @@ class Assessed(Evaluation):
 
     @property
     def n_folds(self) -> int:
+        """The number of folds."""
         return len(self.fold_sizes)
 
     @property
@@ -85,12 +93,14 @@ class Assessed(Evaluation):
 
     @property
     def stability(self) -> float | None:
-        """The mean share of folds that chose a member of the final panel, included ones apart."""
+        """The mean of `selection_frequency` over the final subset, included features apart. `None`
+        if it has no others."""
         shares = list(self._member_shares().values())
         return float(np.mean(shares)) if shares else None
 
     @property
     def is_stable(self) -> bool:
+        """False if `stability` is below 60%."""
         return self.stability is None or self.stability >= _STABLE_SHARE
 
     @property
@@ -102,6 +112,7 @@ class Assessed(Evaluation):
         return {name: self.selection_frequency.get(name, 0.0) for name in chosen}
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields as plain JSON values, without the single rows."""
         derived = ("n_folds", "stability", "is_stable")
         return super().to_dict() | {name: getattr(self, name) for name in derived}
 
@@ -240,15 +251,16 @@ def _effects_text(feature: str, effects: dict[str, float]) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Assessment(ClassMeasures, Assessed):
-    """Of a search for a rule."""
+    """The cross-validated performance of a search for a rule, as `assess` returns it."""
 
     gain_format = "+.1%"
 
     result: SearchResult
+    """The same search on all rows."""
     majority_error: float
-    """Of always choosing the training rows' largest class."""
+    """The error of always choosing the training rows' largest class."""
     lda_error: float
-    """Of shrunk linear discriminant analysis on all features."""
+    """The error of shrunk linear discriminant analysis on all features, in the same folds."""
 
     @staticmethod
     def measure(
@@ -302,13 +314,14 @@ class Assessment(ClassMeasures, Assessed):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RegressionAssessment(TargetMeasures, Assessed):
-    """Of a search for an equation."""
+    """The cross-validated performance of a search for an equation, as `assess` returns it."""
 
     gain_format = "+.3g"
 
     result: RegressionResult
+    """The same search on all rows."""
     ridge_error: float
-    """Of ridge regression on all features."""
+    """The root mean squared error of ridge regression on all features, in the same folds."""
 
     @staticmethod
     def measure(

@@ -18,13 +18,18 @@ _TESTS_OF_A_FEATURE = 4
 
 
 class Shift(NamedTuple):
+    """How one feature of the new rows differs from training. A category has only `changes`."""
+
     changes: tuple[str, ...]
-    """In words: 'higher', 'more spread out', 'more often north'."""
+    """In words, such as "higher", "more spread out" or "more often north"."""
     training_mean: float | None = None
-    """None for a category, as is the rest."""
+    """The mean in the training rows."""
     mean: float | None = None
+    """The mean in the new rows."""
     training_sd: float | None = None
+    """The standard deviation in the training rows."""
     sd: float | None = None
+    """The standard deviation in the new rows."""
 
 
 class _Comparison(NamedTuple):

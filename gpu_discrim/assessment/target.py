@@ -15,30 +15,42 @@ from .metrics import Design, Estimate, Interval, mean, mean_ratio, root_mean
 
 
 class Site(NamedTuple):
+    """An equation's figures in one group."""
+
     n_rows: int
+    """The number of rows judged."""
     error: float
+    """The root mean squared error."""
     interval: Interval
+    """The 95% interval of `error`."""
     bias: float
+    """The mean of predicted minus observed."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TargetMeasures(Evaluation):
-    """It beats guessing if all of `r_squared_interval` lies above 0."""
+    """What `assess` and `validate` both report of an equation."""
 
     error_name, error_format = "RMSE", ".4g"
 
     model: Equation
+    """The equation that was validated, or in `assess` the one fitted to all rows."""
     r_squared: float | None
-    """The share of `mean_error`'s square that is removed. None if the target does not vary."""
+    """1 − (`error` / `mean_error`)², which is negative if the mean predicts better. `None` if the
+    target does not vary."""
     r_squared_interval: Interval | None
+    """The 95% interval of `r_squared`."""
     mean_error: float
-    """Of predicting the mean: in `assess` the training rows', in `validate` the new rows'."""
+    """The root mean squared error of predicting the mean: in `assess` the training rows' mean, and
+    in `validate` the new rows'."""
     bias: float
     """The mean of predicted minus observed."""
     bias_interval: Interval
+    """The 95% interval of `bias`."""
 
     @property
     def rmse(self) -> float:
+        """The root mean squared error: another name for `error`."""
         return self.error
 
     def _answers(self) -> dict[str, Array]:

@@ -39,13 +39,15 @@ _MOST_SHIFTS = 20
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Validated(Evaluation):
+    """What `validate` reports of a rule and of an equation alike."""
+
     n_rows: int
-    """Those that were judged: they have an outcome, and got an answer."""
+    """The number of rows judged: those that have an outcome and got a prediction."""
     unanswered: tuple[int, ...]
-    """The positions in X of rows with an outcome but no answer. No measure counts them."""
+    """The positions in `X` of rows with an outcome but no prediction. No measure counts them."""
     shifted: dict[str, Shift] | None
-    """The features that differ from training. None if the model does not record that, or a class
-    has no rows."""
+    """The model's features whose distribution differs from training. `None` if the model does not
+    record its training rows, or a class has no rows."""
 
     @abstractmethod
     def _describe_unanswered(self) -> str: ...
@@ -86,7 +88,7 @@ class Validated(Evaluation):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Validation(ClassMeasures, Validated):
-    """Of a rule."""
+    """How a fitted rule does on new rows, as `validate` returns it. Print it for a summary."""
 
     def _verdict(self) -> str:
         if absent := [label for label in self.classes if label not in self.class_errors]:
@@ -105,7 +107,7 @@ class Validation(ClassMeasures, Validated):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RegressionValidation(TargetMeasures, Validated):
-    """Of an equation."""
+    """How a fitted equation does on new rows, as `validate` returns it. Print it for a summary."""
 
     def _verdict(self) -> str:
         opening = "The equation beats" if self.beats_guessing else "It may be no better than"
@@ -136,17 +138,25 @@ def validate(
     """Judge a fitted rule or equation on rows that played no part in choosing or fitting it.
 
     Args:
-        model: A rule or an equation, a result that holds one, or the path of a saved one.
-        groups: Each row's subject or site. By default from identifiers that repeat; False for none.
-        positive: Of two classes, the one that sensitivity speaks of. By default the rule's second.
+        model: A `Rule` or an `Equation`, a result or fitted estimator that holds one, or the path
+            of a saved one.
+        X: The new rows. A data frame's columns are found by name, and an array's by position.
+        y: Each row's true class or number. Rows without one are left out.
+        groups: Each row's subject or site, so that the intervals allow for rows that are alike. By
+            default from an identifier that repeats. `False` takes every row as independent.
+        positive: Of two classes, the one that sensitivity refers to. By default the rule's second.
         classes: Use only the rows with these labels.
-        specificity: At which to find the sensitivity and its cut-off.
+        specificity: With two classes, the specificity at which to report the sensitivity and its
+            cut-off.
         extrapolate: Also judge the rows far outside the training range.
         missing_values: Codes for a missing value, besides those declared in training.
         real_values: Values that only look like such codes.
 
     Returns:
-        A `Validation`, or a `RegressionValidation`.
+        A `Validation` for a rule, or a `RegressionValidation` for an equation.
+
+    Raises:
+        InputError: The model, the data or the options cannot be used.
     """
     model = _as_model(model)
     own = declare_codes(missing_values, real_values)

@@ -21,41 +21,51 @@ _LARGEST_LOG = 700.0
 
 
 class Gain(NamedTuple):
-    """Of one model over a smaller one, with paired intervals. Above 0, the larger is better."""
+    """How much better a model does than a smaller one on the same rows, with paired intervals."""
 
     error: Estimate
     """The fall in the share misclassified, or in the root mean squared error."""
     brier: Estimate | None = None
-    """The fall in the Brier score. None for an equation, as is the next."""
+    """The fall in the Brier score. `None` for an equation."""
     auc: Estimate | None = None
-    """The rise in the AUC."""
+    """The rise in the AUC. `None` for an equation."""
 
     @property
     def tested(self) -> Estimate:
-        """What a verdict goes by. Counting errors would waste what the probabilities tell."""
+        """The gain that decides `adds_value`: `brier` for a rule, as it uses more than the count of
+        errors does, and `error` for an equation."""
         return self.brier or self.error
 
 
 class Baseline(NamedTuple):
-    """A model of the given features alone, and what the panel adds to it."""
+    """A model of the baseline features alone, and what the selected features add to it."""
 
     features: tuple[str, ...]
+    """The baseline features' names."""
     error: float
+    """Its cross-validated share misclassified, or root mean squared error."""
     brier: float | None
+    """Its Brier score. `None` for an equation."""
     auc: float | None
+    """Its AUC. `None` for an equation."""
     gain: Gain
+    """Of the whole model over the baseline."""
     adds_value: bool
+    """Whether the whole interval of `gain.tested` lies above 0."""
 
 
 class Member(NamedTuple):
+    """What one selected feature is worth."""
+
     gain: Gain
-    """Of the folds' panels over the same panels without it, refitted. Folds that did not choose it
-    gain nothing."""
+    """Of each fold's subset over the same subset refitted without this feature. A fold that did not
+    choose it gains nothing."""
     effects: dict[str, float]
     """By term, and with several classes by class: the odds ratio, or the change in an equation's
-    prediction, for one SD of a number or for a level. Empty on a quadratic boundary."""
+    prediction, for one standard deviation of a number or for a level against the first. Selection
+    inflates them. Empty for a quadratic rule."""
     odds_ratio: float | None
-    """The first of those, for a number and two classes."""
+    """For one standard deviation, if the feature is a number and there are two classes."""
 
 
 class _Scored(NamedTuple):

@@ -23,28 +23,39 @@ MAX_PAIR_CELLS = 5 * 10**11
 
 @dataclass(frozen=True)
 class Gap:
+    """What a sample shows of the distance between two classes, as `gap` returns it."""
+
     classes: tuple[Any, ...]
+    """The two labels."""
     class_sizes: tuple[int, ...]
-    """Distinct rows."""
+    """The number of distinct rows used of each."""
     features: tuple[str, ...]
+    """The columns used: those that are numeric and vary."""
     standardised: bool
+    """Whether distances are in standard deviations."""
     bounded: bool
+    """Whether the classes were declared to have sharp edges."""
     estimate: float | None
-    """From the Weibull fit. None unless the classes are bounded and have enough pairs for it."""
+    """The Weibull estimate of the gap. `None` without `bounded`, or with too few pairs of rows."""
     interval: str | None
-    """None unless the classes are bounded."""
+    """The method of `lower`. `None` without `bounded`."""
     confidence: float
+    """The level of `lower` and of `closer_share`."""
     lower: float
-    """0 unless the classes are bounded: no more holds for every distribution."""
+    """The lower confidence limit. Without `bounded` it is 0, as no more holds for every
+    distribution."""
     upper: float
+    """A distance that occurred, so the gap cannot exceed it."""
     closest_distances: tuple[float, ...]
-    """Of the ten closest pairs that share no row. The gap cannot exceed the first."""
+    """The distances of the ten closest pairs that share no row, ascending."""
     closest_rows: tuple[int, ...]
     """The closest pair as positions in X, one for each class."""
     closer_share: float
     """At this confidence, at most this share of future pairs is closer than the closest seen."""
     weibull: WeibullFit | None
+    """The fit behind `estimate`."""
     notices: tuple[str, ...]
+    """What was done to the data, and what to beware of."""
 
 
 def gap(
@@ -68,14 +79,37 @@ def gap(
     real_values: Any = (),
     random_state: int = 0,
 ) -> Gap:
-    """Bound the Euclidean distance between the supports of two classes.
+    """Bound the smallest Euclidean distance that can occur between rows of two classes.
 
-    By default the result holds for any distribution. `bounded` declares that the classes have sharp
-    edges, and adds an estimate and an `interval`: "closest-pairs" (the default), or the published
-    "weibull", which covers too rarely. The estimate's Weibull fit draws `n_groups` (100) groups of
-    `group_size(probability, tail)` distances.
-    `standardise` measures each feature in its standard deviation over both classes.
-    `features` names the only columns to use. The other options are those of `search`.
+    If this gap is positive, some rule makes no error. By default the result holds for any
+    distribution, and so is only an upper bound.
+
+    Args:
+        X: An array or data frame, with one row for each sample.
+        y: Each row's class. Two classes must remain after `classes` and `positive`.
+        bounded: Declares that the classes have sharp edges. This adds an estimate and a lower
+            confidence limit.
+        interval: With `bounded`, the method of that limit: "closest-pairs" (the default), or the
+            published "weibull", which covers too rarely.
+        confidence: The level of the limit and of `closer_share`.
+        standardise: Measure each feature in its standard deviation over both classes.
+        n_groups: With `bounded`, how many groups of distances the Weibull estimate draws. By
+            default 100.
+        probability: With `tail`, sets the size of those groups: see `group_size`.
+        tail: See `probability`.
+        features: The only columns to use. By default all.
+        exclude: Columns to leave out.
+        classes: Use only the rows of these classes.
+        positive: Set this class against the rest.
+        groups: Each row's subject, as in `search`. Only the first row of a group in each class is
+            used.
+        missing: "drop" the rows with a missing value, "fill" it, or raise an "error".
+        missing_values: Codes for a missing value, as in `search`.
+        real_values: Values that only look like such codes.
+        random_state: Seeds the groups of distances.
+
+    Returns:
+        The bounds, and the closest pairs.
     """
     check_probability("confidence", confidence)
     of_bounded = {

@@ -24,7 +24,17 @@ _FIRST_BLOCK, _LARGEST_BLOCK = 64, 4096
 def closest_pairs_bound(
     closest: float, tenth: float, n_features: int, confidence: float = 0.95
 ) -> float:
-    """The lower confidence limit of the gap, from the first and tenth closest disjoint pairs."""
+    """The lower confidence limit of the gap between two classes with sharp edges.
+
+    Args:
+        closest: The distance of the closest pair of rows, one from each class.
+        tenth: That of the tenth closest, when each pair's rows are removed in turn.
+        n_features: The number of dimensions.
+        confidence: The level of the limit.
+
+    Returns:
+        The limit, from 0 to `closest`.
+    """
     check_probability("confidence", confidence)
     if not (0 <= closest <= tenth < math.inf and n_features >= 1):
         raise InputError(

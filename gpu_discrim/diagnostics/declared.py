@@ -55,24 +55,43 @@ _THEOREMS = [
 
 @dataclass(frozen=True)
 class DeclaredFeature:
+    """What follows from the facts declared of one feature."""
+
     name: str
+    """The feature's name."""
     given: tuple[str, ...]
+    """The features that it would join."""
     alone: str
-    """useful, useless or undetermined."""
+    """On its own it is "useful", "useless" or "undetermined"."""
     added: str
-    """The same, for adding it to `given`; or first, if that is empty."""
+    """The same verdict on adding it to `given`, or "first" if that is empty."""
     reason: str
+    """The theorem or the facts behind `added`."""
     missing: tuple[str, ...]
     """Unknown facts that could settle what is undetermined."""
 
 
 @dataclass(frozen=True)
 class DeclaredUsefulness:
+    """What `declared_usefulness` returns."""
+
     features: tuple[DeclaredFeature, ...]
+    """The verdicts, in the order of declaration."""
 
 
 def declared_usefulness(facts: Source) -> DeclaredUsefulness:
-    """A verdict on each feature, from the path of a TOML file or a mapping of the same form."""
+    """Apply Fainzilberg's theorems on usefulness to what is known of the features, without data.
+
+    Args:
+        facts: The path of a TOML file with a table `[features.NAME]` of facts for each feature, or
+            a mapping of the same form.
+
+    Returns:
+        The verdicts on each feature.
+
+    Raises:
+        InputError: The facts are malformed, or contradict each other.
+    """
     declarations = read_declarations(facts)
     useful_alone = {d.name for d in declarations if d.facts.get("favoured_class_changes")}
     return DeclaredUsefulness(tuple(_judge(d, useful_alone) for d in declarations))

@@ -21,23 +21,34 @@ _TIE = 1e-12
 
 @dataclass(frozen=True)
 class DiscreteFeature:
+    """One feature's part in a discrete distribution."""
+
     name: str
+    """The feature's name."""
     error_alone: float
+    """The Bayes error of this feature alone."""
     error_without: float
-    """Of all the other features."""
+    """The Bayes error of all the other features."""
     useful_alone: bool
+    """Whether `error_alone` is below `prior_error`."""
     useful_with_others: bool
+    """Whether `error_without` is above `bayes_error`."""
 
 
 @dataclass(frozen=True)
 class DiscreteUsefulness:
+    """The Bayes errors of a discrete distribution, as `discrete_usefulness` returns them."""
+
     classes: tuple[Any, ...]
+    """The two labels."""
     prior_error: float
-    """Of always choosing the likelier class."""
+    """The error of always choosing the likelier class."""
     bayes_error: float
-    """Of all the features."""
+    """The least possible error with all the features."""
     features: tuple[DiscreteFeature, ...]
+    """Each feature's errors and verdicts, in the table's order."""
     notices: tuple[str, ...]
+    """What was done to the data, and what to beware of."""
 
 
 def discrete_usefulness(
@@ -53,10 +64,25 @@ def discrete_usefulness(
     missing_values: Any = (),
     real_values: Any = (),
 ) -> DiscreteUsefulness:
-    """Bayes errors with each feature alone and without it. Every distinct value is a level.
+    """Exact Bayes errors with each feature alone and without it, in a discrete distribution.
 
-    `weights` gives each row's count or joint probability with its class; by default all are 1.
-    `features` names the only columns to use. The other options are those of `search`.
+    The table is taken as the whole distribution, and every distinct value as a level. Errors
+    computed from a sample are too low.
+
+    Args:
+        X: An array or data frame, with one row for each cell.
+        y: Each row's class. Two classes must remain after `classes` and `positive`.
+        weights: Each row's count, or its joint probability with its class. By default all are 1.
+        features: The only columns to use. By default all.
+        exclude: Columns to leave out.
+        classes: Use only the rows of these classes.
+        positive: Set this class against the rest.
+        missing: "drop" the rows with a missing value, "fill" it, or raise an "error".
+        missing_values: Codes for a missing value, as in `search`.
+        real_values: Values that only look like such codes.
+
+    Returns:
+        The errors, and two verdicts on each feature.
     """
     refuse_other_order(X, y=y, weights=weights)
     prepared, used, notices = taken = take_two_classes(

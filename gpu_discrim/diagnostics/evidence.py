@@ -26,23 +26,34 @@ _SPARE_ROWS = 5
 
 @dataclass(frozen=True)
 class FeatureEvidence:
+    """One feature's tests. The p-values are adjusted by Holm's method over all tests that ran."""
+
     name: str
+    """The feature's name."""
     verdict: str
     """'useful on its own', 'useful only in combination' or 'no evidence'."""
     p_alone: float
+    """Against the feature having the same distribution in both classes."""
     p_conditional: float | None
-    """None if that test did not run. Both are adjusted by Holm's method over all that did."""
+    """Against the same, given all the other features. `None` if that test did not run."""
 
 
 @dataclass(frozen=True)
 class Usefulness:
+    """Which features a sample shows to be useful, as `usefulness` returns it."""
+
     classes: tuple[Any, ...]
+    """The two labels."""
     class_sizes: tuple[int, ...]
+    """The number of rows used of each."""
     alpha: float
+    """The family-wise error rate."""
     set_is_useful: bool
-    """Some feature was shown to be useful."""
+    """Whether any feature was shown to be useful."""
     features: tuple[FeatureEvidence, ...]
+    """The evidence on each feature, in the table's order."""
     notices: tuple[str, ...]
+    """What was done to the data, and what to beware of."""
 
 
 def usefulness(
@@ -63,8 +74,25 @@ def usefulness(
     """Test whether each feature lowers the Bayes error of two classes, alone or with the rest.
 
     The class sizes are not taken as priors: a feature is useful if it helps at some priors.
-    `alpha` is the family-wise error rate. `features` names the only columns to use. The other
-    options are those of `search`.
+
+    Args:
+        X: An array or data frame, with one row for each sample.
+        y: Each row's class. Two classes must remain after `classes` and `positive`.
+        alpha: The family-wise error rate.
+        features: The only columns to use. By default all.
+        exclude: Columns to leave out.
+        classes: Use only the rows of these classes.
+        positive: Set this class against the rest.
+        groups: Each row's subject, as in `search`. Only the first row of a group in each class is
+            used.
+        missing: "drop" the rows with a missing value, "fill" it, or raise an "error".
+        missing_values: Codes for a missing value, as in `search`.
+        real_values: Values that only look like such codes.
+        random_state: Seeds the choice of the 5,000 rows a class on which combinations are tested,
+            if there are more.
+
+    Returns:
+        A verdict and p-values for each feature.
     """
     check_probability("alpha", alpha)
     prepared, used, notices = taken = take_two_classes(

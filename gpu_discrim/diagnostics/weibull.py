@@ -19,21 +19,26 @@ _BLOCK_CELLS = 1 << 20
 
 @dataclass(frozen=True)
 class WeibullFit:
-    """Of F(r) = 1 − exp(−((r − gap) / (v − gap))^k), the law of a group's smallest distance."""
+    """A Weibull law fitted to the smallest distances in groups of pairs.
+
+    Its distribution function is F(r) = 1 − exp(−((r − gap) / (v − gap))^k).
+    """
 
     smallest: float
     """The least of the minima."""
     characteristic: float
-    """v"""
+    """The characteristic value v."""
     shape: float
-    """k"""
+    """The shape k, from 0.5 to 50."""
     n_groups: int
+    """The number of minima."""
 
     def estimate(self) -> float:
+        """The estimate of the gap, from 0 to `smallest`."""
         return self._extrapolate(self.n_groups ** (-1 / self.shape))
 
     def lower_limit(self, confidence: float = 0.95) -> float:
-        """It treats v and k as known, and so covers less often than it claims."""
+        """The gap's lower limit. It takes v and k as known, and so covers less than `confidence`."""
         check_probability("confidence", confidence)
         return self._extrapolate((-math.log1p(-confidence) / self.n_groups) ** (1 / self.shape))
 
@@ -44,7 +49,15 @@ class WeibullFit:
 
 
 def group_size(probability: float = 0.95, tail: float = 0.01) -> int:
-    """The distances needed for one, with this probability, to be in the smallest share `tail`."""
+    """How many distances a group needs for its minimum to lie in their lower tail.
+
+    Args:
+        probability: The chance wanted that it does.
+        tail: The share of all distances that counts as the tail.
+
+    Returns:
+        ln(1 − probability) / ln(1 − tail), rounded up.
+    """
     check_probability("probability", probability)
     check_probability("tail", tail)
     size = math.log1p(-probability) / math.log1p(-tail)
@@ -54,7 +67,14 @@ def group_size(probability: float = 0.95, tail: float = 0.01) -> int:
 
 
 def fit_weibull(minima: ArrayLike) -> WeibullFit:
-    """By the mean, deviation and skewness. A skewness out of reach gets the nearest shape."""
+    """Fit a three-parameter Weibull law by the mean, standard deviation and skewness.
+
+    Args:
+        minima: The smallest distance in each of at least 100 groups.
+
+    Returns:
+        The fit. A skewness that no shape from 0.5 to 50 has gets the nearest.
+    """
     values = np.asarray(minima, dtype=float)
     if values.ndim != 1 or len(values) < MIN_GROUPS or not np.isfinite(values).all():
         raise InputError(f"The fit needs a list of at least {MIN_GROUPS} finite minima.")

@@ -24,20 +24,25 @@ from .selector import Seed, SubsetSelector
 
 
 class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: ignore[misc]
-    """Discriminant analysis on the best subset of features.
+    """Discriminant analysis on the best subset of features, as a scikit-learn estimator.
 
-    The parameters are those of `gpu_discrim.search`. `top` defaults to 1, and the option `fit`
-    is called `weights`, as the method has its name.
+    It is both a classifier and a feature selector. Its parameters are the options of `search` with
+    the same names, except that `top` defaults to 1, `fit` is called `weights`, `missing` cannot be
+    "drop", and `random_state` may also be a NumPy generator.
 
     Attributes:
         classes_: The labels, sorted.
         result_: The `SearchResult`.
         rule_: The `Rule`, which can be saved.
-        support_: A mask of the best subset, which `transform` keeps.
-        coef_: (classes − 1, terms): log-odds against the first class, for each of `terms_`.
-        intercept_: (classes − 1,).
-        terms_: A name for each number, each informative absence and each level but the first.
-        inclusion_probabilities_: With `average`, one for each feature; otherwise None.
+        coef_: The weights in the log-odds of each later class against the first, with shape
+            (classes − 1, terms). They are zero for features that the rule does not use.
+        intercept_: The constants of those log-odds.
+        inclusion_probabilities_: With `average`, one for each feature; otherwise `None`.
+        support_: A boolean mask of the best subset, which `transform` keeps.
+        terms_: The names of the coefficients: one for each numeric feature, each level of a
+            category but the first, and each feature whose being missing is informative.
+        n_features_in_: The number of columns seen in `fit`.
+        feature_names_in_: Their names, if `X` had any.
     """
 
     def __init__(
@@ -110,7 +115,16 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` are those of `search`."""
+        """Search for the best subset, and fit its rule.
+
+        Args:
+            X: An array, a sparse matrix or a data frame, with one row for each sample.
+            y: Each row's class.
+            groups: Each row's subject or site, as in `search`.
+
+        Returns:
+            This estimator.
+        """
         refuse_other_order(X, y=y, groups=groups)
         X, y = self._validated(X, y)
         check_classification_targets(y)
@@ -140,19 +154,23 @@ class SubsetDiscriminantAnalysis(ClassifierMixin, SubsetSelector):  # type: igno
         return self
 
     def decision_function(self, X: Any) -> Reals:
-        """Log-odds shifted by the costs: one column for each class, or for two a single one."""
+        """Log-odds against the first class, shifted by the costs: a column for each class, or with
+        two classes a vector for the second."""
         scores = decision_scores(self._outputs(X), self.rule_.costs)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Any:
+        """Each row's class: the one with the least expected cost."""
         scores = self.decision_function(X)
         return self.classes_[
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         ]
 
     def predict_proba(self, X: Any) -> Reals:
+        """The posterior probabilities, with a column for each of `classes_`."""
         return posteriors(self._outputs(X))
 
     def predict_log_proba(self, X: Any) -> Reals:
+        """The natural logarithms of `predict_proba`."""
         logs = np.insert(self._outputs(X), 0, 0.0, axis=1)
         return logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)

@@ -14,14 +14,22 @@ from .selector import Seed, SubsetSelector
 
 
 class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
-    """Least squares on the best subset of features. The parameters are those of `regress`.
+    """Least squares on the best subset of features, as a scikit-learn estimator.
+
+    It is both a regressor and a feature selector. Its parameters are the options of `regress` with
+    the same names, except that `top` defaults to 1, `missing` cannot be "drop", and `random_state`
+    may also be a NumPy generator.
 
     Attributes:
         result_: The `RegressionResult`.
-        support_: A mask of the best subset, which `transform` keeps.
-        coef_: One for each of `terms_`, zero outside the subset.
-        intercept_: A number.
-        terms_: A name for each number, each informative absence and each level but the first.
+        equation_: The `Equation`, which can be saved.
+        coef_: The weight of each of `terms_`, which is zero outside the subset.
+        intercept_: The constant.
+        support_: A boolean mask of the best subset, which `transform` keeps.
+        terms_: The names of the coefficients: one for each numeric feature, each level of a
+            category but the first, and each feature whose being missing is informative.
+        n_features_in_: The number of columns seen in `fit`.
+        feature_names_in_: Their names, if `X` had any.
     """
 
     def __init__(
@@ -82,7 +90,16 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` are those of `search`."""
+        """Search for the best subset, and fit its equation.
+
+        Args:
+            X: An array, a sparse matrix or a data frame, with one row for each sample.
+            y: The number to predict for each row.
+            groups: Each row's subject or site, as in `search`.
+
+        Returns:
+            This estimator.
+        """
         refuse_other_order(X, y=y, groups=groups)
         X, cells = self._validated(X, y)
         # A name lets codes be declared for the target alone.
@@ -93,4 +110,5 @@ class SubsetRegressor(RegressorMixin, SubsetSelector):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Reals:
+        """The equation's value for each row."""
         return self._outputs(X)[:, 0]

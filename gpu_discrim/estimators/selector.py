@@ -28,7 +28,7 @@ def _is_frame(X: Any) -> bool:
 
 class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
-        """The columns of the best subset."""
+        """The columns of `X` that are in the best subset, as they were given."""
         if not _is_frame(X):
             return super().transform(X)
         # scikit-learn would first make one array of all the columns, and dates fit in none.
@@ -39,7 +39,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return kept.to_numpy() if wants_array else kept
 
     def far_outside(self, X: Any) -> Mask:
-        """Shaped like X: the cells that put their row far outside the training range."""
+        """A boolean mask, shaped like `X`, of the cells that put their row far outside the training
+        range. `predict` answers for such rows too."""
         X = self._readable(X)
         model = self.result_.model
         own = model.far_outside(X)

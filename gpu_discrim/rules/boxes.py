@@ -13,7 +13,12 @@ from ..utils.arrays import Mask
 
 @dataclass(frozen=True)
 class Interval:
-    """low < value ≤ high."""
+    """The condition low < value ≤ high on an ordered variable.
+
+    Attributes:
+        low: The lower end, which is outside. By default there is none.
+        high: The upper end, which is inside. By default there is none.
+    """
 
     low: float = -math.inf
     high: float = math.inf
@@ -21,7 +26,10 @@ class Interval:
 
 @dataclass(frozen=True)
 class Categories:
+    """The condition that a nominal variable has one of some values."""
+
     levels: tuple[str, ...]
+    """Those values, as text."""
 
 
 Condition = Interval | Categories
@@ -31,12 +39,17 @@ Box = Mapping[str, Condition]
 
 @dataclass(frozen=True)
 class LogicalRule:
-    """If the inputs lie in one box, then the targets lie in another."""
+    """If the inputs lie in one box, then the targets lie in another.
+
+    A box maps variables' names to an `Interval` or to `Categories`. Other variables are free.
+    """
 
     inputs: Box
+    """The box of the inputs."""
     targets: Box
+    """The box of the targets."""
     n_rows: int
-    """The training rows in the input box."""
+    """The number of training rows in the input box."""
     coverage: float
     """The share of them whose targets lie in the target box."""
     volume: float
@@ -49,7 +62,7 @@ class LogicalRule:
         return f"{premise} {box_text(self.targets) or 'any value'}"
 
     def to_dict(self) -> dict[str, Any]:
-        """For JSON, which has no infinity: an open end is None."""
+        """The fields as plain JSON values. An open end is `None`."""
         rule = asdict(self)
         for condition in (*rule["inputs"].values(), *rule["targets"].values()):
             condition |= {end: None for end, at in condition.items() if at in (-math.inf, math.inf)}

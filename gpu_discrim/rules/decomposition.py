@@ -19,10 +19,16 @@ MAX_REPEATS = 100_000
 
 @dataclass(frozen=True)
 class Decomposition:
-    """expected = bayes_level + inadequacy + estimation_loss. For F, both losses are subtracted."""
+    """What a method's expected risk on a known distribution is made of.
+
+    `expected` is `bayes_level` plus `inadequacy` and `estimation_loss`. For a criterion that is
+    maximised, such as F, both are subtracted.
+    """
 
     expected: float
+    """The mean true risk of the trained models."""
     bayes_level: float
+    """The best that any model can do."""
     inadequacy: float
     """What the best model of the class loses."""
     estimation_loss: float
@@ -34,7 +40,17 @@ class Decomposition:
 def decompose(
     bayes_level: float, best_in_class: float, trained: Sequence[float], *, maximised: bool = False
 ) -> Decomposition:
-    """`trained` holds the true risks, or the true F if `maximised`, of fits to separate samples."""
+    """Split the expected risk of any method into its three parts.
+
+    Args:
+        bayes_level: The best that any model can do.
+        best_in_class: The best that a model of the method's class can do.
+        trained: The true risks of models fitted to separate samples.
+        maximised: Whether higher values are better, as with F.
+
+    Returns:
+        The parts.
+    """
     if len(trained) < 2 or not np.isfinite([bayes_level, best_in_class, *trained]).all():
         raise InputError("A decomposition needs finite risks, from at least two trained models.")
     expected = float(np.mean(trained))
@@ -55,7 +71,19 @@ def decompose_steps(
     repeats: int = 1000,
     random_state: int = 0,
 ) -> Decomposition:
-    """The mean squared error of `fit_steps` on samples of `n_rows`."""
+    """Split the expected mean squared error of `fit_steps` into its three parts.
+
+    Args:
+        model: The true distribution.
+        n_rows: The size of a training sample.
+        h0: As in `fit_steps`.
+        max_steps: As in `fit_steps`.
+        repeats: How many samples to simulate.
+        random_state: Seeds the draws.
+
+    Returns:
+        The parts.
+    """
     best = model.best_risk(max_steps)
     samples = (model.sample(n_rows, seed) for seed in _seeds(repeats, random_state))
     risks = [model.risk(fit_steps(x, y, h0, max_steps)) for x, y in samples]
@@ -65,7 +93,18 @@ def decompose_steps(
 def decompose_rules(
     truth: GenMLRP, n_rows: int, *, repeats: int = 100, random_state: int = 0, **options: Any
 ) -> Decomposition:
-    """The criterion F of `LogicalRules(**options)` on samples of `n_rows`."""
+    """Split the expected criterion F of `LogicalRules` into its three parts.
+
+    Args:
+        truth: The true distribution.
+        n_rows: The size of a training sample.
+        repeats: How many samples to simulate.
+        random_state: Seeds the draws.
+        **options: The parameters of `LogicalRules`.
+
+    Returns:
+        The parts.
+    """
     # A short column of ordered values can look like a running number, or like one with a code.
     known: dict[str, Any] = {"domains": truth.domains, "include": truth.inputs.names}
     known["real_values"] = ALL

@@ -49,30 +49,38 @@ MAX_INPUTS = 2_000
 
 @dataclass(frozen=True)
 class RulesResult:
+    """The rules that `LogicalRules` found, and their criterion F."""
+
     rules: tuple[LogicalRule, ...]
+    """The rules. Their input boxes cover every row once."""
     training_criterion: float
+    """F on the training rows, which is optimistic."""
     held_out_criterion: float | None
-    """None if the number of rules was given."""
+    """F by cross-validation. `None` if the number of rules was given."""
     held_out_by_size: tuple[float, ...]
-    """For 1, 2, ... rules."""
+    """F by cross-validation for 1, 2, ... rules. Empty if their number was given."""
     training_gain: float
     """The rise of F over a single rule, which ignores the inputs. Noise gains here too."""
     held_out_gain: float | None
     """The same on held-out rows. None if the number of rules was given."""
     exact_boxes: bool
-    """False if the target boxes come from coordinate ascent."""
+    """True if every target box on the grid was tried, and false if there were too many, so that
+    they were improved one target at a time."""
     n_rows: int
+    """The number of training rows."""
     notices: tuple[str, ...]
+    """What was done to the data, and what to beware of."""
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.rules))
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields as plain JSON values."""
         return asdict(self) | {"rules": [rule.to_dict() for rule in self.rules]}
 
 
 class LogicalRules(BaseEstimator):  # type: ignore[misc]
-    """MLRP: rules "if x is in Ex then y is in Ey" for several targets of mixed type.
+    """Rules "if x is in Ex then y is in Ey" for several targets of mixed type (the MLRP method).
 
     The boxes Ex partition the inputs, and the rules maximise
     F = Σ P(Ex) (P(Ey | Ex) − μ(Ey)), where μ is a box's share of the target space.
@@ -82,7 +90,8 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         max_rules: The most that cross-validation considers.
         cv: Its number of folds.
         min_leaf: The fewest training rows of a rule.
-        permutations: For the type correction; 0 turns it off.
+        permutations: How many shuffles estimate the gain that an input gets by luck, which
+            depends on its type and is subtracted. 0 turns this correction off.
         grid: The most cells in an ordered target's range.
         nominal: Names of inputs or targets whose numbers are categories.
         domains: By target, (least, greatest) or all categories. By default, those in the data.
@@ -129,9 +138,15 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`y` is one target or a table of them. Rows that lack a target are dropped.
+        """Find the rules.
 
-        `groups`, as in `search`, are held out together.
+        Args:
+            X: An array or data frame of inputs, numeric or categorical.
+            y: One target, or a table of them. Rows that lack a target are dropped.
+            groups: Each row's subject, as in `search`. A group's rows are held out together.
+
+        Returns:
+            This estimator.
         """
         self.check_options()
         refuse_other_order(X, y=y, groups=groups)
@@ -196,7 +211,7 @@ class LogicalRules(BaseEstimator):  # type: ignore[misc]
         return rows.set_axis(X.index if isinstance(X, pd.DataFrame) else range(len(rows)))
 
     def score(self, X: Any, y: Any) -> float:
-        """F on the rows that have every target."""
+        """The criterion F of the fitted rules, on the rows that have every target in `y`."""
         check_is_fitted(self, "rules_")
         refuse_other_order(X, y=y)
         given = y if hasattr(y, "columns") else as_columns(y, "y")

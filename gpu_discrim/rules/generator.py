@@ -24,18 +24,26 @@ _Volume = TypeVar("_Volume", float, Reals)
 
 
 class Region(NamedTuple):
-    """In `inputs`, y is uniform in `targets` with this probability, or else uniform outside it."""
+    """A part of the inputs of a `GenMLRP`, and the box of targets that it favours."""
 
     inputs: Box
+    """The box of the inputs."""
     targets: Box
+    """The favoured box."""
     probability: float
+    """The chance that the targets are uniform inside it. Otherwise they are uniform outside."""
 
 
 class GenMLRP:
-    """Uniform inputs, parted into regions that each favour a box of the targets.
+    """A distribution made of rules, on which the criterion F of any rules is known exactly.
 
-    `inputs` and `targets` give each variable's kind: a number n for the ordered values 0 to n − 1,
-    a list of categories, or "continuous" for the range 0 to 1.
+    The inputs are uniform, and are parted into regions that each favour a box of the targets.
+
+    Args:
+        inputs: Each input's kind, by its name: a number n for the ordered values 0 to n − 1, a list
+            of categories, or "continuous" for the range 0 to 1.
+        targets: Each target's kind, likewise.
+        regions: Their input boxes must cover every input once.
     """
 
     def __init__(
@@ -69,7 +77,18 @@ class GenMLRP:
         probability: float = 0.9,
         random_state: int = 0,
     ) -> Self:
-        """Split random boxes at random. A target box takes at most half of each target."""
+        """A distribution with random regions. A target box takes at most half of each target.
+
+        Args:
+            inputs: Each input's kind, by its name.
+            targets: Each target's kind, by its name.
+            n_regions: How many regions to make.
+            probability: The chance that a row's targets lie in its region's box.
+            random_state: Seeds the draws.
+
+        Returns:
+            The distribution.
+        """
         check_whole("n_regions", n_regions, 1, MAX_REGIONS)
         check_whole("random_state", random_state, 0)
         generator = np.random.default_rng(random_state)
@@ -80,7 +99,7 @@ class GenMLRP:
 
     @property
     def domains(self) -> Domains:
-        """For `LogicalRules`, since a small sample may not show all of a target's values."""
+        """The targets' values, to give to `LogicalRules`: a small sample may not show them all."""
         return self.targets.domains
 
     @property
@@ -89,7 +108,7 @@ class GenMLRP:
         return self.criterion(self.regions)
 
     def sample(self, n_rows: int, random_state: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """X and y."""
+        """Draw `n_rows` rows, as a frame of inputs and a frame of targets."""
         check_whole("n_rows", n_rows, 1)
         check_whole("random_state", random_state, 0)
         refuse_oversize(n_rows, len(self.inputs.wholes) + len(self.targets.wholes))

@@ -23,16 +23,22 @@ _Pieces = tuple[tuple[int, ...], ...]
 
 
 def best_criterion(truth: GenMLRP, n_rules: int) -> float:
-    """Over all trees of at most `n_rules` leaves, by dynamic programming.
+    """The greatest criterion F that a tree of rules can reach on a known distribution.
 
-    F is convex in any one end of a box between two ends of the regions' boxes. So only the pieces
-    into which the regions cut each variable need to be combined.
+    Args:
+        truth: The distribution.
+        n_rules: The most leaves of the tree.
+
+    Returns:
+        The exact maximum.
     """
     check_whole("n_rules", n_rules, 1)
     if n_rules >= len(truth.regions) and _is_a_tree(
         truth.inputs, [r.inputs for r in truth.regions]
     ):
         return truth.bayes_level
+    # F is convex in any one end of a box between two ends of the regions' boxes. So only the pieces
+    # into which the regions cut each variable need to be combined.
     excesses = _target_excesses(truth)
     boxes = [region.inputs for region in truth.regions]
     shares, is_ordered = _piece_shares(truth.inputs, boxes)

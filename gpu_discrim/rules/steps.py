@@ -21,10 +21,12 @@ _LARGEST_Y = 1e300
 
 @dataclass(frozen=True)
 class StepFunction:
-    """`levels[i]` holds for cuts[i − 1] < x ≤ cuts[i]."""
+    """A function that is constant between cuts."""
 
     cuts: tuple[float, ...]
+    """Where it jumps, ascending."""
     levels: tuple[float, ...]
+    """Its values: `levels[i]` holds for `cuts[i - 1] < x <= cuts[i]`."""
 
     def __post_init__(self) -> None:
         try:
@@ -39,17 +41,19 @@ class StepFunction:
         object.__setattr__(self, "levels", levels)
 
     def predict(self, x: Any) -> Reals:
-        """NaN where x is missing."""
+        """The level at each value of `x`, or NaN where that is missing."""
         values = _column(x, "x")
         return np.where(np.isnan(values), np.nan, _levels_at(self, values))
 
 
 @dataclass(frozen=True)
 class StepModel:
-    """x uniform on [0, 1], and y = truth(x) + noise uniform on [−noise, noise]."""
+    """A known distribution: x is uniform on [0, 1], and y is a step function of x plus noise."""
 
     truth: StepFunction
+    """The step function, with its cuts between 0 and 1."""
     noise: float
+    """The noise is uniform from minus this to plus this."""
 
     def __post_init__(self) -> None:
         check_not_negative("noise", self.noise)
@@ -59,9 +63,11 @@ class StepModel:
 
     @property
     def bayes_level(self) -> float:
+        """The least possible mean squared error, which is the variance of the noise."""
         return self.noise**2 / 3
 
     def sample(self, n_rows: int, random_state: int = 0) -> tuple[Reals, Reals]:
+        """Draw `n_rows` values of x and of y."""
         check_whole("n_rows", n_rows, 1, MAX_ROWS)
         check_whole("random_state", random_state, 0)
         generator = np.random.default_rng(random_state)
@@ -69,20 +75,23 @@ class StepModel:
         return x, _levels_at(self.truth, x) + generator.uniform(-self.noise, self.noise, n_rows)
 
     def risk(self, fitted: StepFunction) -> float:
-        """The exact mean squared error on new rows."""
+        """The exact mean squared error of a step function on new rows."""
         ends = np.unique(np.clip([0, 1, *self.truth.cuts, *fitted.cuts], 0, 1))
         errors = _levels_at(self.truth, ends[1:]) - _levels_at(fitted, ends[1:])
         return float(np.diff(ends) @ errors**2) + self.bayes_level
 
     def expected_risk(self, n_rows: int) -> float:
-        """Approximately, for a fit with h0 ≥ noise to jumps above 2 (h0 + noise)."""
+        """The approximate mean of `risk` for `fit_steps` on samples of `n_rows`.
+
+        It holds if h0 is at least `noise`, and every jump exceeds 2 (h0 + `noise`).
+        """
         check_whole("n_rows", n_rows, 1)
         levels = self.truth.levels
         misplaced_cuts = float((np.diff(levels) ** 2).sum()) / (2 * (n_rows + 1))
         return self.bayes_level * (1 + len(levels) / n_rows) + misplaced_cuts
 
     def best_risk(self, max_steps: int | None = None) -> float:
-        """The least risk of any function with at most so many steps."""
+        """The least `risk` of any function with at most `max_steps` levels."""
         if max_steps is not None:
             check_whole("max_steps", max_steps, 1)
         if max_steps is None or max_steps >= len(self.truth.levels):
@@ -100,10 +109,18 @@ class StepModel:
 
 
 def fit_steps(x: Any, y: Any, h0: float, max_steps: int | None = None) -> StepFunction:
-    """Cut midway between neighbours whose y differ by more than 2 h0; levels are segment means.
+    """Fit a step function, with a cut wherever y jumps between neighbouring values of x.
 
-    Rows with equal x count as one neighbour at their mean, and rows with a gap are dropped.
-    With `max_steps`, only the largest jumps are cut.
+    Rows with equal x count as one neighbour at their mean. Rows with a missing value are dropped.
+
+    Args:
+        x: One numeric input.
+        y: The number to predict.
+        h0: The largest size of the noise. A difference above 2 h0 is a jump.
+        max_steps: The most levels. Only the largest jumps are then cut.
+
+    Returns:
+        A function that is cut midway between those neighbours, and has the mean of y on each step.
     """
     check_not_negative("h0", h0)
     if max_steps is not None:

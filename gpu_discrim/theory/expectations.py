@@ -35,13 +35,32 @@ class Sample(NamedTuple):
 
 
 def expected_mahalanobis(squared_distance: float, size: int, rows: Rows) -> float:
-    """The mean in-sample D², r(τ² + s·c)/(r − s − 1) (eq. 19)."""
+    """The mean of the sample D² for two normal classes with one covariance.
+
+    Args:
+        squared_distance: τ², the squared Mahalanobis distance between the populations on the
+            subset.
+        size: The number s of features in the subset.
+        rows: The rows in each class: one count for both, or a pair.
+
+    Returns:
+        r(τ² + sc)/(r − s − 1), with r = n₁ + n₂ − 2 and c = 1/n₁ + 1/n₂ (Sarychev 2008, eq. 19).
+    """
     factor, offset = _in_sample_bias(size, rows)
     return factor * (squared(squared_distance) + offset)
 
 
 def unbiased_squared_distance(mahalanobis: float, size: int, rows: Rows) -> float:
-    """τ² estimated from the D² of a subset fixed in advance. It can be negative."""
+    """Estimate the populations' squared Mahalanobis distance τ² without bias.
+
+    Args:
+        mahalanobis: The sample D² of a subset that was fixed in advance, not selected.
+        size: The number of features in the subset.
+        rows: The rows in each class: one count for both, or a pair.
+
+    Returns:
+        The estimate, which can be negative.
+    """
     factor, offset = _in_sample_bias(size, rows)
     return squared(mahalanobis, "mahalanobis") / factor - offset
 
@@ -53,15 +72,34 @@ def expected_split(
     check: Rows | None = None,
     form: Form = "exact",
 ) -> float:
-    """The mean absolute `split` score. `check` defaults to the sizes of `training`.
+    """The mean of the `split` criterion for two normal classes with one covariance.
 
-    The 'published' form is Theorem 1 (eq. 26), a ratio of expectations.
+    Args:
+        squared_distance: τ², the squared Mahalanobis distance between the populations on the
+            subset.
+        size: The number s of features in the subset.
+        training: The training rows in each class: one count for both, or a pair.
+        check: The check rows, likewise. By default as many as `training`.
+        form: "exact", or "published" for the ratio of expectations in Sarychev (2008), Theorem 1.
+
+    Returns:
+        The mean of the score's absolute value.
     """
     return _split_curve(size, training, check, form)(squared(squared_distance))
 
 
 def expected_sliding(squared_distance: float, size: int, rows: int) -> float:
-    """The approximate mean `sliding` score, for classes of equal size (Theorem 2, eq. 47)."""
+    """The mean of the `sliding` criterion for two normal classes with one covariance.
+
+    Args:
+        squared_distance: τ², the squared Mahalanobis distance between the populations on the
+            subset.
+        size: The number s of features in the subset.
+        rows: The rows in each class, which must be equally many.
+
+    Returns:
+        The approximation of Sarychev (2008), Theorem 2, eq. 47.
+    """
     size = check_whole("size", size, 1, MAX_FEATURES)
     rows = check_whole("rows", rows, 2, MAX_ROWS)
     refit = Sample.of("rows, less the one left out,", (rows - 1, rows), size + 4)
@@ -76,9 +114,17 @@ def break_even_gain(
     check: Rows | None = None,
     form: Form = "exact",
 ) -> float:
-    """The reduction condition: drop a feature that adds less than this to τ².
+    """How much one more feature must add to τ² for the expected `split` criterion not to fall.
 
-    `squared_distance` and `size` describe the subset without the feature.
+    Args:
+        squared_distance: τ², the populations' squared Mahalanobis distance without the feature.
+        size: The number of features without it.
+        training: The training rows in each class: one count for both, or a pair.
+        check: The check rows, likewise. By default as many as `training`.
+        form: "exact", or "published" for the ratio of expectations in Sarychev (2008), Theorem 1.
+
+    Returns:
+        The gain in τ² below which the feature is better left out.
     """
     to_match = expected_split(squared_distance, size, training, check, form)
     enlarged = _split_curve(size + 1, training, check, form)

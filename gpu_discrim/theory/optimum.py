@@ -17,15 +17,30 @@ TIE = 1e-12
 
 @dataclass(frozen=True)
 class ExpectedSubset:
+    """A subset of the features of a known population."""
+
     features: tuple[int, ...]
+    """Their positions."""
     squared_distance: float
+    """τ², the populations' squared Mahalanobis distance on them."""
     expected_split: float
+    """The mean of their `split` criterion."""
 
 
 def best_subsets(
     population: Population, training: Rows, check: Rows | None = None, form: Form = "exact"
 ) -> list[ExpectedSubset]:
-    """The best subset of each size that `training` can fit, smallest first."""
+    """The subset of each size with the highest expected `split` criterion.
+
+    Args:
+        population: The two classes, with at most 22 features.
+        training: The training rows in each class: one count for both, or a pair.
+        check: The check rows, likewise. By default as many as `training`.
+        form: "exact", or "published" for the ratio of expectations in Sarychev (2008), Theorem 1.
+
+    Returns:
+        One for each size that the training rows can fit, smallest first.
+    """
     if not isinstance(population, Population):
         raise InputError(f"population must be a Population, not a {type(population).__name__}.")
     n_features = population.n_features
@@ -52,7 +67,17 @@ def best_subsets(
 def optimal_subset(
     population: Population, training: Rows, check: Rows | None = None, form: Form = "exact"
 ) -> ExpectedSubset:
-    """The subset with the highest expected `split`. Ties go to the smaller."""
+    """The subset of any size with the highest expected `split` criterion.
+
+    Args:
+        population: The two classes, with at most 22 features.
+        training: The training rows in each class: one count for both, or a pair.
+        check: The check rows, likewise. By default as many as `training`.
+        form: "exact", or "published" for the ratio of expectations in Sarychev (2008), Theorem 1.
+
+    Returns:
+        That subset. Ties go to the smaller.
+    """
     subsets = best_subsets(population, training, check, form)
     highest = max(subset.expected_split for subset in subsets)
     return next(subset for subset in subsets if subset.expected_split >= highest * (1 - TIE))

@@ -34,36 +34,45 @@ _cdf = NormalDist().cdf
 
 
 class Forecast(NamedTuple):
-    """For a study of some size. Errors are the mean of the two classes' errors."""
+    """What a study of some size will reach. An error is the mean of the two classes' errors."""
 
     error: float
+    """The expected error of its rule on new rows."""
     interval: tuple[float, float]
-    """Holds nine in ten of the studies that the pilot leaves plausible."""
+    """Holds the errors of nine in ten of the studies that the pilot leaves plausible."""
     chance: float
-    """The share of those that meet the target."""
+    """The share of all those studies that meet the target."""
 
 
 @dataclass(frozen=True, eq=False)
 class PilotPlan(Summarised):
-    """Rows are counted over both classes, which keep their shares of the pilot."""
+    """What `sample_size_from_pilot` returns. Print it for a summary.
+
+    Rows are counted over both classes, which keep their shares of the pilot.
+    """
 
     reliability: float
+    """The target: one minus the error to reach."""
     class_sizes: dict[Any, int]
-    """Of the pilot's independent rows."""
+    """The pilot's independent rows, by class."""
     forecasts: dict[int, Forecast]
-    """By the number of rows."""
+    """The forecast for each number of rows tried."""
     rows: int | None
-    """The fewest at which the expected error meets the target. None if no size tried does."""
+    """The fewest rows at which the expected error meets the target, interpolated between the sizes
+    tried. `None` if none of them does."""
     rows_to_be_likely: int | None
     """The fewest at which four studies in five meet it."""
     limit: Forecast
-    """With unlimited rows, and any number of features."""
+    """The forecast for unlimited rows, and any number of features."""
     pilot_error: float
     """The pilot's own balanced error by `assess`, as a check on the simulation."""
     pilot_interval: tuple[float, float]
+    """The 95% interval of `pilot_error`."""
     notices: tuple[str, ...]
+    """What was done to the data, and what to beware of."""
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields as plain JSON values."""
         return dict(plain(asdict(self)))
 
     def answer(self) -> Iterator[Block]:
@@ -112,13 +121,24 @@ def sample_size_from_pilot(
     progress: Callable[[Progress], None] | None = None,
     **search_options: Any,
 ) -> PilotPlan:
-    """Simulate larger studies, selection included, from a pilot of two classes.
+    """Plan the rows of a study that will select its features, from a pilot of two classes.
+
+    It simulates larger studies, selection included, in normal populations that the pilot leaves
+    plausible.
 
     Args:
-        reliability: One minus the error to reach, on single rows.
-        sizes: The numbers of rows to try. By default the pilot's, doubled up to five times.
+        X: The pilot's array or data frame, with one row for each sample.
+        y: Each row's class. Each class needs five independent rows.
+        reliability: One minus the error to reach, on single rows. An error is the mean of the two
+            classes' errors.
+        sizes: The numbers of rows to try, over both classes. By default the pilot's, doubled up to
+            five times.
         studies: How many to simulate at each size.
-        search_options: Those of the planned search. The criterion is bic unless one is named.
+        progress: Called with a `Progress` that counts the studies done.
+        **search_options: Those of the planned `search`. The criterion is "bic" unless one is named.
+
+    Returns:
+        The forecast at each size, and the rows needed.
     """
     reliability = check_number("reliability", reliability, 0.51, 0.9999)
     studies = check_whole("studies", studies, 10, MAX_STUDIES)

@@ -18,7 +18,17 @@ MIN_EIGENVALUE = 1e-10
 
 
 class Population:
-    """Class 0 has mean zero and class 1 has mean `difference`. They share `covariance`."""
+    """Two normal classes with known means and one covariance.
+
+    Args:
+        difference: The mean of class 1. That of class 0 is zero.
+        covariance: The covariance matrix within each class.
+
+    Attributes:
+        difference: As given, in an array that cannot be changed.
+        covariance: Likewise.
+        n_features: The number of features.
+    """
 
     def __init__(self, difference: ArrayLike, covariance: ArrayLike) -> None:
         self.difference = _finite("difference", difference)
@@ -47,7 +57,7 @@ class Population:
         return tuple(np.select([shifted, linked], ["shifted", "correlated"], "useless").tolist())
 
     def squared_distance(self, subset: Iterable[int] | None = None) -> float:
-        """τ² on these columns, or on all."""
+        """τ², the squared Mahalanobis distance on the columns at these positions, or on all."""
         if subset is None:
             subset = range(self.n_features)
         if not isinstance(subset, Iterable):
@@ -59,7 +69,15 @@ class Population:
         return float(difference @ np.linalg.solve(covariance, difference))
 
     def sample(self, rows: Rows, random_state: int = 0) -> tuple[Reals, Integers]:
-        """X and y with `rows` in each class, class 0 first."""
+        """Draw a table.
+
+        Args:
+            rows: The rows in each class: one count for both, or a pair.
+            random_state: Seeds the draws.
+
+        Returns:
+            `X` and `y`, with class 0 first.
+        """
         sizes = class_sizes("rows", rows)
         if (cells := sum(sizes) * self.n_features) > MAX_CELLS:
             raise InputError(
@@ -80,10 +98,18 @@ def three_kinds(
     correlation: float = 0.6,
     decay: float = 1.0,
 ) -> Population:
-    """Features of unit variance, in that order, with this τ² on all of them together.
+    """A population with features of three kinds, in this order, and all of unit variance.
 
-    The shifted features are independent, and each one's shift is `decay` times the last. The
-    correlated features take them in turn as partners, and have `correlation` with their partner.
+    Args:
+        shifted: How many features have class means that differ. They are independent.
+        correlated: How many have equal means, but correlate with a shifted one, taken in turn.
+        useless: How many are independent noise.
+        squared_distance: τ², the squared Mahalanobis distance on all the features.
+        correlation: Of each correlated feature with its shifted one.
+        decay: Each shift is this times the one before.
+
+    Returns:
+        The population.
     """
     shifted = check_whole("shifted", shifted, 1, MAX_POPULATION_FEATURES)
     correlated = check_whole("correlated", correlated, 0, MAX_POPULATION_FEATURES - shifted)

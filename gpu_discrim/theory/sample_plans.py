@@ -26,28 +26,34 @@ Ratios = float | Iterable[float] | None
 
 @dataclass(frozen=True)
 class SamplePlan:
-    """The question, then the answer. If the target is not reachable, the sizes are None."""
+    """What `sample_size` returns. If the target is not reachable, sizes and errors are `None`."""
 
     distance: float
+    """The Mahalanobis distance planned for."""
     reliability: float
+    """The target."""
     features: int
+    """The number of features."""
     known_covariance: bool
+    """Whether only the means are estimated."""
     variance_ratios: tuple[float, ...]
+    """The ratios planned for. Empty for a common variance."""
     reachable: bool
+    """Whether sizes up to 10⁹ meet the target."""
     best_reliability: float
-    """The highest at any size that can be planned."""
+    """The highest reliability at any such size."""
     training: int | None = None
-    """Rows in each class."""
+    """The training rows in each class."""
     control: int | None = None
-    """Rows of one class that are classified together."""
+    """How many rows of one class are classified together."""
     total: int | None = None
     """2·training + control."""
     measurements: int | None = None
     """features·total."""
     class_errors: tuple[float, float] | None = None
-    """Of a batch of `control` rows, on average over training samples."""
+    """Each class's error on a batch of `control` rows, on average over training samples."""
     single_row_errors: tuple[float, float] | None = None
-    """Of the same rule, if it classifies rows one at a time."""
+    """The errors of the same rule, if it classifies rows one at a time."""
 
 
 def sample_size(
@@ -59,14 +65,24 @@ def sample_size(
     variance_ratio: Ratios = None,
     control: int | None = None,
 ) -> SamplePlan:
-    """The cheapest sizes at which each of two normal classes is recognised with this probability.
+    """The fewest rows with which each of two normal classes is recognised reliably enough.
 
-    What is recognised is a batch of `control` rows from one class, by default as many as are
-    cheapest: give `control=1` for single rows. The features are taken as known, and the
-    probability is an average over training samples.
+    A rule is fitted to `training` rows of each class, and then classifies a batch of `control` rows
+    that all come from one class. The plan minimises 2·training + control.
 
-    `distance` is the Mahalanobis distance, not its square. `variance_ratio` is the second class's
-    variance over the first's, for one feature; given several, the plan holds at each.
+    Args:
+        distance: The Mahalanobis distance between the classes, not its square. With
+            `variance_ratio`, it is in standard deviations of the first class.
+        reliability: The chance wanted of a right answer in each class, on average over training
+            samples.
+        features: The number of features, which are taken as chosen beforehand.
+        known_covariance: Whether only the means have to be estimated.
+        variance_ratio: For one feature, the second class's variance over the first's. Given
+            several, the plan holds at each.
+        control: The size of a batch. By default the cheapest; give 1 to classify single rows.
+
+    Returns:
+        The plan, which says if the target cannot be reached.
     """
     classes = _checked_classes(distance, features, known_covariance, variance_ratio)
     highest = MAX_RELIABILITY_WITH_RATIOS if classes.ratios else MAX_RELIABILITY
@@ -106,9 +122,20 @@ def class_errors(
     known_covariance: bool = False,
     variance_ratio: Ratios = None,
 ) -> tuple[float, float]:
-    """How often a group from each class is misclassified, on average over training samples.
+    """How often a rule fitted to two normal classes errs, on average over training samples.
 
-    The arguments are those of `sample_size`. Given several ratios, each error is the worst.
+    Args:
+        distance: The Mahalanobis distance between the classes, not its square. With
+            `variance_ratio`, it is in standard deviations of the first class.
+        training: The training rows in each class.
+        control: How many rows of one class are classified together.
+        features: The number of features, which are taken as chosen beforehand.
+        known_covariance: Whether only the means have to be estimated.
+        variance_ratio: For one feature, the second class's variance over the first's. Given
+            several, each error is the worst.
+
+    Returns:
+        The errors in the first class and in the second.
     """
     classes = _checked_classes(distance, features, known_covariance, variance_ratio)
     return classes.errors(
