@@ -38,7 +38,7 @@ class WeibullFit:
         return self._extrapolate(self.n_groups ** (-1 / self.shape))
 
     def lower_limit(self, confidence: float = 0.95) -> float:
-        """The gap's lower limit. It takes v and k as known, and so covers less than `confidence`."""
+        """The gap's lower limit. Taking v and k as known, it covers less than `confidence`."""
         check_probability("confidence", confidence)
         return self._extrapolate((-math.log1p(-confidence) / self.n_groups) ** (1 / self.shape))
 

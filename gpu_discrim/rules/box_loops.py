@@ -1,11 +1,12 @@
 """The loops that find a set of rows' best target box. Numba compiles them.
 
 A box's surplus is the number of rows in it, less the number that its volume alone would give.
+Arrays are summed and copied in plain loops, as NumPy's forms take seconds to compile.
 """
 
 import numpy as np
 
-from ..utils.arrays import Integers, Mask, Reals
+from ..utils.arrays import Array, Integers, Mask, Reals
 
 # In rows. A smaller improvement is rounding error.
 TIE = 1e-7
@@ -13,7 +14,7 @@ TIE = 1e-7
 
 def sweep_boxes(
     counts: Reals,
-    strides: Integers,
+    starts: Integers,
     moves: Integers,
     volumes: Reals,
     n_moves: Integers,
@@ -27,22 +28,23 @@ def sweep_boxes(
     rows are innermost, so that they fill the processor's vectors.
     """
     n_axes, n_sets = len(n_moves), counts.shape[1]
-    starts = np.cumsum(strides) - strides
-    # Block d holds the counts summed over the current extents of the first d axes.
-    sums = np.zeros((strides.sum(), n_sets))
-    sums[: strides[0]] = counts
-    sizes = counts.sum(axis=0)
-    best, where = np.zeros(n_sets), np.full(n_sets, -1)
+    # From `starts[d]` on, the counts summed over the current extents of the first d axes.
+    sums, sizes = np.zeros((starts[-1], n_sets)), np.zeros(n_sets)
+    for cell in range(len(counts)):
+        for at in range(n_sets):
+            sums[cell, at] = counts[cell, at]
+            sizes[at] += counts[cell, at]
+    best, where = np.zeros(n_sets), np.zeros(n_sets, np.int64)
     run, peak = np.zeros(n_sets), np.zeros(n_sets)
-    dial, turned = np.zeros(n_axes, dtype=np.int64), 0
-    for reading in range(n_moves.prod()):
+    dial, turned, reading = np.zeros(n_axes, np.int64), 0, 0
+    while turned >= 0:
         volume = 1.0
         for axis in range(n_axes):
             volume *= volumes[axis, dial[axis]]
             if axis >= turned:
                 move = dial[axis]
                 keep, sign = float(moves[axis, move, 0]), float(moves[axis, move, 1])
-                length = strides[axis + 1]
+                length = starts[axis + 2] - starts[axis + 1]
                 source = sums[starts[axis] + moves[axis, move, 2] * length :].ravel()
                 total = sums[starts[axis + 1] :].ravel()
                 for at in range(length * n_sets):
@@ -66,6 +68,7 @@ def sweep_boxes(
             turned -= 1
         if turned >= 0:
             dial[turned] += 1
+        reading += 1
     return best, where
 
 
@@ -85,27 +88,37 @@ def best_extent(excess: Reals, is_ordered: bool, extent: Mask) -> float:
 
 
 def ascend_box(
-    cells: Integers, shares: Reals, n_cells: Integers, is_ordered: Mask
-) -> tuple[float, Mask]:
-    """From the whole space, give each axis in turn its best extent, until none improves."""
-    n_rows, n_axes = cells.shape
-    extents, volumes = np.ones(shares.shape, dtype=np.bool_), np.ones(n_axes)
-    misses = np.zeros(n_rows, dtype=np.int64)
+    cells: Array, shares: Reals, n_cells: Integers, is_ordered: Mask, extents: Mask
+) -> float:
+    """From the whole space, give each axis in turn its best extent, until none improves.
+
+    `cells` is (axes, rows). `extents` start all true, and end as the box whose surplus is returned.
+    """
+    n_axes, n_rows = cells.shape
+    volumes, excess = np.ones(n_axes), np.zeros(shares.shape[1])
+    counts, changes = np.zeros(len(excess), np.int64), np.zeros(len(excess), np.int64)
+    proposed = np.zeros(len(excess), np.bool_)
+    # A row's bit for an axis is set while it lies outside that axis's extent.
+    misses = np.zeros(n_rows, np.int64)
     surplus, axis, unchanged = 0.0, 0, 0
     while unchanged < n_axes:
-        own, extent = shares[axis, : n_cells[axis]], extents[axis, : n_cells[axis]]
-        excess = -n_rows * volumes.prod() / volumes[axis] * own
+        own, bit, volume = cells[axis], 1 << axis, 1.0
+        for other in range(n_axes):
+            volume *= volumes[other] if other != axis else 1.0
+        counts[:] = 0
         for row in range(n_rows):
-            cell = cells[row, axis]
-            excess[cell] += misses[row] == 1 - extent[cell]
-        proposed = extent.copy()
-        reached = best_extent(excess, is_ordered[axis], proposed)
+            counts[own[row]] += misses[row] | bit == bit
+        for cell in range(n_cells[axis]):
+            excess[cell] = counts[cell] - n_rows * volume * shares[axis, cell]
+        reached = best_extent(excess[: n_cells[axis]], is_ordered[axis], proposed)
         unchanged += 1
         if reached > surplus + TIE:
+            surplus, volumes[axis], unchanged = reached, 0.0, 1
+            for cell in range(n_cells[axis]):
+                changes[cell] = bit * (extents[axis, cell] != proposed[cell])
+                extents[axis, cell] = proposed[cell]
+                volumes[axis] += shares[axis, cell] * proposed[cell]
             for row in range(n_rows):
-                cell = cells[row, axis]
-                misses[row] += np.int64(extent[cell]) - np.int64(proposed[cell])
-            extent[:] = proposed
-            surplus, volumes[axis], unchanged = reached, (own * proposed).sum(), 1
+                misses[row] ^= changes[own[row]]
         axis = (axis + 1) % n_axes
-    return surplus, extents
+    return surplus

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..kernels.numba_route import compile_function
-from ..utils.arrays import Integers, Mask, Reals
+from ..utils.arrays import Array, Integers, Mask, Reals
 from .box_loops import ascend_box, best_extent, sweep_boxes
 from .grid import Axis
 
@@ -39,7 +39,7 @@ class Sweep:
         self._shape = [len(axes[at].shares) for at in self._order]
         self._extents = [all_extents(len(axis.shares), axis.is_ordered) for axis in heads]
         self._n_moves = np.array([len(extents) for extents in self._extents], dtype=np.int64)
-        self._strides = np.cumprod(self._shape[::-1])[::-1].copy()
+        self._starts = np.append(0, np.cumprod(self._shape[::-1])[::-1].cumsum())
         self._moves = np.zeros((len(heads), self._n_moves.max(initial=0), 3), dtype=np.int64)
         self._volumes = np.zeros(self._moves.shape[:2])
         for at, extents in enumerate(self._extents):
@@ -53,15 +53,15 @@ class Sweep:
         """Of the best box for each set, which is a row of `sets` that marks groups of rows."""
         n_groups = sets.shape[1]
         places = self._places(cells) * n_groups + groups
-        counts = np.bincount(places, minlength=self._strides[0] * n_groups).reshape(-1, n_groups)
+        counts = np.bincount(places, minlength=self._starts[1] * n_groups).reshape(-1, n_groups)
         return self._sweep(counts.astype(np.float64) @ sets.T.astype(np.float64))[0]
 
     def extents(self, cells: Integers) -> list[Mask]:
         """Of the best box: the whole space, unless another has a surplus."""
-        counts = np.bincount(self._places(cells), minlength=self._strides[0]).astype(np.float64)
-        reading = int(self._sweep(counts.reshape(-1, 1))[1][0])
+        counts = np.bincount(self._places(cells), minlength=self._starts[1]).astype(np.float64)
+        (surplus,), (reading,) = self._sweep(counts.reshape(-1, 1))
         found = [np.ones(len(axis.shares), dtype=bool) for axis in self.axes]
-        if reading < 0:
+        if not surplus:
             return found
         counts, volume = counts.reshape(self._shape), 1.0
         dial = np.unravel_index(reading, self._n_moves.tolist())
@@ -80,7 +80,7 @@ class Sweep:
         return np.asarray(places)
 
     def _sweep(self, counts: Reals) -> tuple[Reals, Integers]:
-        walk = self._strides, self._moves, self._volumes, self._n_moves
+        walk = self._starts, self._moves, self._volumes, self._n_moves
         sweep = compile_function(sweep_boxes)
         best, where = sweep(counts, *walk, self._last.shares, self._last.is_ordered)
         return best, where
@@ -98,15 +98,23 @@ class Ascent:
             row[: len(axis.shares)] = axis.shares
 
     def surpluses(self, cells: Integers, groups: Integers, sets: Mask) -> Reals:
-        return np.array([self._ascend(cells.compress(own[groups], axis=0))[0] for own in sets])
+        narrow = self._narrow(cells)
+        return np.array(
+            [self._ascend(narrow.compress(own.take(groups), axis=1))[0] for own in sets]
+        )
 
     def extents(self, cells: Integers) -> list[Mask]:
-        return [row[:n] for row, n in zip(self._ascend(cells)[1], self._n_cells, strict=True)]
+        _, extents = self._ascend(self._narrow(cells))
+        return [row[:n] for row, n in zip(extents, self._n_cells, strict=True)]
 
-    def _ascend(self, cells: Integers) -> tuple[float, Mask]:
+    def _narrow(self, cells: Integers) -> Array:
+        """(axes, rows). Unsigned cells need no test for an index from the end."""
+        return np.ascontiguousarray(cells.T, dtype=np.uint16)
+
+    def _ascend(self, cells: Array) -> tuple[float, Mask]:
         ascend = compile_function(ascend_box, best_extent)
-        surplus, extents = ascend(cells, self._shares, self._n_cells, self._is_ordered)
-        return surplus, extents
+        extents = np.ones(self._shares.shape, dtype=bool)
+        return ascend(cells, self._shares, self._n_cells, self._is_ordered, extents), extents
 
 
 BoxSearch = Sweep | Ascent

@@ -13,6 +13,8 @@ from scipy.special import gammaincinv, ndtr, ndtri
 from ..utils.arrays import Reals
 
 _LOG2_POINTS = 16
+# A block's temporary arrays stay in the cache.
+_BLOCK = 8192
 # Rare errors come from unlucky samples, so the points are spread out and weighted back.
 _WIDENING = 1.4
 _KNOTS = np.linspace(-6, 6, 97)
@@ -22,23 +24,36 @@ def quadratic_errors(
     distance: float, ratio: float, training: float, control: float
 ) -> tuple[float, float]:
     """The errors for a group from the first class and from the second."""
+    draws = _chi_square(training - 1, 2), _chi_square(training - 1, 3), _chi_square(control - 1, 4)
     scores, weights = _points()
-    mean_1 = scores[0] / math.sqrt(training)
-    mean_2 = distance + scores[1] * math.sqrt(ratio / training)
-    precision_1 = training / _chi_square(training - 1, 2)
-    precision_2 = training / (ratio * _chi_square(training - 1, 3))
+    first = second = 0.0
+    for start in range(0, len(weights), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        own = [draw[block] for draw in (*scores[:2], *draws)]
+        of_first, of_second = _says_second(distance, ratio, training, control, own)
+        first += float(weights[block] @ of_first)
+        second += float(weights[block] @ (1 - of_second))
+    return first, second
+
+
+def _says_second(
+    distance: float, ratio: float, training: float, control: float, draws: list[Reals]
+) -> tuple[Reals, Reals]:
+    """At each point, the chance that the rule says so of a group from each class."""
+    score_1, score_2, squares_1, squares_2, control_squares = draws
+    mean_1 = score_1 / math.sqrt(training)
+    mean_2 = distance + score_2 * math.sqrt(ratio / training)
+    precision_1 = training / squares_1
+    precision_2 = training / (ratio * squares_2)
     # The rule says class 2 when a·x² − 2b·x + c is positive on average over the group.
     a = precision_1 - precision_2
     b = mean_1 * precision_1 - mean_2 * precision_2
     c = mean_1**2 * precision_1 - mean_2**2 * precision_2 + np.log(precision_2 / precision_1)
-    scatter = a * _chi_square(control - 1, 4) / control
-
-    def says_second(mean: float, variance: float) -> float:
-        deviation = math.sqrt(variance / control)
-        return float(weights @ _is_positive(a, b, c + variance * scatter, mean, deviation))
-
-    # The weights sum to 1 only to within rounding.
-    return says_second(0, 1), max(0.0, 1 - says_second(distance, ratio))
+    scatter = a * control_squares / control
+    return (
+        _is_positive(a, b, c + scatter, 0.0, math.sqrt(1 / control)),
+        _is_positive(a, b, c + ratio * scatter, distance, math.sqrt(ratio / control)),
+    )
 
 
 def _is_positive(a: Reals, b: Reals, c: Reals, mean: float, deviation: float) -> Reals:
