@@ -1,3 +1,6 @@
+import os
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
@@ -5,9 +8,12 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 import gpu_discrim as gd
 from benchmarks.settings import Setting
+from gpu_discrim.assessment import processes
 from gpu_discrim.assessment.folds import shuffled_rows
 from gpu_discrim.data.shrinkage import analytic_shrinkage
 from gpu_discrim.data.target import Target
+from gpu_discrim.options import Options
+from gpu_discrim.utils.wording import option_text, spelling_flags
 
 from . import bic, textbook
 from .tables import correlated, with_categories
@@ -160,3 +166,39 @@ def test_the_effort_is_shared():
 def test_bad_input(options, message):
     with pytest.raises(gd.InputError, match=message):
         bic.assess(*noise(0, 20, 3), **options)
+
+
+@pytest.fixture
+def shared_out(monkeypatch):
+    """Any jobs after the first go to two processes. Gives the number of times that they did."""
+    calls, side_by_side = [], processes._side_by_side
+    monkeypatch.setattr(processes, "_START_SECONDS", -1e3)
+    monkeypatch.setattr(processes, "has_gpus", lambda: False)
+    monkeypatch.setattr(processes, "available_cores", lambda: 2)
+    monkeypatch.setattr(
+        processes, "_side_by_side", lambda *given: calls.append(given[1]) or side_by_side(*given)
+    )
+    return calls
+
+
+def test_folds_in_other_processes_give_the_same_result(shared_out):
+    (X, y), seen = correlated(3, 60, 5), []
+    options = {"cv": 4, "permutations": 3, "baseline": [0], "backend": "numpy", "max_size": 3}
+    here = gd.assess(X, y, threads=1, **options)
+    gd.assess(X, y, cv=3, criterion="bic", memory_limit="1GB")
+    assert not shared_out
+    there = gd.assess(X, y, progress=seen.append, **options)
+    assert shared_out == [2, 2]
+    assert there.to_frame().equals(here.to_frame())
+    assert [own.done for own in seen] == [0, 1, 2, 3, 4, 5, 9, 13]
+
+
+def _refuse_elsewhere(home, options):
+    if os.getpid() != home:
+        raise gd.InputError(option_text("max_size"))
+
+
+def test_a_refusal_in_another_process_is_worded_for_its_reader(shared_out):
+    jobs = [partial(_refuse_elsewhere, os.getpid())] * 3
+    with spelling_flags(), pytest.raises(gd.InputError, match=r"^--max-size$"):
+        list(processes.run_jobs(jobs, 3, Options(), 0))

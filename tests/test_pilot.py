@@ -92,6 +92,8 @@ def test_replicates_are_no_more_rows():
         (np.arange(60) < 4, {}, "at least 5 independent rows"),
         (np.arange(60) % 2, {"sizes": [10**9]}, "sizes must be"),
         (np.arange(60) % 2, {"costs": [1, 5]}, "costs has no effect"),
+        (np.arange(60) % 2, {"noise": 0.5}, "noise has no effect"),
+        (np.arange(60) % 2, {"min_spacing": 2}, "min_spacing has no effect"),
     ],
 )
 def test_bad_input(labels, options, message):

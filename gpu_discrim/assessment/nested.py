@@ -9,36 +9,32 @@ import numpy as np
 
 from ..data.classes import Classes
 from ..data.menu import make_menu
-from ..data.outcome import Outcome
 from ..data.prepared import prepare
 from ..data.replicates import independent_units
-from ..data.sample import Sample, take_sample
+from ..data.sample import take_sample
 from ..data.target import Target, is_measurement
-from ..errors import BackendError, InputError
+from ..errors import InputError
+from ..models.rule import Rule
 from ..options import Options
 from ..selection.checking import check_options
 from ..selection.result import Selection
-from ..selection.searching import plan_sample, run
 from ..strategies.run import Progress
 from ..tables.names import Features
 from ..utils.blas import single_threaded_blas
 from ..utils.checks import check_probability, check_whole
 from ..utils.wording import option_text
-from .classes import SPECIFICITY, refuse_specificity
-from .evaluation import Origins
-from .folds import Fold, dealt_folds, given_folds, shuffled_rows
+from .classes import SPECIFICITY, measure_classes, refuse_specificity
+from .cross_validation import CrossValidation
+from .evaluation import HeldOut, Origins
 from .metrics import VARIANCE_INFLATION, Design
 from .result import Assessed, Assessment, RegressionAssessment
 from .stability import selection_frequency, stand_ins
-from .trials import Questions, Trial, pool, try_result
+from .target import measure_target
+from .trials import Questions, Trial, mean_loss_by_size, pool, scale_of
 from .worth import Judge
 
 N_FOLDS = 10
 MAX_PERMUTATIONS = 100_000
-_ASSESSMENTS: dict[type[Outcome], type[Assessed]] = {
-    Classes: Assessment,
-    Target: RegressionAssessment,
-}
 
 
 def assess(
@@ -76,7 +72,8 @@ def assess(
             cut-off.
         progress: Called with a `Progress` that counts the searches done.
         **search_options: Those of `search` or `regress`, except `checkpoint`. `effort` and
-            `time_limit` are shared among the folds and the final search.
+            `time_limit` are shared among the folds and the final search. If the folds take seconds,
+            they run in other processes, up to `threads` at a time, with the same result.
 
     Returns:
         An `Assessment` for classes, or a `RegressionAssessment` for a number.
@@ -96,7 +93,7 @@ def assess(
     options.refuse(["checkpoint"], "on assess, which runs many short searches")
     check_whole("permutations", permutations, 0, MAX_PERMUTATIONS)
     check_probability("specificity", specificity)
-    sample, assessment = take_sample(X, y, options, kind), _ASSESSMENTS[kind]
+    sample = take_sample(X, y, options, kind)
     if not (isinstance(sample.outcome, Classes) and len(sample.outcome.classes) == 2):
         refuse_specificity(specificity, "unless there are two classes")
     names = sample.table.names
@@ -109,18 +106,14 @@ def assess(
             f"{option_text('max_size', options.max_size)} leaves no room beside the "
             f"{len(included)} baseline and included features. Sizes count them too."
         )
-    validation = _CrossValidation(sample, options, cv, permutations, progress)
+    validation = CrossValidation(sample, options, cv, permutations, progress)
     with single_threaded_blas():
-        final = validation.search(sample)
+        final = validation.search_all_rows()
         assert final.plan is not None
         problem, menu = final.plan.problem, final.plan.problem.menu
-        questions = Questions(given, menu.owners(final.best.indices))
-        trials = validation.trials(sample, validation.folds, questions)
-        chance = [
-            assessment.tested_error(pool(validation.trials(own, folds, compare=None), own))
-            for own, folds in (validation.shuffled() for _ in range(permutations))
-        ]
-    held_out = pool(trials, sample)
+        trials = validation.trials(Questions(given, menu.owners(final.best.indices)))
+        held_out = pool(trials, sample)
+        p_value = validation.p_value(held_out)
     design = Design(held_out.rows, VARIANCE_INFLATION)
     if sample.groups is not None:
         rows, entries = np.unique(held_out.rows, return_inverse=True)
@@ -128,15 +121,15 @@ def assess(
         design = Design(units[entries], VARIANCE_INFLATION, sample.groups[held_out.rows])
     origins = Origins.read(X, groups, sample.groups)
     judge = Judge(trials, sample.outcome, held_out, design)
-    chosen, error = [trial.subset for trial in trials], assessment.tested_error(held_out)
-    n_as_good = sum(other <= error * (1 + 1e-12) for other in chance)
+    chosen = [trial.subset for trial in trials]
     notices = list(problem.notices)
     if sample.table.noise is not None:
         notices.append("The held-out rows were given the noise, so these figures include it.")
     if any(trial.stopped for trial in trials):
         notices.append("Some folds' searches reached their share of the time limit.")
+    assessment: type[Assessed] = RegressionAssessment if regression else Assessment
     return assessment(
-        **assessment.measure(final, trials, held_out, design, origins, specificity),
+        **_measure(final, trials, held_out, design, origins, specificity),
         baseline=judge.baseline(tuple(menu.names[at] for at in given)) if given else None,
         members=judge.members(final),
         included=tuple(menu.names[at] for at in included),
@@ -147,7 +140,7 @@ def assess(
         stand_ins=stand_ins(menu, problem.dataset, chosen),
         fold_sizes=tuple(map(len, chosen)),
         n_permutations=permutations,
-        p_value=(1 + n_as_good) / (1 + permutations) if permutations else None,
+        p_value=p_value,
         result=final,
         held_out=held_out,
         seconds=time.perf_counter() - started,
@@ -155,100 +148,30 @@ def assess(
     )
 
 
+def _measure(
+    final: Selection,
+    trials: list[Trial],
+    held_out: HeldOut,
+    design: Design,
+    origins: Origins,
+    specificity: float,
+) -> dict[str, Any]:
+    """The fields that depend on the kind of outcome."""
+    guessing = np.concatenate([trial.guess_losses for trial in trials])
+    full = float(np.concatenate([trial.full_losses for trial in trials]).mean())
+    by_size = mean_loss_by_size(trials)
+    if not isinstance(final.model, Rule):
+        return measure_target(held_out, design, origins, guessing) | {
+            "error_by_size": {size: loss**0.5 for size, loss in by_size.items()},
+            "ridge_error": full**0.5,
+        }
+    scales, classes = [*(own.parts.scale for own in trials), scale_of(final)], final.model.classes
+    return measure_classes(classes, held_out, design, origins, specificity, scales=scales) | {
+        "error_by_size": by_size,
+        "majority_error": float(guessing.mean()),
+        "lda_error": full,
+    }
+
+
 def _listed(features: Features) -> list[int | str]:
     return list(features) if isinstance(features, tuple) else [features]  # type: ignore[list-item]
-
-
-class _CrossValidation:
-    def __init__(
-        self,
-        sample: Sample,
-        options: Options,
-        cv: Any,
-        permutations: int,
-        progress: Callable[[Progress], None] | None,
-    ) -> None:
-        self._sample, self._cv, self._progress = sample, cv, progress
-        self._given = given_folds(cv, sample.outcome.strata, sample.groups)
-        self._seed = options.random_state
-        self._generator = np.random.default_rng([self._seed, 1])
-        self.folds = self._folds_for(sample.outcome)
-        if fault := _fault(self.folds, sample.outcome):
-            raise InputError(
-                f"{fault}. It needs rows in at least two folds, and so in at least two groups."
-            )
-        n_searches = len(self.folds) + 1
-        self._options = replace(
-            options,
-            effort=options.effort / n_searches,
-            time_limit=options.time_limit and options.time_limit / n_searches,
-        )
-        self._done, self._total = 0, n_searches + permutations * len(self.folds)
-
-    def _folds_for(self, outcome: Outcome) -> list[Fold]:
-        if self._given is not None:
-            return self._given
-        return dealt_folds(outcome.strata, self._sample.groups, self._cv, self._seed)
-
-    def search(self, sample: Sample) -> Selection:
-        if self._progress is not None:
-            self._progress(Progress("cross-validation", self._done, self._total))
-        self._done += 1
-        return _finished(sample, self._options)
-
-    def trials(self, sample: Sample, folds: list[Fold], compare: Questions | None) -> list[Trial]:
-        trials, rows = [], np.arange(len(sample.table.numbers))
-        for number, fold in enumerate(folds, start=1):
-            try:
-                training = sample.outcome.only(np.isin(rows, fold.training))
-                training.check_enough_rows()
-                result = self.search(sample._replace(outcome=training))
-                alone = self._tuned_baseline(result, sample._replace(outcome=training), compare)
-            except InputError as error:
-                raise InputError(f"In fold {number}, without its test rows: {error}") from error
-            trial = try_result(result, sample, fold.test, compare)
-            if alone is not None:
-                outputs = try_result(alone, sample, fold.test, None).outputs
-                trial = trial._replace(parts=trial.parts._replace(baseline=outputs))
-            trials.append(trial)
-        return trials
-
-    def _tuned_baseline(
-        self, panel: Selection, training: Sample, compare: Questions | None
-    ) -> Selection | None:
-        """A shrinkage and a factor that suit the panel would handicap the baseline."""
-        assert panel.plan is not None
-        given = panel.plan.problem.menu.members(compare.baseline) if compare else []
-        if not given or panel.plan.tuning is None or set(given) == set(panel.best.indices):
-            return None
-        others = sorted(set(range(len(training.table.names))) - set(given))
-        options = replace(self._options, include=given, min_size=1, max_size=None, size=None)
-        return _finished(training._replace(unused=others), options)
-
-    def shuffled(self) -> tuple[Sample, list[Fold]]:
-        """Given folds may lack a class after a shuffle. Drawing again keeps the test exact, since
-        the real labels met the same condition."""
-        sample = self._sample
-        for _ in range(1000):
-            sources = shuffled_rows(sample.outcome, sample.groups, self._generator)
-            outcome = sample.outcome.rows(sources)
-            if not _fault(folds := self._folds_for(outcome), outcome):
-                return sample._replace(outcome=outcome), folds
-        raise InputError("Shuffled labels keep leaving a class out of some fold. Use other folds.")
-
-
-def _finished(sample: Sample, options: Options) -> Selection:
-    result = run(plan_sample(sample, options))
-    if result.stopped == "interrupt":
-        raise KeyboardInterrupt
-    if result.stopped == "cluster_lost":
-        raise BackendError("The Dask cluster closed or was left without workers. Start it again.")
-    return result
-
-
-def _fault(folds: list[Fold], outcome: Outcome) -> str | None:
-    tested = np.concatenate([np.arange(0), *(fold.test for fold in folds)])
-    if lacking := outcome.shortage(tested):
-        return f"{lacking} is never held out"
-    lacking = next(filter(None, (outcome.shortage(fold.training) for fold in folds)), None)
-    return lacking and f"{lacking} is missing from a fold's training rows"

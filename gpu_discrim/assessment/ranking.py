@@ -1,7 +1,7 @@
 """How well scores rank the classes: the ROC curve, its area, and a point on it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,8 @@ def _placements(scores: Reals, positive: Mask, folds: Integers) -> tuple[Reals, 
     # Rows that tie form a run. Counts are by class and run.
     runs, run_folds = np.empty_like(order), folds[is_first]
     runs[order] = np.cumsum(is_first) - 1
-    tied = np.bincount(runs + len(run_folds) * positive, minlength=2 * len(run_folds))
-    tied = tied.reshape(2, -1).astype(np.float64)
+    counts = np.bincount(runs + len(run_folds) * positive, minlength=2 * len(run_folds))
+    tied = counts.reshape(2, -1).astype(np.float64)
     in_fold = np.array([np.bincount(run_folds, own) for own in tied])
     above = tied.cumsum(axis=1) - tied - (in_fold.cumsum(axis=1) - in_fold).take(run_folds, axis=1)
     opposite = runs + len(run_folds) * ~positive
@@ -118,7 +118,8 @@ def mean_area(log_odds: Reals, labels: Integers, folds: Integers, design: Design
     areas = [own for at in codes if (own := _area(scores[:, at], labels == at, folds, owners))]
     if not areas:
         return None
-    return Area(*(sum(parts) / len(areas) for parts in zip(*areas, strict=True)))
+    means: list[Any] = [sum(parts) / len(areas) for parts in zip(*areas, strict=True)]
+    return Area(*means)
 
 
 def auc(log_odds: Reals, labels: Integers, folds: Integers, design: Design) -> Estimate | None:

@@ -10,11 +10,10 @@ import numpy as np
 from ..selection.result import RegressionResult, SearchResult, Selection
 from ..utils.markup import Block, Details, Grid, Heading, Paragraph, section
 from ..utils.wording import list_text, option_text
-from .classes import ClassMeasures, measure_classes
-from .evaluation import Evaluation, HeldOut, Origins, cells, one_cell
-from .metrics import Design, Estimate, balancing_weights
-from .target import TargetMeasures, measure_target
-from .trials import Trial, mean_loss_by_size, scale_of
+from .classes import ClassMeasures
+from .evaluation import Evaluation, cells, one_cell
+from .metrics import Estimate
+from .target import TargetMeasures
 from .worth import Baseline, Gain, Member
 
 _MOST_FEATURES, _MOST_SIZES = 25, 20
@@ -53,23 +52,6 @@ class Assessed(Evaluation):
     """The same procedure on all rows."""
     seconds: float
     """How long it all took."""
-
-    @staticmethod
-    @abstractmethod
-    def measure(
-        result: Any,
-        trials: list[Trial],
-        held_out: HeldOut,
-        design: Design,
-        origins: Origins,
-        specificity: float,
-    ) -> dict[str, Any]:
-        """The fields that depend on the kind of outcome."""
-
-    @staticmethod
-    @abstractmethod
-    def tested_error(held_out: HeldOut) -> float:
-        """What the permutation test compares."""
 
     @property
     @abstractmethod
@@ -262,28 +244,6 @@ class Assessment(ClassMeasures, Assessed):
     lda_error: float
     """The error of shrunk linear discriminant analysis on all features, in the same folds."""
 
-    @staticmethod
-    def measure(
-        result: SearchResult,
-        trials: list[Trial],
-        held_out: HeldOut,
-        design: Design,
-        origins: Origins,
-        specificity: float,
-    ) -> dict[str, Any]:
-        scales = [*(trial.parts.scale for trial in trials), scale_of(result)]
-        classes = result.rule.classes
-        return measure_classes(classes, held_out, design, origins, specificity, scales=scales) | {
-            "error_by_size": mean_loss_by_size(trials),
-            "majority_error": float(np.concatenate([own.guess_losses for own in trials]).mean()),
-            "lda_error": float(np.concatenate([own.full_losses for own in trials]).mean()),
-        }
-
-    @staticmethod
-    def tested_error(held_out: HeldOut) -> float:
-        wrong = held_out.predicted != held_out.labels
-        return float(np.average(wrong, weights=balancing_weights(held_out.labels)))
-
     @property
     def rivals(self) -> dict[str, float]:
         return {
@@ -322,25 +282,6 @@ class RegressionAssessment(TargetMeasures, Assessed):
     """The same search on all rows."""
     ridge_error: float
     """The root mean squared error of ridge regression on all features, in the same folds."""
-
-    @staticmethod
-    def measure(
-        result: RegressionResult,
-        trials: list[Trial],
-        held_out: HeldOut,
-        design: Design,
-        origins: Origins,
-        specificity: float,
-    ) -> dict[str, Any]:
-        guessing = np.concatenate([trial.guess_losses for trial in trials])
-        return measure_target(held_out, design, origins, guessing) | {
-            "error_by_size": {size: own**0.5 for size, own in mean_loss_by_size(trials).items()},
-            "ridge_error": float(np.concatenate([own.full_losses for own in trials]).mean() ** 0.5),
-        }
-
-    @staticmethod
-    def tested_error(held_out: HeldOut) -> float:
-        return float(np.mean((held_out.predicted - held_out.labels) ** 2))
 
     @property
     def rivals(self) -> dict[str, float]:

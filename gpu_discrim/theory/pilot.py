@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +13,9 @@ from ..data.classes import Classes
 from ..data.replicates import independent_units
 from ..data.sample import Sample, take_sample
 from ..errors import InputError
-from ..options import Options
-from ..scheduling.problem import Problem
+from ..options import CONSTRAINTS, Options
 from ..selection.checking import check_options
-from ..selection.searching import plan_for, plan_sample, run
+from ..selection.searching import plan_sample
 from ..strategies.run import Progress
 from ..utils.arrays import Reals
 from ..utils.blas import single_threaded_blas
@@ -25,12 +23,16 @@ from ..utils.checks import check_number, check_whole
 from ..utils.markup import Block, Grid, Heading, Paragraph
 from ..utils.summary import Summarised
 from ..utils.wording import list_text, option_text
-from .posterior import Spread, Truth, plausible_truths
+from .studies import Pilot
 
 STUDIES, MAX_STUDIES, MAX_SIZES, MAX_CELLS = 40, 350, 20, 20_000_000
 _FEWEST_IN_A_CLASS, _DOUBLINGS, _LIKELY = 5, 5, 0.8
-_NOT_FOR_A_PLAN = ("check", "checkpoint", "costs", "priors", "time_limit", "average", "boundary")
-_cdf = NormalDist().cdf
+_NOT_SIMULATED = ("check", "checkpoint", "costs", "priors", "time_limit", "average", "boundary")
+# These speak of the pilot's names and units, which a simulated table does not have.
+_OF_THE_PILOT = ("noise", *CONSTRAINTS)
+# Of a search's effort, for all the simulated studies together. The rest would go on proofs that a
+# subset is the best, which seldom change it and which no forecast shows.
+_EFFORT_SHARE = 0.02
 
 
 class Forecast(NamedTuple):
@@ -145,20 +147,19 @@ def sample_size_from_pilot(
     given: dict[str, Any] = {"criterion": "bic"} | search_options
     options = Options(**given)
     check_options(options, Classes)
-    options.refuse(_NOT_FOR_A_PLAN, "on a plan")
+    options.refuse([*_NOT_SIMULATED, *_OF_THE_PILOT], "on a plan")
     problem = plan_sample(_independent(take_sample(X, y, options, Classes)), options).problem
-    pilot = _Pilot(problem, options)
+    effort = _EFFORT_SHARE * options.effort
+    pilot = Pilot(problem, replace(options, effort=effort))
     tried = _checked_sizes(sizes, pilot)
-    given |= {"priors": "equal", "top": 1}
+    given |= {"priors": "equal", "top": 1, "effort": effort}
     check = assess(X, y, regression=False, **given)
-    generator = np.random.default_rng([options.random_state, 2])
     errors = np.empty((studies, len(tried) + 1))
     with single_threaded_blas():
-        truths = plausible_truths(pilot.columns, pilot.labels, studies, generator)
-        for number, truth in enumerate(truths):
+        for number, own in enumerate(pilot.simulate(tried, studies)):
+            errors[number] = own
             if progress is not None:
-                progress(Progress("simulated studies", number, studies))
-            errors[number] = pilot.simulate(truth, tried, studies, generator)
+                progress(Progress("simulated studies", number + 1, studies))
     target, notices = 1 - reliability, list(problem.notices)
     *forecasts, limit = (_forecast(own, target) for own in errors.T)
     if not check.beats_guessing:
@@ -216,68 +217,7 @@ def _independent(sample: Sample) -> Sample:
     return sample
 
 
-class _Pilot:
-    def __init__(self, problem: Problem, options: Options) -> None:
-        dataset = problem.dataset
-        if problem.separators:
-            names = list_text(dataset.names[at] for at in problem.separators)
-            raise InputError(
-                f"{names} alone separates the pilot's classes, which leaves nothing to plan. If it "
-                f"gives the label away, name it in {option_text('exclude')}."
-            )
-        kept = dataset.blocks.columns(problem.kept)
-        self.columns, self.labels = dataset.values[kept], problem.outcome.strata
-        means = np.array([self.columns[:, self.labels == code].mean(axis=1) for code in (0, 1)])
-        factors = self.columns.T - means[self.labels]
-        self._within = np.linalg.norm(factors, axis=0)
-        factors /= self._within
-        if len(factors) > len(kept):
-            factors = np.linalg.qr(factors, mode="r")
-        shrinkage = problem.outcome.shrinkage_for_all(problem.pooled)
-        self._spread = Spread(math.sqrt(1 - shrinkage) * factors, shrinkage)
-        included = dataset.blocks.columns(dataset.names.find(options.include))
-        # What concerns the pilot's cells has been done to its columns.
-        cells = ("exclude", "missing", "missing_values", "real_values", "classes", "positive")
-        self._options = replace(
-            options,
-            **{name: getattr(Options, name) for name in cells},
-            include=np.searchsorted(kept, included).tolist(),
-            groups=False,
-            log=False,
-            priors="equal",
-            top=1,
-        )
-
-    def simulate(
-        self, truth: Truth, sizes: list[int], n_studies: int, generator: np.random.Generator
-    ) -> list[float]:
-        """The true error of the rule that a study of each size finds, then the least possible."""
-        weights = np.zeros(len(self.columns))
-        weights[truth.columns] = truth.weights * self._within[truth.columns]
-        difference = self._spread.times(weights)
-        difference *= math.sqrt(truth.squared_distance / (weights @ difference or 1.0))
-        # Every first so many rows have the pilot's class shares.
-        labels = np.diff(np.floor(np.arange(sizes[-1] + 1) * self.labels.mean() + 0.5)).astype(int)
-        rows = self._spread.rows(sizes[-1], generator)
-        rows[labels == 1] += difference
-        options = replace(self._options, effort=self._options.effort / (n_studies * len(sizes)))
-        errors = []
-        for size in sizes:
-            result = run(plan_for(Classes, rows[:size], labels[:size], options))
-            if result.stopped:
-                raise KeyboardInterrupt
-            weights[:] = 0.0
-            weights[list(result.model.indices)] = result.model.coefficients[0]
-            errors.append(self._error(weights, float(result.model.intercepts[0]), difference))
-        return [*errors, _cdf(-math.sqrt(truth.squared_distance) / 2)]
-
-    def _error(self, weights: Reals, constant: float, difference: Reals) -> float:
-        if not (sd := math.sqrt(weights @ self._spread.times(weights))):
-            return 0.5
-        return (_cdf(constant / sd) + _cdf(-(constant + float(weights @ difference)) / sd)) / 2
-
-
-def _checked_sizes(sizes: Iterable[int] | None, pilot: _Pilot) -> list[int]:
+def _checked_sizes(sizes: Iterable[int] | None, pilot: Pilot) -> list[int]:
     n_rows = len(pilot.labels)
     most = max(n_rows, MAX_CELLS // len(pilot.columns))
     if sizes is None:

@@ -6,7 +6,6 @@ pays for the many that could have been tried, which is what the winner's own D²
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -108,21 +107,3 @@ class _Regression:
         noise = residuals[at] / generator.chisquare(self._n_rows - 1)
         deviations = np.sqrt(noise / pivots[at]) * generator.standard_normal(len(chosen))
         return at, vectors @ (rotated / pivots[at] + deviations), float(noise)
-
-
-@dataclass(frozen=True, eq=False)
-class Spread:
-    """A covariance within classes: `factors.T @ factors`, plus `unique` on the diagonal."""
-
-    factors: Reals
-    unique: float
-
-    def times(self, vector: Reals) -> Reals:
-        product: Reals = (self.factors @ vector) @ self.factors + self.unique * vector
-        return product
-
-    def rows(self, count: int, generator: np.random.Generator) -> Reals:
-        rows = generator.standard_normal((count, self.factors.shape[1]))
-        rows *= self.unique**0.5
-        rows += generator.standard_normal((count, len(self.factors))) @ self.factors
-        return rows
