@@ -1,6 +1,7 @@
 """One fold's search, tried on the rows that it has not seen."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +41,9 @@ class Trial(NamedTuple):
     subset: tuple[int, ...]
     outputs: Reals
     guess_losses: Reals
-    """Of the prediction that uses no feature, as are the next two of other fits: one a row."""
+    """Each row's, under the prediction that uses no feature."""
     full_losses: Reals
+    """Under a shrunk fit to all features."""
     loss_by_size: dict[int, float]
     """Summed over the rows."""
     stopped: bool
@@ -49,9 +51,9 @@ class Trial(NamedTuple):
 
 
 def try_result(
-    result: Selection, sample: Sample, test: Integers, compare: Questions | None
+    result: Selection, sample: Sample, test: Integers, questions: Questions | None
 ) -> Trial:
-    """Only with `compare` are smaller models, the other sizes and all features tried too."""
+    """Only with `questions` are smaller models, the other sizes and all features tried too."""
     assert result.plan is not None
     problem, model, menu = result.plan.problem, result.model, result.plan.problem.menu
     table = noisy_rows(sample.table, test, result.plan.options.random_state)
@@ -70,55 +72,52 @@ def try_result(
             return weighted_sums(*parts)
         return quadratic_sums(*parts, weights.centres, problem.outcome.baseline)
 
-    def losses(features: list[int], shrinkage: float | None = None) -> Reals:
-        outputs = apply(features, fit_weights(problem, features, shrinkage))
+    @cache
+    def refitted(*features: int) -> Reals:
+        """The sizes' leaders, the baseline and the panel less a member often coincide."""
+        if features:
+            return apply(list(features), fit_weights(problem, list(features)))
+        unweighted = menu.weighted(result.best.indices)
+        return apply(unweighted, fit_some(problem, unweighted, weighted=[]))
+
+    def losses(outputs: Reals) -> Reals:
         return truth.losses(truth.decide(outputs))
 
-    by_size, full = {}, np.zeros(0)
-    if compare:
-        for size, (leader, *_) in result.by_size.items():
-            by_size[size] = float(losses(menu.weighted(leader.indices)).sum())
-        shrinkage = problem.outcome.shrinkage_for_all(problem.pooled)
-        full = losses(
-            sorted({*menu.weighted(menu.members(problem.kept)), *problem.separators}), shrinkage
-        )
     columns = problem.dataset.blocks.columns(model.indices)
     weights = Weights(columns, model.coefficients, model.intercepts, model.centres)
     outputs = apply(list(model.indices), weights)
+    by_size, full, parts = {}, np.zeros(0), Parts(outputs, {}, outputs, Scale(0.0, 1.0))
+    if questions:
+        for size, (leader, *_) in result.by_size.items():
+            by_size[size] = float(losses(refitted(*menu.weighted(leader.indices))).sum())
+        every = sorted({*menu.weighted(menu.members(problem.kept)), *problem.separators})
+        shrinkage = problem.outcome.shrinkage_for_all(problem.pooled)
+        full = losses(apply(every, fit_weights(problem, every, shrinkage)))
+        parts = _try_parts(result, outputs, refitted, questions)
     guessing = truth.losses(problem.outcome.guess())
-    parts = _try_parts(result, outputs, apply, compare)
-    stopped = bool(result.stopped)
     subset = tuple(menu.owners(result.best.indices))
-    return Trial(test, subset, outputs, guessing, full, by_size, stopped, parts)
+    return Trial(test, subset, outputs, guessing, full, by_size, bool(result.stopped), parts)
 
 
 def _try_parts(
-    result: Selection,
-    outputs: Reals,
-    apply: Callable[[list[int], Weights], Reals],
-    questions: Questions | None,
+    result: Selection, outputs: Reals, refitted: Callable[..., Reals], questions: Questions
 ) -> Parts:
-    if questions is None:
-        return Parts(outputs, {}, outputs, Scale(0.0, 1.0))
     assert result.plan is not None
-    problem, model, menu = result.plan.problem, result.model, result.plan.problem.menu
+    menu = result.plan.problem.menu
     panel = menu.owners(result.best.indices)
 
-    def refitted(chosen: list[int]) -> Reals:
-        if not (features := menu.weighted(menu.members(chosen))):
-            features = menu.weighted(result.best.indices)
-            return apply(features, fit_some(problem, features, weighted=[]))
-        return apply(features, fit_weights(problem, features))
+    def of(chosen: list[int]) -> Reals:
+        return refitted(*menu.weighted(menu.members(chosen)))
 
     without = {
-        member: refitted([feature for feature in panel if feature != member])
+        member: of([feature for feature in panel if feature != member])
         for member in questions.members
-        if member in panel and model.coefficients.any()
+        if member in panel and result.model.coefficients.any()
     }
     return Parts(
-        refitted(panel) if result.plan.options.average else outputs,
+        of(panel) if result.plan.options.average else outputs,
         without,
-        refitted(questions.baseline) if questions.baseline else outputs,
+        of(questions.baseline) if questions.baseline else outputs,
         scale_of(result),
     )
 

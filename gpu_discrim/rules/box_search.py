@@ -109,7 +109,7 @@ class Ascent:
 
     def _narrow(self, cells: Integers) -> Array:
         """(axes, rows). Unsigned cells need no test for an index from the end."""
-        return np.ascontiguousarray(cells.T, dtype=np.uint16)
+        return np.ascontiguousarray(cells.T, dtype=np.uint32)
 
     def _ascend(self, cells: Array) -> tuple[float, Mask]:
         ascend = compile_function(ascend_box, best_extent)

@@ -41,6 +41,7 @@ MAX_RULES = 100
 MAX_GRID = 100
 MAX_FOLDS = 100
 MAX_PERMUTATIONS = 100
+# `ascend_box` has a bit for each in one integer.
 MAX_TARGETS = 50
 # Rows × inputs × targets. Time grows in step with it.
 MAX_WORK = 20_000_000
