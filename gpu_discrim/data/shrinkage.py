@@ -28,8 +28,9 @@ def analytic_shrinkage(moments: Moments) -> float:
 class _Solved(NamedTuple):
     """With C = weight · DᵀD + diag(ridge), for the (rows, columns) deviations D."""
 
-    directions: Reals
-    """D C⁻¹."""
+    places: Reals
+    weights: Reals
+    """D C⁻¹ is `places` @ `weights`."""
     distances: Reals
     """Each row's dᵀC⁻¹d."""
     log_determinant: float
@@ -37,17 +38,30 @@ class _Solved(NamedTuple):
     """Of C⁻¹."""
 
 
-def _solve(rows: Reals, triangle: Reals, weight: float, ridge: Reals) -> _Solved:
-    """`triangle` is the R of the rows' QR, so nothing is larger than they are."""
-    _, singular, right = np.linalg.svd(triangle / np.sqrt(ridge), full_matrices=False)
-    axes, eigenvalues = right / np.sqrt(ridge), 1 + weight * singular**2
-    places = rows @ axes.T
-    return _Solved(
-        places / eigenvalues @ axes,
-        places**2 @ (1 / eigenvalues),
-        float(np.log(eigenvalues).sum() + np.log(ridge).sum()),
-        1 / ridge - (1 - 1 / eigenvalues) @ axes**2,
-    )
+class _Solver:
+    """Ridges that differ only by a factor, as all do without noise, share one decomposition."""
+
+    def __init__(self, rows: Reals) -> None:
+        # With the R of the rows' QR, nothing is larger than they are.
+        self._rows, self._triangle = rows, np.asarray(np.linalg.qr(rows, mode="r"))
+        self._shape = np.zeros(rows.shape[1])
+
+    def solve(self, weight: float, ridge: Reals) -> _Solved:
+        level = ridge.max()
+        if not np.array_equal(shape := ridge / level, self._shape):
+            scaled = self._triangle / np.sqrt(shape)
+            _, self._singular, right = np.linalg.svd(scaled, full_matrices=False)
+            self._shape, self._axes = shape, right / np.sqrt(shape)
+            self._places = self._rows @ self._axes.T
+            self._squares = self._places**2
+        eigenvalues = level + weight * self._singular**2
+        return _Solved(
+            self._places,
+            self._axes / eigenvalues[:, None],
+            self._squares @ (1 / eigenvalues),
+            float(np.log(eigenvalues / level).sum() + np.log(ridge).sum()),
+            1 / ridge - (1 / level - 1 / eigenvalues) @ self._axes**2,
+        )
 
 
 def likeliest_shrinkage(moments: Moments, columns: Integers) -> float:
@@ -56,15 +70,16 @@ def likeliest_shrinkage(moments: Moments, columns: Integers) -> float:
     if len(columns) < 2:
         return 1.0
     rows, noise = moments.deviations[columns].T, moments.noise[columns]
-    triangle, stretch = np.asarray(np.linalg.qr(rows, mode="r")), moments.n_rows / moments.freedom
+    solver, stretch, is_noisy = _Solver(rows), moments.n_rows / moments.freedom, noise > 0
 
     def loss(shrinkage: float) -> float:
         kept = (1 - shrinkage) / (moments.freedom - 1)
-        solved = _solve(rows, triangle, kept, (1 - shrinkage) * noise + shrinkage)
+        solved = solver.solve(kept, (1 - shrinkage) * noise + shrinkage)
         distances = stretch * solved.distances
         # Taking a row out is a rank-one change, which leaves this share of the determinant.
         shares = np.maximum(1 - kept * distances, 1e-12)
-        distances += kept * stretch * solved.directions**2 @ noise
+        directions = solved.places @ solved.weights[:, is_noisy]
+        distances += kept * stretch * directions**2 @ noise[is_noisy]
         whole = solved.log_determinant + solved.diagonal @ noise
         return float(whole + np.mean(np.log(shares) + distances / shares))
 
@@ -75,13 +90,13 @@ def best_ridge(moments: Moments, columns: Integers) -> float:
     """The share under which each row, with any noise, has its target predicted best from the other
     rows."""
     rows, noise = moments.deviations[columns].T, moments.noise[columns]
-    triangle = np.asarray(np.linalg.qr(rows, mode="r"))
+    solver, is_noisy = _Solver(rows), noise > 0
 
     def loss(share: float) -> float:
-        solved = _solve(rows, triangle, 1.0, moments.freedom * (noise + share / (1 - share)))
-        slopes = moments.target @ solved.directions
+        solved = solver.solve(1.0, moments.freedom * (noise + share / (1 - share)))
+        slopes = moments.target @ solved.places @ solved.weights
         errors = (moments.target - rows @ slopes) / (1 - 1 / moments.n_rows - solved.distances)
-        refits = slopes - errors[:, None] * solved.directions
-        return float(np.sum(errors**2 + refits**2 @ noise))
+        refits = slopes[is_noisy] - errors[:, None] * (solved.places @ solved.weights[:, is_noisy])
+        return float(np.sum(errors**2 + refits**2 @ noise[is_noisy]))
 
     return float(min([*_CANDIDATES[:-1], 0.97, 0.99, 0.997, 0.999], key=loss))
