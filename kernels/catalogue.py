@@ -6,13 +6,14 @@ from typing import Literal
 from .block_walk import walk_blocks
 from .machine import Machine
 from .recurrences import Recurrence
+from .refit_walk import walk_refits
 from .subtree_walk import walk_subtrees
 from .tile_walk import walk_tile
 
 
 @dataclass(frozen=True)
 class Kernel:
-    walk: Literal["subtree", "block", "tile"]
+    walk: Literal["subtree", "block", "tile", "refit"]
     recurrence: Recurrence
     unrolled: int
     """Features handled in straight-line code: the last of a subtree, or the stem of a tile."""
@@ -36,6 +37,9 @@ class Kernel:
     def run(self, machine: Machine) -> None:
         if self.walk == "block":
             walk_blocks(machine, self.recurrence, self.constrained)
+        elif self.walk == "refit":
+            assert self.recurrence.over_rows
+            walk_refits(machine, self.recurrence.over_rows, self.unrolled, self.constrained)
         else:
             walk = walk_subtrees if self.walk == "subtree" else walk_tile
             walk(machine, self.recurrence, self.unrolled, self.single, self.constrained)

@@ -9,23 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from .machine import Arithmetic, Machine, Value, Values, maximum
-from .normal_tail import ROUGH, ROUGH_ERROR, polynomial, scaled_tail
+from .machine import Arithmetic, Machine, Value, Values
+from .normal_tail import ROUGH, ROUGH_ERROR, exp_from_below, scaled_tail
 from .recurrences import MIN_PIVOT, Recurrence
 
-# Of an odd degree, the series of exp lies below it.
-_SERIES = [1 / math.factorial(power) for power in range(7, -1, -1)]
-_N_SQUARINGS = 6
 # Near zero, the square root would magnify a distance's rounding.
 _ROUNDING = 1e-13
-
-
-def _exp_from_below(ops: Arithmetic, value: Value) -> Value:
-    """Tight to 10⁻⁹ from −10 to 10, and never more than 10⁻²⁷ above."""
-    result = polynomial(_SERIES, maximum(ops, -1.0, value * 0.5**_N_SQUARINGS))
-    for _ in range(_N_SQUARINGS):
-        result = result * result
-    return result
 
 
 @dataclass(frozen=True)
@@ -46,7 +35,7 @@ class ClassPairs(Recurrence):
         for pair, square in enumerate(node):
             exponent = threshold + machine.reals("log_weights")[pair] - 0.125 * square
             tail = scaled_tail(machine, abs(square) + _ROUNDING, ROUGH)
-            total = total + tail * _exp_from_below(machine, exponent)
+            total = total + tail * exp_from_below(machine, exponent)
         return total < 1.0 + ROUGH_ERROR
 
 

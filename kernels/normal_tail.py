@@ -6,13 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from .machine import Arithmetic, Value
+from .machine import Arithmetic, Value, maximum
 
 # Degrees of the polynomial. The first is good to rounding, and the second to ROUGH_ERROR.
 FINE, ROUGH = 20, 12
 ROUGH_ERROR = 5e-9
 # The distance that lies in the middle of the polynomial's range.
 _MIDDLE = 8.0
+# Of an odd degree, the series of exp lies below it.
+_SERIES = [1 / math.factorial(power) for power in range(7, -1, -1)]
+_N_SQUARINGS = 6
 
 
 def polynomial(coefficients: Sequence[float], value: Value) -> Value:
@@ -21,6 +24,14 @@ def polynomial(coefficients: Sequence[float], value: Value) -> Value:
     for coefficient in coefficients[1:]:
         total = total * value + coefficient
     return total
+
+
+def exp_from_below(ops: Arithmetic, value: Value) -> Value:
+    """Tight to 10⁻⁹ from −10 to 10, and never more than 10⁻²⁷ above."""
+    result = polynomial(_SERIES, maximum(ops, -1.0, value * 0.5**_N_SQUARINGS))
+    for _ in range(_N_SQUARINGS):
+        result = result * result
+    return result
 
 
 def scaled_tail(ops: Arithmetic, square: Value, degree: int = FINE) -> Value:

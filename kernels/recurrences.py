@@ -19,7 +19,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
-from .machine import Arithmetic, Machine, Value, Values, maximum
+from .machine import Arithmetic, Machine, Value, Values, maximum, minimum
+from .normal_tail import ROUGH, exp_from_below, scaled_tail
 
 # Half of what confirmation accepts, so that rounding never masks a valid subset.
 MIN_PIVOT = 0.5e-8
@@ -61,13 +62,18 @@ class Recurrence(ABC):
 
     @property
     def longest_stem(self) -> int:
-        """A tile's kernel grows with the square of this, and must fit in a GPU's registers."""
+        """A tile's kernel grows with the square of this, and must fit in a GPU's registers.
+        Negative if it has no tiles."""
         return 4
 
     @property
     def over_rows(self) -> "LeftOut | None":
         """Itself, if it keeps sums for each row. A team then shares one subset's rows."""
         return None
+
+    @property
+    def walks_refits(self) -> bool:
+        return self.over_rows is not None and self.over_rows.refits
 
     def for_twigs(self) -> "Recurrence":
         """Itself, with whatever more its node must hold for a subtree in float32."""
@@ -296,13 +302,20 @@ class LeftOut(Distance):
     the rows and `row_quality` turns the totals into the fraction that is screened.
     """
 
+    refits: bool = False
+    """Whether the two sums do not suffice, so that only `refit_walk` can walk it."""
+
     n_terms: ClassVar[int] = 1
     stops_early: ClassVar[bool] = False
     """Whether the first rows often rule a subset out, whatever the others add."""
 
     @property
     def unrolled(self) -> int:
-        return 2
+        return 3 if self.refits else 2
+
+    @property
+    def longest_stem(self) -> int:
+        return -1 if self.refits else super().longest_stem
 
     @property
     def over_rows(self) -> "LeftOut":
@@ -326,6 +339,11 @@ class LeftOut(Distance):
 
     @abstractmethod
     def terms(self, ops: Arithmetic, distance: Value, refit: Refit, row: Row) -> Values: ...
+
+    def blurred_terms(self, ops: Arithmetic, refit: Refit, row: Row, blur: Value) -> Values:
+        """For a row whose output has that variance from noise."""
+        *terms, square = self.terms(ops, refit.distance, refit, row)
+        return *terms, square + blur
 
     @abstractmethod
     def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
@@ -373,6 +391,20 @@ class LooError(LeftOut):
 
     def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
         return -1.0 - totals[0] * (1.0 + distance), 1.0 + distance
+
+
+@dataclass(frozen=True)
+class ExpectedError(LooError):
+    """Under noise: minus the mean chance that a row falls on the wrong side."""
+
+    def blurred_terms(self, ops: Arithmetic, refit: Refit, row: Row, blur: Value) -> Values:
+        lead = refit.margin - row.cut + ERROR_MARGIN * (1.0 + refit.distance)
+        square = minimum(ops, 1e3, lead * lead / (abs(blur) + 1e-100))
+        tail = scaled_tail(ops, 4.0 * square, ROUGH) * exp_from_below(ops, -0.5 * square)
+        return (ops.where(lead > 0.0, tail, 1.0 - tail) * (row.in_first + row.in_second),)
+
+    def row_quality(self, distance: Value, totals: Values, counts: Values) -> tuple[Value, Value]:
+        return 0.0 - totals[0], counts[2] + 2.0
 
 
 @dataclass(frozen=True)

@@ -28,11 +28,12 @@ colexicographic order, and each set bit b of `flags` adds to it the places in b'
 A record without flags is a twig that was not walked.
 """
 
+import itertools
 import math
 
 from .allowances import ALLOWANCES, Rounding, RowAllowance
 from .chain import Chain, Leniency, screen
-from .machine import Machine, Value, largest, maximum, minimum
+from .machine import Machine, Value, Values, largest, maximum, minimum
 from .recurrences import Recurrence
 from .states import MAX_DEPTH, Layout, Node, Partner, Path, State
 
@@ -58,16 +59,17 @@ class Walk:
         unrolled: int,
         team: Value,
         constrained: bool,
+        shares_rows: bool = False,
     ):
         self.machine, self.recurrence, self.unrolled = machine, recurrence, unrolled
         n_roots = machine.integer("n_roots")
-        if recurrence.over_rows:
+        if shares_rows or recurrence.over_rows:
             self.root, self.reports = team, machine.is_first_slot
-            self.layout = Layout(recurrence, machine.integer("n_row_steps"), constrained)
         else:
             root = team * machine.width + machine.slot
             self.root, self.reports = minimum(machine, root, n_roots - 1), root < n_roots
-            self.layout = Layout(recurrence, 0, constrained)
+        n_row_steps = machine.integer("n_row_steps") if recurrence.over_rows else 0
+        self.layout = Layout(recurrence, n_row_steps, constrained)
         self.first_column = self.root * machine.integer("n_places")
         self.n_free = maximum(machine, self.most("n_free"), unrolled)
         self.n_fixed = self.most("n_fixed")
@@ -76,8 +78,14 @@ class Walk:
 
     def run(self) -> None:
         self._copy_thresholds(self.machine)
-        path = self._path(N_THRESHOLDS, self.unrolled, self.unrolled)
-        self._screen_below(path, self.build_root(path), None)
+        self._screen_root(self._path(N_THRESHOLDS, self.unrolled, self.unrolled))
+
+    def _screen_root(self, path: Path) -> None:
+        def first_partner(j: Value) -> Value:
+            """A root that takes one more feature at most needs no pair of two free ones."""
+            return self.machine.where((self.depth < 2) & (j < self.n_free), j, path.n_held)
+
+        self._screen_below(path, self.build_root(path, first_partner), None)
 
     def run_in_single(self) -> None:
         machine, single, unrolled = self.machine, self.machine.single(), self.unrolled
@@ -89,7 +97,7 @@ class Walk:
             single, self.layout, N_THRESHOLDS, count, state_size, self.depth, unrolled, unrolled
         )
         allowance, scales = ALLOWANCES[type(self.recurrence)], machine.reals("scales")
-        root, has_ledger = self.build_root(path), self.layout.has_ledger
+        root, has_ledger = self.build_root(path, lambda _: 0), self.layout.has_ledger
         for j in machine.range(0, count) if has_ledger else ():
             twigs.shares[j] = single.rounded(path.shares[j])
         for node in path.nodes(root):
@@ -147,26 +155,33 @@ class Walk:
         """Of a free one."""
         return place < self.n_free
 
-    def build_root(self, path: Path, first_partner: Partner | None = None) -> Node:
-        """Each column gets its pairs from its `first_partner` on."""
+    def _opening_feature(self, column: Value) -> Values:
+        features, n_columns = self.machine.reals("features"), self.machine.integer("n_columns")
+        return tuple(features[v * n_columns + column] for v in range(self.recurrence.feature_width))
+
+    def _opening_pair(self, at: Value, plane: Value) -> Values:
+        pairs = self.machine.reals("pairs")
+        return tuple(pairs[v * plane + at] for v in range(self.recurrence.pair_width))
+
+    def build_root(self, path: Path, first_partner: Partner) -> Node:
+        """Each column gets its pairs with those that are held, and from its `first_partner` on."""
         machine, recurrence, layout = self.machine, self.recurrence, self.layout
         state, n_columns = path.state(self.n_free, 0), machine.integer("n_columns")
-        features, pairs = machine.reals("features"), machine.reals("pairs")
         for index in machine.range(0, layout.feature(0)):
             state.memory[index] = 0.0
         for j in machine.range(0, self.n_free + self.n_fixed):
             column = self._column(j)
-            values = [features[v * n_columns + column] for v in range(recurrence.feature_width)]
+            values = list(self._opening_feature(column))
             # Padding among the free features is made singular, so that no subset holds it.
             padding = machine.where(self.is_first_of_a_feature(j), n_columns - 1, n_columns)
             values[0] = machine.where(column < padding, values[0], 0.0)
             state.store(layout.feature(j), tuple(values))
             if layout.has_ledger:
                 path.shares[j] = machine.reals("shares")[column]
-            for i in machine.range(first_partner(j) if first_partner else 0, j):
+            held = machine.range(0, minimum(machine, j, path.n_held))
+            for i in itertools.chain(held, machine.range(first_partner(j), j)):
                 at, plane = column * n_columns + self._column(i), n_columns * n_columns
-                pair = tuple(pairs[v * plane + at] for v in range(recurrence.pair_width))
-                state.store(layout.pair(j, i), pair)
+                state.store(layout.pair(j, i), self._opening_pair(at, plane))
             if recurrence.over_rows:
                 for row in machine.range(0, layout.n_row_steps):
                     start = (column * layout.n_row_steps + row) * machine.width
@@ -192,18 +207,32 @@ class Walk:
                 self._screen_looped(path, node, leniency)
 
     def _screen(
-        self, path: Path, node: Node, chains: list[Chain], leniency: Leniency | None
-    ) -> list[Value]:
-        machine = path.machine
-        own = machine.stack(0)
-        thresholds = [own[node.level + len(chain.steps)] for chain in chains]
+        self, path: Path, node: Node, chains: list[Chain], first: Value, leniency: Leniency | None
+    ) -> None:
+        """`first` is the position of the first chain's subset."""
+        thresholds = [self._threshold(path, node, chain) for chain in chains]
         verdicts = screen(
-            chains, thresholds, lambda row: path.row(node.state, row), machine.team_sum, leniency
+            chains,
+            thresholds,
+            lambda row: path.row(node.state, row),
+            path.machine.team_sum,
+            leniency,
         )
-        if not self.layout.has_ledger:
-            return verdicts
-        totals = (sum((path.shares[j] for j in own.members), node.spent) for own in chains)
-        return [own & (total <= 1.0) for own, total in zip(verdicts, totals, strict=True)]
+        self._report(path, node, chains, first, verdicts)
+
+    def _threshold(self, path: Path, node: Node, chain: Chain) -> Value:
+        return path.machine.stack(0)[node.level + len(chain.steps)]
+
+    def _report(
+        self, path: Path, node: Node, chains: list[Chain], first: Value, verdicts: list[Value]
+    ) -> None:
+        flags: Value = 0
+        for bit, (chain, survives) in enumerate(zip(chains, verdicts, strict=True)):
+            if self.layout.has_ledger:
+                spent = sum((path.shares[j] for j in chain.members), node.spent)
+                survives = survives & (spent <= 1.0)
+            flags = self.machine.flag(flags, survives, bit)
+        self.machine.report(flags != 0, (self.root, self.depth, first, flags))
 
     def _screen_unrolled(self, path: Path, node: Node, leniency: Leniency | None) -> None:
         """The node and all its subsets of the first few features, in straight-line code."""
@@ -211,18 +240,14 @@ class Walk:
         for bits in range(1, 1 << self.unrolled):
             lowest = bits & -bits
             chains.append(path.held.add(chains[bits - lowest], lowest.bit_length() - 1))
-        flags: Value = 0
-        for bit, survives in enumerate(self._screen(path, node, chains, leniency)):
-            flags = self.machine.flag(flags, survives, bit)
-        self.machine.report(flags != 0, (self.root, self.depth, node.position, flags))
+        self._screen(path, node, chains, node.position, leniency)
 
     def _screen_looped(self, path: Path, node: Node, leniency: Leniency | None) -> None:
         """The node and all its subsets of at most two more features."""
         machine, (state, level, position, count, _) = path.machine, node
 
         def visit(chain: Chain, rank: Value) -> None:
-            (survives,) = self._screen(path, node, [chain], leniency)
-            machine.report(survives, (self.root, self.depth, rank, 1))
+            self._screen(path, node, [chain], rank, leniency)
 
         start = Chain(machine, self.recurrence, state.node())
         visit(start, position)

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -55,6 +56,10 @@ for own in RECURRENCES[:2]:
     for single, walked in ((False, own), (True, own.for_twigs())):
         KERNELS.append(Kernel("subtree", walked, CudaBackend.unrolled(own, single), single, True))
         KERNELS.append(Kernel("tile", own, 1, single, True))
+for own in (*RECURRENCES[2:5], recurrences.Press(), recurrences.ExpectedError()):
+    refitted = replace(own, refits=True)
+    KERNELS.append(Kernel("refit", refitted, CudaBackend.unrolled(refitted, False)))
+KERNELS.append(replace(KERNELS[-1], constrained=True))
 
 
 def compile_with_nvrtc(source, architecture):
@@ -75,7 +80,9 @@ def compile_with_nvrtc(source, architecture):
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 def test_every_kernel_compiles_without_spills(kernel):
-    is_largest = kernel.walk == "subtree" or kernel.unrolled == kernel.recurrence.longest_stem
+    is_largest = (
+        kernel.walk in ("subtree", "refit") or kernel.unrolled == kernel.recurrence.longest_stem
+    )
     for architecture in ("sm_90", "sm_89")[: 1 + is_largest]:
         report = compile_with_nvrtc(record_and_source(kernel)[1], architecture)
         assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report

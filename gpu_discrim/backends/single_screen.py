@@ -84,7 +84,7 @@ class SingleScreen(SubtreeScreen):
         xp, exact = self.backend.xp, in_one_row(thresholds)
         lowered = np.clip(exact, -_LARGEST_THRESHOLD, _LARGEST_THRESHOLD)
         # For the sums over the rows, and the comparison itself.
-        lowered -= np.abs(lowered) * roundoff(self.layout.n_row_steps + 8)
+        lowered -= np.abs(lowered) * roundoff(self.n_row_steps + 8)
         arguments, (n_free, n_fixed, depth) = self._arguments(roots)
         twig_size = self._twig_size(n_free, depth)
         n_steps, columns = min(twig_size, depth), np.unique(free[:, :twig_size])

@@ -51,38 +51,46 @@ def in_one_row(thresholds: Reals) -> Reals:
 
 
 class SubtreeScreen:
+    most_under_a_root = 1 << 20
+    """Subsets. A survivor's position must fit in 32 bits."""
+
     def __init__(
         self, statistic: Statistic, backend: Backend, constraints: Constraints, single: bool = False
     ) -> None:
         """`statistic` is on the backend's array library."""
-        xp = backend.xp
         self.backend, self.dataset = backend, statistic.dataset
         recurrence = statistic.recurrence.for_twigs() if single else statistic.recurrence
         self.kernel = self._kernel(recurrence, single, constraints.binds)
-        self.shared_rows = statistic.moments.n_rows if self.kernel.shares_rows else None
+        self.shared_rows = self._n_rows(statistic) if self.kernel.shares_rows else None
         self.width = backend.team_width(self.shared_rows, single)
         self.roots_in_a_team = 1 if self.shared_rows else self.width
-        self.layout = Layout(
-            recurrence, -(-(self.shared_rows or 0) // self.width), constraints.binds
-        )
+        self.n_row_steps = -(-(self.shared_rows or 0) // self.width)
+        self.layout = self._layout()
         self._row_length = self.dataset.n_features + 1 + N_THRESHOLDS
-
-        columns = xp.arange(self.dataset.n_columns + 1)
         self._constant: dict[str, Any] = {
-            "n_columns": columns.shape[0],
-            "features": flat(xp, xp.stack(statistic.features(columns))),
-            "pairs": flat(xp, xp.stack(statistic.pairs(columns))),
-            **statistic.kernel_arguments(),
+            "n_columns": self.dataset.n_columns + 1,
+            "n_row_steps": self.n_row_steps,
+            **self._opening(statistic),
         }
         if constraints.binds:
             self._constrain(constraints)
-        if rows := statistic.row_arguments(columns):
-            self._constant |= {
-                "n_row_steps": self.layout.n_row_steps,
-                "deviations": self._in_whole_steps(rows["deviations"]),
-                "constants": self._in_whole_steps(rows["constants"]),
-                "counts": rows["counts"],
-            }
+
+    def _n_rows(self, statistic: Statistic) -> int:
+        return statistic.moments.n_rows
+
+    def _layout(self) -> Layout:
+        return Layout(self.kernel.recurrence, self.n_row_steps, self.kernel.constrained)
+
+    def _opening(self, statistic: Statistic) -> dict[str, Any]:
+        """The arguments that describe the empty subset."""
+        xp, columns = self.backend.xp, self.backend.xp.arange(self.dataset.n_columns + 1)
+        rows = statistic.row_arguments(columns)
+        return {
+            "features": flat(xp, xp.stack(statistic.features(columns))),
+            "pairs": flat(xp, xp.stack(statistic.pairs(columns))),
+            **statistic.kernel_arguments(),
+            **{n: own if own.ndim == 1 else self._in_whole_steps(own) for n, own in rows.items()},
+        }
 
     def _kernel(self, recurrence: Recurrence, single: bool, constrained: bool) -> Kernel:
         unrolled = self.backend.unrolled(recurrence, single)
@@ -92,13 +100,14 @@ class SubtreeScreen:
         """A feature's first column bears its price, and a NaN for each that it is too close to."""
         xp, owners = self.backend.xp, self.dataset.blocks.heads
         are_close = xp.asarray(constraints.are_close(owners[:, None], owners).ravel())
-        pairs = xp.reshape(self._constant["pairs"], (-1, len(owners) ** 2))
-        self._constant["pairs"] = flat(xp, xp.where(are_close, xp.nan, pairs))
+        shape = self.kernel.recurrence.pair_width, len(owners) ** 2, -1
+        pairs = xp.where(are_close[:, None], xp.nan, xp.reshape(self._constant["pairs"], shape))
+        self._constant["pairs"] = xp.reshape(pairs, (-1,))
         self._constant["shares"] = xp.asarray(constraints.shares[owners])
 
     def _in_whole_steps(self, array: Array) -> Array:
         xp = self.backend.xp
-        missing = self.layout.n_row_steps * self.width - array.shape[1]
+        missing = self.n_row_steps * self.width - array.shape[1]
         return flat(xp, xp.concat([array, xp.zeros((array.shape[0], missing))], axis=1))
 
     @property
@@ -193,7 +202,7 @@ class SubtreeScreen:
             "n_fixed": n_fixed,
             "depth": roots.depth,
             "size": size + (n_fixed - size) * self._row_length,
-            "n_before": _n_before(max(int(xp.max(n_free)), self.kernel.unrolled, 1)),
+            "n_before": _n_before(1 + max(int(xp.max(n_free)), self.kernel.unrolled)),
         }
         arguments = {
             **self._constant,

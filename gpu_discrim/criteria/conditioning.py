@@ -31,7 +31,8 @@ class Conditioning(NamedTuple):
 def _has_allowance(statistic: Statistic) -> bool:
     recurrence = statistic.recurrence
     n_summed = statistic.moments.n_rows if recurrence.over_rows else 0
-    return type(recurrence) in ALLOWANCES and n_summed <= _MOST_SUMMED_ROWS
+    is_covered = type(recurrence) in ALLOWANCES and not recurrence.walks_refits
+    return is_covered and n_summed <= _MOST_SUMMED_ROWS
 
 
 def tiles_in_single(statistic: Statistic, size: int) -> bool:

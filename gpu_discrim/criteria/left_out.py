@@ -1,7 +1,7 @@
 """The sliding examinations, which leave out each row in turn: sliding, loo and loo-error."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,8 +35,6 @@ class LeftOut(Statistic):
     recurrence: recurrences.LeftOut
     _row_order: Array = None
     """For the kernels, if it matters."""
-    feels_blur: ClassVar[bool] = True
-    """Whether the noise of the left-out row counts. The kernels do not carry it."""
 
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
@@ -50,8 +48,10 @@ class LeftOut(Statistic):
                 what = "row" if groups is None else "group"
                 raise InputError(f"Too few {what}s to leave one out. {lacking} has 1, and needs 2.")
         self.n_refits = 0 if refitter.has_only_copies() else len(refitter.firsts)
-        self._is_blurred = self.feels_blur and moments.n_noisy > 0
-        self.can_walk = not (self.n_refits or self._is_blurred)
+        self._is_blurred = self.blur_weight > 0 and moments.n_noisy > 0
+        if self.n_refits or self._is_blurred:
+            self.recurrence = replace(self.recurrence, refits=True)
+            self.can_walk = refitter.can_hold_all
         self._least_freedom = moments.freedom - int(n_left_out.max())
         sizes, copies = counts[refitter.strata], 1.0 if self.n_refits else n_left_out
         self.signs: Array = 1.0 - 2 * refitter.strata
@@ -67,6 +67,11 @@ class LeftOut(Statistic):
         self.constants: Array = np.stack(row)
         self._is_usable, floor = self._survey_leverages(row.downdate)
         self.counts = (float(1 / counts[0]), float(1 / counts[-1]), float(moments.freedom), floor)
+
+    @property
+    def blur_weight(self) -> float:
+        """How much the variance that noise gives a left-out row's output counts."""
+        return 1.0
 
     def _cuts(self) -> Array:
         first, second = self.outcome.stakes
@@ -202,7 +207,10 @@ class LeftOut(Statistic):
 
 class Sliding(LeftOut):
     recurrence = recurrences.Sliding()
-    feels_blur = False  # its denominator is the refit's own variance, which has the noise
+
+    @property
+    def blur_weight(self) -> float:
+        return 0.0  # its denominator is the refit's own variance, which has the noise
 
     def _judge(self, distance: Array, refit: Refit, row: Row, blur: Array) -> Scores:
         totals = self._totals(distance, refit, row)
@@ -212,6 +220,10 @@ class Sliding(LeftOut):
 
 class Loo(LeftOut):
     recurrence = recurrences.Loo()
+
+    @property
+    def blur_weight(self) -> float:
+        return self.moments.freedom / self.moments.n_rows
 
     def _judge(self, distance: Array, refit: Refit, row: Row, blur: Array) -> Scores:
         xp = self.xp
@@ -228,13 +240,15 @@ class Loo(LeftOut):
 class LooError(LeftOut):
     options = ("priors", "costs")
     perfect_value = 0.0
-    recurrence = recurrences.LooError()
+    recurrence: recurrences.LooError = recurrences.LooError()
 
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
         n_missed = self.moments.stratum_sizes[int(np.argmin(outcome.stakes))]
         self.null_value = -n_missed / self.moments.n_rows
         self._row_order = np.argsort(self._rough_margins(), kind="stable")
+        if self._is_blurred:
+            self.recurrence = recurrences.ExpectedError(refits=True)
 
     def _rough_margins(self) -> Reals:
         """Under one rule on the strongest columns. Most subsets err on the rows that it errs on."""

@@ -64,14 +64,14 @@ class Press(LeftOut):
         super().__init__(dataset, outcome, settings)
         self._unit = outcome.standardised.scale**2
         self._unshrunk = outcome.moments(dataset) if settings.shrinkage else self.moments
-        self.null_value = -self._unit * self.refitter.null_error()
+        self.null_value = -self._unit * float(np.mean(self.refitter.null_offsets**2))
 
     def bounding(self) -> Bounding | None:
         """A left-out error is at least N/(N − 1) times the in-sample one, of which plain least
         squares has the smallest sum."""
         n_rows = self.moments.n_rows
         bounding = Bounding(self._unshrunk, False, slope=n_rows / (n_rows - 1), offset=1.0)
-        return bounding if self.can_walk else None
+        return None if self.recurrence.refits else bounding
 
     def _cuts(self) -> Array:
         return self.moments.target

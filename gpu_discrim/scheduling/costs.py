@@ -10,6 +10,7 @@ import numpy as np
 
 from ..backends.cuda import Device
 from ..criteria.conditioning import has_bounds, tiles_in_single
+from ..criteria.left_out import LeftOut
 from ..criteria.ridge_form import RidgeForm
 from ..criteria.solves import FEWEST_FOR_LAPACK
 from ..criteria.statistic import Statistic
@@ -89,7 +90,7 @@ def walk_nanoseconds(statistic: Statistic) -> float:
     """One subset in a full walk."""
     recurrence = statistic.recurrence
     if recurrence.over_rows:
-        return 10 + 0.35 * statistic.moments.n_rows
+        return 10 + (1.2 if recurrence.walks_refits else 0.35) * statistic.moments.n_rows
     if isinstance(recurrence, ClassPairs):
         return 1.3 * recurrence.node_width + recurrence.n_matrices
     # With fewer features in registers, the stack's traffic shows.
@@ -116,6 +117,8 @@ def block_walk_nanoseconds(
 ) -> Array:
     """One subset in the walk over features of about `width` columns."""
     recurrence = statistic.recurrence
+    if recurrence.walks_refits:  # it has no such walk
+        return math.inf
     # A shallow tree's nodes have many children, and update the columns of all.
     spread = np.maximum(n_free / np.maximum(depth, 1) / 2, 1.0)
     if recurrence.over_rows:
@@ -134,6 +137,8 @@ def tile_nanoseconds(statistic: Statistic, size: int) -> float:
 def root_nanoseconds(statistic: Statistic, n_fixed: Array, n_free: Array) -> Array:
     """Building a walk's root from these columns. Each choice among the blocks needs its own."""
     recurrence, n_columns = statistic.recurrence, n_fixed + n_free
+    if recurrence.walks_refits:
+        return statistic.moments.n_rows * n_columns**2 * (0.5 + n_fixed / 20)
     if recurrence.over_rows:
         return n_columns * (n_columns + statistic.moments.n_rows / 8) * (2 + n_fixed / 2)
     return 300 + recurrence.pair_width * n_columns**2 * (0.8 + n_fixed / 30)
@@ -190,8 +195,9 @@ def solve_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:
         400 + 10 * n_columns**2 + n_columns**3 / 2,
         2e4 + 18 * n_columns**2 + n_columns**3 / 25,
     )
-    if statistic.n_refits:
-        return statistic.n_refits * factorising + 12 * n_rows * (n_columns + 3) ** 2
+    if isinstance(statistic, LeftOut) and statistic.n_refits:
+        summing = (0.5 if statistic.refitter.holds_all else 4) * n_rows * (n_columns + 3) ** 2
+        return statistic.n_refits * factorising / 2 + summing
     if isinstance(recurrence := statistic.recurrence, ClassPairs):
         factorising = recurrence.n_matrices * factorising + recurrence.node_width * (
             40 + 5 * n_columns

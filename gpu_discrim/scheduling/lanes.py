@@ -8,8 +8,7 @@ from typing import NamedTuple
 from ..utils.arrays import Array, Namespace
 from ..utils.combinatorics import binomials, n_subsets
 
-# The most and the fewest subsets under one root. A survivor's position must fit in 32 bits.
-_MOST_UNDER_A_ROOT, _FEWEST_UNDER_A_ROOT = 1 << 20, 1 << 5
+_FEWEST_UNDER_A_ROOT = 1 << 5
 
 
 class Group(NamedTuple):
@@ -27,12 +26,11 @@ class Group(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def plan_groups(
-    n_places: int, fewest: int, most: int, most_free: int, roots_wanted: int, n_shared: int
+    n_places: int, fewest: int, most: int, most_free: int, most_subsets: int, n_shared: int
 ) -> tuple[Group, ...]:
-    """The cheapest division that gives enough roots, each fixing `n_shared` features more."""
+    """The cheapest division into roots of `most_subsets`, each fixing `n_shared` features more."""
     most = min(most, n_places)
-    share = n_subsets(n_places, 0, most) // roots_wanted
-    limit = min(max(share, _FEWEST_UNDER_A_ROOT), _MOST_UNDER_A_ROOT)
+    limit = max(most_subsets, _FEWEST_UNDER_A_ROOT)
     options = [_groups(n_places, fewest, most, most_free, limit)]
     while fewest > 1 and limit > _FEWEST_UNDER_A_ROOT:
         limit //= 4

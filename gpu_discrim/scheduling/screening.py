@@ -10,12 +10,13 @@ import numpy as np
 
 from ..backends.base import Backend, Survivors
 from ..backends.block_screen import BlockScreen
+from ..backends.refit_screen import RefitScreen
 from ..backends.single_screen import Patience, SingleScreen
 from ..backends.subtree_screen import Roots, SubtreeScreen
 from ..backends.tile_screen import screen_tile, walks_in_single
 from ..criteria.criterion import Criterion
 from ..utils.arrays import Array, Integers, Mask, Reals
-from ..utils.combinatorics import unrank
+from ..utils.combinatorics import n_subsets, unrank
 from . import costs
 from .lanes import Group, Lanes, build_lanes, plan_groups
 from .space import Space
@@ -63,7 +64,8 @@ class Screener:
 
     @cached_property
     def _subtree_screen(self) -> SubtreeScreen:
-        return SubtreeScreen(self._on_device.statistic, self.backend, self.space.constraints)
+        kind = RefitScreen if self.criterion.statistic.recurrence.walks_refits else SubtreeScreen
+        return kind(self._on_device.statistic, self.backend, self.space.constraints)
 
     @cached_property
     def _block_screen(self) -> BlockScreen:
@@ -197,15 +199,15 @@ class Screener:
 
     def _screen_leaves(self, leaves: Roots, thresholds: Reals) -> Survivors | None:
         statistic, dataset = self.criterion.statistic, self.criterion.dataset
-        n_subsets = leaves.n_subsets(dataset.n_features)
+        count = leaves.n_subsets(dataset.n_features)
         if self._has_blocks(leaves).any():
             each = self._block_nanoseconds(leaves.free, leaves.free.shape[1], leaves.depth.max())
-            if self._is_too_long(n_subsets * each):
+            if self._is_too_long(count * each):
                 return None
             leaves = leaves._replace(free=self._block_screen.narrowest_first(leaves.free))
             return self._block_screen.survivors(leaves, thresholds)
-        work = n_subsets * costs.walk_nanoseconds(statistic)
-        is_deep = n_subsets >= costs.FEWEST_SINGLE_ROOT_SUBSETS * len(leaves.depth)
+        work = count * costs.walk_nanoseconds(statistic)
+        is_deep = count >= costs.FEWEST_SINGLE_ROOT_SUBSETS * len(leaves.depth)
         if single := self._single_for(work if is_deep else 0.0):
             leaves = leaves._replace(free=single.best_first(leaves.free))
         return self._screen_roots(leaves, thresholds, single, leaves.free, work)
@@ -277,8 +279,9 @@ class Screener:
         xp, n_places = self.backend.xp, chunk.n_free
         n_fixed = len(fixed) + min(chunk.most, n_places)
         most_free = screen.most_free(n_walked, n_fixed, chunk.most)
-        fewest, wanted = max(chunk.fewest, 0), screen.roots_wanted
-        groups = plan_groups(n_places, fewest, chunk.most, most_free, wanted, len(fixed))
+        share = n_subsets(n_places, 0, chunk.most) // screen.roots_wanted
+        fewest, share = max(chunk.fewest, 0), min(share, screen.most_under_a_root)
+        groups = plan_groups(n_places, fewest, chunk.most, most_free, share, len(fixed))
         n_roots = sum(group.n_roots for group in groups)
         if n_roots > 1 and 96 * n_roots * (n_fixed + most_free) > self.backend.memory:
             return None
