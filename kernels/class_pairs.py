@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import ClassVar
 
 from .machine import Arithmetic, Machine, Value, Values
 from .normal_tail import ROUGH, ROUGH_ERROR, exp_from_below, scaled_tail
@@ -20,6 +21,7 @@ _ROUNDING = 1e-13
 @dataclass(frozen=True)
 class ClassPairs(Recurrence):
     n_classes: int
+    most_in_registers: ClassVar[int]
 
     @cached_property
     def class_pairs(self) -> list[tuple[int, int]]:
@@ -29,19 +31,40 @@ class ClassPairs(Recurrence):
     def node_width(self) -> int:  # type: ignore[override]
         return len(self.class_pairs)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether a node no longer fits in a GPU's registers."""
+        return self.n_classes > self.most_in_registers
+
+    @property
+    def suits_single(self) -> bool:
+        """A second large kernel would not repay its compilation."""
+        return not self.is_large
+
     def beats(self, machine: Machine, node: Values, threshold: Value) -> Value:
         """The errors are measured in the threshold's own, so no distance is too large."""
-        total: Value = 0.0
-        for pair, square in enumerate(node):
+
+        def error(pair: Value, square: Value) -> Value:
             exponent = threshold + machine.reals("log_weights")[pair] - 0.125 * square
             tail = scaled_tail(machine, abs(square) + _ROUNDING, ROUGH)
-            total = total + tail * exp_from_below(machine, exponent)
-        return total < 1.0 + ROUGH_ERROR
+            return tail * exp_from_below(machine, exponent)
+
+        if not self.is_large:
+            return sum((error(*own) for own in enumerate(node)), 0.0) < 1.0 + ROUGH_ERROR
+        # Written out, so many pairs would take long to compile.
+        squares, total = machine.registers(len(node)), machine.variable(0.0)
+        for pair, square in enumerate(node):
+            squares[pair] = square
+        for pair in machine.range(0, len(node)):
+            total.value = total.value + error(pair, squares[pair])
+        return total.value < 1.0 + ROUGH_ERROR
 
 
 @dataclass(frozen=True)
 class PairDistances(ClassPairs):
     """Under one covariance. A feature holds each later class's mean less the first's."""
+
+    most_in_registers = 7
 
     @property
     def feature_width(self) -> int:
@@ -49,11 +72,11 @@ class PairDistances(ClassPairs):
 
     @property
     def unrolled(self) -> int:
-        return 3 if self.n_classes <= 4 else 2
+        return 1 if self.is_large else 3 if self.n_classes <= 4 else 2
 
     @property
     def longest_stem(self) -> int:
-        return 4 if self.n_classes <= 6 else 3
+        return 1 if self.is_large else 4 if self.n_classes <= 6 else 3
 
     def pivot(
         self, ops: Arithmetic, node: Values, feature: Values, inverse: Value
@@ -73,6 +96,8 @@ class Bhattacharyya(ClassPairs):
     """Eight times that distance. One elimination runs in each class's covariance, and one in the
     mean of each pair's. A feature holds its variance in each, then each pair's gap."""
 
+    most_in_registers = 5
+
     @property
     def n_matrices(self) -> int:
         return self.n_classes + self.node_width
@@ -91,7 +116,7 @@ class Bhattacharyya(ClassPairs):
 
     @property
     def unrolled(self) -> int:
-        return 3 if self.n_classes == 2 else 2
+        return 1 if self.is_large else 3 if self.n_classes == 2 else 2
 
     @property
     def longest_stem(self) -> int:

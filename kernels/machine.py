@@ -49,7 +49,7 @@ class Machine(Arithmetic, Protocol):
         they be read again. One part of `length` may be busy, and is then kept closer if it fits."""
 
     def registers(self, length: int) -> Memory:
-        """Real numbers, private to each slot, that are indexed by constants only."""
+        """Reals, private to each slot, that stay in registers if only constants index them."""
 
     def single(self) -> "Machine":
         """The same machine with float32 for its reals. The two stacks begin at one address, and

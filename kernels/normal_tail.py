@@ -22,7 +22,8 @@ def polynomial(coefficients: Sequence[float], value: Value) -> Value:
     """The highest power's coefficient comes first."""
     total: Value = coefficients[0]
     for coefficient in coefficients[1:]:
-        total = total * value + coefficient
+        total *= value  # in place for an array, which is by now its own
+        total += coefficient
     return total
 
 

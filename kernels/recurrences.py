@@ -75,6 +75,11 @@ class Recurrence(ABC):
     def walks_refits(self) -> bool:
         return self.over_rows is not None and self.over_rows.refits
 
+    @property
+    def suits_single(self) -> bool:
+        """Whether to use its allowance for float32, if it has one."""
+        return not self.walks_refits
+
     def for_twigs(self) -> "Recurrence":
         """Itself, with whatever more its node must hold for a subtree in float32."""
         return self

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,7 +11,6 @@ import pytest
 import gpu_discrim as gd
 from benchmarks import gpu
 from gpu_discrim.backends.cuda import COMPILER_OPTIONS, CudaBackend, record_and_source
-from gpu_discrim.criteria.pairwise import MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC
 from gpu_discrim.kernels import class_pairs, recurrences
 from gpu_discrim.kernels.allowances import ALLOWANCES
 from gpu_discrim.kernels.catalogue import Kernel
@@ -36,8 +34,8 @@ RECURRENCES = [
     recurrences.Press(),
     recurrences.Wilks(2),
     recurrences.Wilks(9),
-    *map(class_pairs.PairDistances, (4, 6, MOST_WALKED_LINEAR)),
-    *map(class_pairs.Bhattacharyya, range(2, MOST_WALKED_QUADRATIC + 1)),
+    *map(class_pairs.PairDistances, (4, 6, class_pairs.PairDistances.most_in_registers)),
+    *map(class_pairs.Bhattacharyya, range(2, class_pairs.Bhattacharyya.most_in_registers + 1)),
 ]
 KERNELS = [Kernel("subtree", own, CudaBackend.unrolled(own, False)) for own in RECURRENCES]
 KERNELS += [
@@ -56,10 +54,9 @@ for own in RECURRENCES[:2]:
     for single, walked in ((False, own), (True, own.for_twigs())):
         KERNELS.append(Kernel("subtree", walked, CudaBackend.unrolled(own, single), single, True))
         KERNELS.append(Kernel("tile", own, 1, single, True))
-for own in (*RECURRENCES[2:5], recurrences.Press(), recurrences.ExpectedError()):
-    refitted = replace(own, refits=True)
-    KERNELS.append(Kernel("refit", refitted, CudaBackend.unrolled(refitted, False)))
-KERNELS.append(replace(KERNELS[-1], constrained=True))
+for own in (recurrences.Loo(refits=True), recurrences.ExpectedError(refits=True)):
+    KERNELS.append(Kernel("refit", own, CudaBackend.unrolled(own, False), False, own.n_terms > 1))
+KERNELS.append(Kernel("subtree", class_pairs.PairDistances(8), 1))
 
 
 def compile_with_nvrtc(source, architecture):
@@ -80,9 +77,7 @@ def compile_with_nvrtc(source, architecture):
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 def test_every_kernel_compiles_without_spills(kernel):
-    is_largest = (
-        kernel.walk in ("subtree", "refit") or kernel.unrolled == kernel.recurrence.longest_stem
-    )
+    is_largest = kernel.walk == "subtree" or kernel.unrolled == kernel.recurrence.longest_stem
     for architecture in ("sm_90", "sm_89")[: 1 + is_largest]:
         report = compile_with_nvrtc(record_and_source(kernel)[1], architecture)
         assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report

@@ -107,13 +107,26 @@ def test_the_kernels_pass_on_little_more_than_the_leaders(n_classes, boundary):
     assert len(screen.survivors(root, board.thresholds(criterion)).rows) == len(board.entries())
 
 
-@pytest.mark.parametrize(("n_classes", "boundary"), [(20, "linear"), (6, "quadratic")])
+@pytest.mark.parametrize(("n_classes", "boundary"), [(25, "linear"), (9, "quadratic")])
 def test_many_classes_are_solved_in_batches(n_classes, boundary):
     X, y = uneven(0, 12 * n_classes, 4, n_classes)
     expected = textbook.search(X, y, "pairwise", range(1, 5), 2, boundary=boundary)
     for strategy in ("auto", "bound", "beam"):
         result = gd.search(X, y, criterion="pairwise", boundary=boundary, top=2, strategy=strategy)
         assert_same_lists(result, expected)
+
+
+@pytest.mark.parametrize(("n_classes", "boundary"), [(8, "linear"), (6, "quadratic")])
+def test_nodes_too_large_for_registers_are_walked(backend, n_classes, boundary, monkeypatch):
+    X, y = uneven(4, 15 * n_classes, 7, n_classes)
+    expected = textbook.search(X, y, "pairwise", range(1, 8), 2, boundary=boundary)
+    options = {"criterion": "pairwise", "boundary": boundary, "top": 2, "backend": backend}
+    plan = gd.plan(X, y, strategy="exhaustive", max_size=7, **options)
+    assert plan.problem.criterion.statistic.can_walk
+    assert_same_lists(gd.run(plan), expected)
+    monkeypatch.setattr(stages, "_FEWEST_TILED_FEATURES", 1)
+    tiled = gd.search(X, y, strategy="exhaustive", min_size=2, max_size=2, **options)
+    assert_same_lists(tiled, {2: expected[2]})
 
 
 @pytest.mark.parametrize(("n_classes", "boundary"), FORMS)

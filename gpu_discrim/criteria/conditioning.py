@@ -31,7 +31,7 @@ class Conditioning(NamedTuple):
 def _has_allowance(statistic: Statistic) -> bool:
     recurrence = statistic.recurrence
     n_summed = statistic.moments.n_rows if recurrence.over_rows else 0
-    is_covered = type(recurrence) in ALLOWANCES and not recurrence.walks_refits
+    is_covered = type(recurrence) in ALLOWANCES and recurrence.suits_single
     return is_covered and n_summed <= _MOST_SUMMED_ROWS
 
 

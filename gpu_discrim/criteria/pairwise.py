@@ -24,8 +24,10 @@ from .pair_ridge_form import PairRidgeForm
 from .solves import MAX_INFLATION, Solution, solve
 from .statistic import ROOM, Monotone, Scales, Scores, Statistic
 
-# With more classes, a node no longer fits in a GPU's registers.
-MOST_WALKED_LINEAR, MOST_WALKED_QUADRATIC = 7, 5
+# Up to so many classes, a walk has its full speed.
+MOST_WALKED_LINEAR = PairDistances.most_in_registers
+# With more classes, a kernel takes over five seconds to compile.
+_MOST_COMPILED_LINEAR, _MOST_COMPILED_QUADRATIC = 24, 8
 # Each class's eigenvalues would cost more than a tighter slack saves.
 _MOST_DECOMPOSED = 256
 # Of a distance, for each column and each unit of variance inflation.
@@ -127,7 +129,7 @@ class Linear(SeveralDistances):
     def __init__(self, dataset: Dataset, outcome: Outcome, settings: Settings) -> None:
         super().__init__(dataset, outcome, settings)
         self.recurrence = PairDistances(self.n_classes)
-        self.can_walk = self.n_classes <= MOST_WALKED_LINEAR
+        self.can_walk = self.n_classes <= _MOST_COMPILED_LINEAR
         self.offsets: Array = self.moments.means - self.moments.means[0]
 
     @property
@@ -169,7 +171,7 @@ class Quadratic(SeveralDistances):
                 f"{option_text('boundary', 'linear')}."
             )
         self.recurrence = Bhattacharyya(self.n_classes)
-        self.can_walk = self.n_classes <= MOST_WALKED_QUADRATIC
+        self.can_walk = self.n_classes <= _MOST_COMPILED_QUADRATIC
         self.covariances = ClassCovariances(self.moments, self.pooling)
         self.gaps: Array = self.errors.gaps(self.moments.means)
 

@@ -92,7 +92,7 @@ def walk_nanoseconds(statistic: Statistic) -> float:
     if recurrence.over_rows:
         return 10 + (1.2 if recurrence.walks_refits else 0.35) * statistic.moments.n_rows
     if isinstance(recurrence, ClassPairs):
-        return 1.3 * recurrence.node_width + recurrence.n_matrices
+        return (1.3 * recurrence.node_width + recurrence.n_matrices) * (1 + 2 * recurrence.is_large)
     # With fewer features in registers, the stack's traffic shows.
     return 0.15 * recurrence.feature_width + (0.35 if recurrence.unrolled < 5 else 0.0)
 
