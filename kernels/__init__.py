@@ -1,4 +1,4 @@
-"""The recurrences, the two walks that use them, and their renderers.
+"""The recurrences, the walks that use them, their renderers, and the deletion tree.
 
 A walk is ordinary Python written against a `Machine`. `ArrayMachine` runs it at once on arrays.
 `Recorder` runs it on symbols, and the record is rendered as LLVM vector code or as CUDA C.

@@ -26,11 +26,7 @@ from .tree_path import (
     promote_copies,
     set_keys,
 )
-from .tree_records import (
-    Standings,
-    rank,
-    write_row,
-)
+from .tree_records import Standings, rank, write_row
 from .tree_task import BlockLeaves, Task, Tree, TreeCosts, is_full
 
 # Handing a node back costs a factorisation, so smaller ones are finished even over quota.

@@ -43,11 +43,8 @@ def register_helper(helper: Callable[..., Any], options: dict[str, Any]) -> None
 
     @cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
-        flags, typing, target = (
-            compiler.Flags(),
-            cpu_target.typing_context,
-            cpu_target.target_context,
-        )
+        flags = compiler.Flags()
+        typing, target = cpu_target.typing_context, cpu_target.target_context
         cpu_target.options.parse_as_flags(flags, options | {"nopython": True})
         flags.no_compile = flags.no_cpython_wrapper = True
         library = _HelperLibrary(target.codegen(), helper.__qualname__)

@@ -308,7 +308,7 @@ class LeftOut(Distance):
     """
 
     refits: bool = False
-    """Whether the two sums do not suffice, so that only `refit_walk` can walk it."""
+    """Under groups or noise the two sums do not suffice, and only `refit_walk` can walk it."""
 
     n_terms: ClassVar[int] = 1
     stops_early: ClassVar[bool] = False

@@ -4,19 +4,9 @@ or start a path from it."""
 import numpy as np
 
 from . import block_nodes, drops, tree_path
-from .set_factor import (
-    Array,
-    factorise,
-    n_extra_columns,
-    n_inflated,
-)
+from .set_factor import Array, factorise, n_extra_columns, n_inflated
 from .tree_limits import Limits, allows, narrow
-from .tree_records import (
-    DEPTH,
-    Rows,
-    read_row,
-    write_row,
-)
+from .tree_records import DEPTH, Rows, read_row, write_row
 from .tree_task import BlockLeaves, Task, Tree
 
 

@@ -115,10 +115,8 @@ def depth_of(
 
     A subset that keeps k of them loses at least the sum of their floors less the k largest.
     """
-    total, n_contrasts = (
-        set_keys(path, drops, level, dropped, dropped, width),
-        drops.weights.shape[1],
-    )
+    total = set_keys(path, drops, level, dropped, dropped, width)
+    n_contrasts = drops.weights.shape[1]
     node = path.nodes[level]
     n_fixed, value = node["n_fixed"], node["value"]
     largest = min(node["largest"], n_fixed + node["n_free"] - 1)

@@ -5,23 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .drops import Drops, empty_drops
-from .set_factor import (
-    Array,
-    Factor,
-    Statistics,
-    empty_factor,
-)
-from .tree_path import (
-    Path,
-    empty_path,
-)
-from .tree_records import (
-    DEPTH,
-    N_FIXED,
-    N_MEMBERS,
-    Rows,
-    empty_rows,
-)
+from .set_factor import Array, Factor, Statistics, empty_factor
+from .tree_path import Path, empty_path
+from .tree_records import DEPTH, N_FIXED, N_MEMBERS, Rows, empty_rows
 
 _MOST_ROWS = 8192
 

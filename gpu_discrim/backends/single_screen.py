@@ -103,12 +103,9 @@ class SingleScreen(SubtreeScreen):
             "roundoff": xp.asarray([roundoff(n_steps)]),
             "limits": xp.asarray(limits),
         }
-        stack_size, capacity = (
-            self._stack_size(n_free, n_fixed, depth),
-            min(capacity, _MOST_RECORDS),
-        )
+        stack_size = self._stack_size(n_free, n_fixed, depth)
         records, complete = self.backend.launch(
-            self.kernel, arguments, self.width, stack_size, capacity
+            self.kernel, arguments, self.width, stack_size, min(capacity, _MOST_RECORDS)
         )
         return self._as_roots(roots, records, twig_size) if complete else None
 

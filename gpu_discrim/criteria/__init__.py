@@ -9,10 +9,10 @@ from ..errors import InputError
 from ..utils.wording import list_text, option_text
 from .criterion import Criterion, Definition
 from .in_sample import Mahalanobis, Wilks
-from .left_out import Loo, LooError, Sliding
 from .pairwise import Pairwise
 from .penalties import ErrorFactor, ExtendedBic
 from .regression import Explained, HoldOut, Press
+from .sliding import Loo, LooError, Sliding
 from .split import Split
 
 DEFINITIONS: dict[type[Outcome], list[Definition]] = {

@@ -42,11 +42,8 @@ class Elimination:
         xp = self.xp = statistic.xp
         self.statistic, self.recurrence = statistic, statistic.recurrence
         self.columns = xp.arange(statistic.dataset.n_columns + 1) if columns is None else columns
-        self._ops, self._chosen_columns, self._batch = (
-            ArrayArithmetic(xp),
-            columns,
-            xp.arange(batch),
-        )
+        self._ops, self._batch = ArrayArithmetic(xp), xp.arange(batch)
+        self._chosen_columns = columns
         self._multipliers = xp.arange(n_steps * can_drop)
         width = self.columns.shape[0] + n_steps * can_drop
         self.node: Values = (xp.zeros((batch, 1)),) * self.recurrence.node_width

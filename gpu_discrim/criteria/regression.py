@@ -8,7 +8,7 @@ from ..data.prepared import Settings
 from ..data.target import EXACT_FIT, Target
 from ..kernels import recurrences
 from ..kernels.recurrences import Refit, Row
-from ..utils.arrays import Array
+from ..utils.arrays import Array, Reals
 from .in_sample import Mahalanobis
 from .left_out import LeftOut
 from .split import Split
@@ -43,6 +43,9 @@ class HoldOut(Split):
         self._baseline = float(np.mean(self.check.target**2))
         self.null_value = -self._unit * self._baseline
 
+    def _worth(self, distance: float, spreads: Reals, gaps: Reals) -> float:
+        return float(np.sqrt(spreads[-1] * distance))
+
     def _judge(self, columns: Array, direction: Array, gap: Array, variance: Array) -> Array:
         return self.from_quality(self.recurrence.quality((gap, variance))[0])
 
@@ -75,6 +78,9 @@ class Press(LeftOut):
 
     def _cuts(self) -> Array:
         return self.moments.target
+
+    def _scale_terms(self, row: Row, lengths: Array) -> list[Array]:
+        return [2 * row.stretch * self.xp.abs(row.cut), 2 * (row.stretch * lengths), 0 * lengths]
 
     def _steps(self, refit: Refit, row: Row) -> Array:
         return -row.downdate * refit.offset / row.stretch

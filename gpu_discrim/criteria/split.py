@@ -57,12 +57,13 @@ class Split(Statistic):
     def scales(self, whitening: Reals) -> Scales:
         training, gap = (whitening @ own.differences[:-1] for own in (self.moments, self.check))
         spreads, axes = np.linalg.eigh(whitening @ self.check.covariance() @ whitening.T)
-        distance, deviation = training @ training, np.sqrt(spreads[-1])
-        if isinstance(self.recurrence, recurrences.HoldOut):
-            worth = deviation * np.sqrt(distance)
-        else:
-            worth = np.linalg.norm(gap @ axes / np.sqrt(spreads))
-        return Scales(ROOM * np.array([distance, deviation, np.linalg.norm(gap), worth]))
+        distance = training @ training
+        worth = self._worth(distance, spreads, gap @ axes)
+        return Scales(ROOM * np.array([distance, np.sqrt(spreads[-1]), np.linalg.norm(gap), worth]))
+
+    def _worth(self, distance: float, spreads: Reals, gaps: Reals) -> float:
+        """The most gap that a unit of check SD is worth. The arrays are by principal axis."""
+        return float(np.linalg.norm(gaps / np.sqrt(spreads)))
 
     def bounding(self) -> Bounding:
         # No direction separates the check rows better than their own.

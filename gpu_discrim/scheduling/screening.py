@@ -75,13 +75,8 @@ class Screener:
     def _single_screen(self) -> SingleScreen | None:
         if (conditioning := self.criterion.conditioning) is None:
             return None
-        return SingleScreen(
-            self._on_device.statistic,
-            self.backend,
-            self.space.constraints,
-            conditioning,
-            self._patience,
-        )
+        statistic, constraints = self._on_device.statistic, self.space.constraints
+        return SingleScreen(statistic, self.backend, constraints, conditioning, self._patience)
 
     def screen(self, chunk: Chunk, sink: Sink) -> None:
         """Pass to `sink` every subset of `chunk` that might beat its thresholds."""
