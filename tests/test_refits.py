@@ -38,8 +38,15 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("criterion", ["sliding", "loo", "loo-error", "regression"])
+@pytest.mark.parametrize(
+    ("criterion", "case"),
+    [
+        (criterion, case)
+        for criterion in ("sliding", "loo", "loo-error", "regression")
+        for case in CASES
+        if case != "budget" or criterion == "loo"  # it takes a kernel of its own
+    ],
+)
 def test_the_walk_finds_what_solving_every_subset_finds(criterion, case, backend):
     X, y, groups = subjects(len(case), 10)
     function = gd.search
