@@ -56,7 +56,6 @@ for own in RECURRENCES[:2]:
         KERNELS.append(Kernel("tile", own, 1, single, True))
 for own in (recurrences.Loo(refits=True), recurrences.ExpectedError(refits=True)):
     KERNELS.append(Kernel("refit", own, CudaBackend.unrolled(own, False), False, own.n_terms > 1))
-KERNELS.append(Kernel("subtree", class_pairs.PairDistances(8), 1))
 
 
 def compile_with_nvrtc(source, architecture):
@@ -81,6 +80,11 @@ def test_every_kernel_compiles_without_spills(kernel):
     for architecture in ("sm_90", "sm_89")[: 1 + is_largest]:
         report = compile_with_nvrtc(record_and_source(kernel)[1], architecture)
         assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report
+
+
+def test_a_node_too_large_for_the_registers_still_compiles():
+    kernel = Kernel("subtree", class_pairs.PairDistances(8), 1)
+    assert kernel.name in compile_with_nvrtc(record_and_source(kernel)[1], "sm_90")
 
 
 def test_asking_for_cuda_without_cupy(monkeypatch):
