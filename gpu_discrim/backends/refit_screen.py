@@ -36,7 +36,9 @@ class RefitScreen(SubtreeScreen):
         rows = self._in_whole_steps(
             xp.concat([statistic.constants, refitter.null_offsets[None, :]])
         )
-        features = 1.0 + 0.0 * own.spreads, own.sides, statistic.blur_weight * own.noise
+        noise = statistic.blur_weight * own.noise
+        noise[:, -1] = 0.0  # the padding adds no blur
+        features = 1.0 + 0.0 * own.spreads, own.sides, noise
         is_whole = xp.astype(xp.arange(units.shape[0]) == n_rows, xp.float64)
         return {
             "units": xp.astype(units, xp.int32),
