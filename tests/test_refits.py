@@ -5,7 +5,9 @@ import pytest
 
 import gpu_discrim as gd
 from gpu_discrim.criteria import refitting
+from gpu_discrim.scheduling.worker import Leaders
 from gpu_discrim.strategies import proofs
+from gpu_discrim.utils.arrays import padded
 
 from .tables import lists
 from .test_exactness import class_score
@@ -55,6 +57,33 @@ def test_the_walk_finds_what_solving_every_subset_finds(criterion, case, backend
     options = {"criterion": criterion, "groups": groups, "max_size": 10, "top": 2} | CASES[case]
     walked = function(X, y, strategy="exhaustive", backend=backend, **options)
     assert lists(walked) == lists(function(X, y, strategy="batched", backend="numpy", **options))
+
+
+@pytest.mark.parametrize("case", ["groups", "noise", "both"])
+@pytest.mark.parametrize("criterion", ["sliding", "loo", "loo-error", "regression"])
+def test_thresholds_right_at_the_leaders_pass_on_just_those(criterion, case, backend, monkeypatch):
+    X, y, groups = subjects(2, 13)
+    X = X[:, 3:]
+    function = gd.search
+    if criterion == "regression":
+        function, criterion, y = gd.regress, "loo", y + X[:, 3]
+    options = {"criterion": criterion, "groups": groups, "top": 1, "threads": 1} | CASES[case]
+    options |= {"max_size": 6}
+    expected = function(X, y, strategy="batched", backend="numpy", **options)
+    leaders = [own[0].indices for own in expected.by_size.values()]
+    passed, take = set(), Leaders.take
+
+    def seed(run):
+        run.state.board.offer(run.criterion, padded(leaders, 10), 1 << 20)
+
+    def record(sink, subsets, final):
+        passed.update(tuple(own[own < 10].tolist()) for own in subsets)
+        take(sink, subsets, final)
+
+    monkeypatch.setattr(proofs, "seed_thresholds", seed)
+    monkeypatch.setattr(Leaders, "take", record)
+    function(X, y, strategy="exhaustive", backend=backend, **options)
+    assert passed == set(leaders)
 
 
 @pytest.mark.parametrize("criterion", ["sliding", "loo", "loo-error"])
