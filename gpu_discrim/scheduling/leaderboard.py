@@ -12,6 +12,9 @@ from ..utils.arrays import Integers, Reals
 # The threshold of a size whose list is not full: finite, and below every score.
 OPEN = -1e100
 
+Subset = tuple[int, ...]
+"""Ascending features."""
+
 
 def rounded(score: float) -> float:
     """Scores that agree to ten significant digits are tied."""
@@ -24,11 +27,11 @@ class Entry(NamedTuple):
     rank: float
     size: int
     tiebreak_rank: float
-    features: tuple[int, ...]
+    features: Subset
     score: float
 
     @classmethod
-    def make(cls, features: tuple[int, ...], score: float, tiebreak: float) -> "Entry":
+    def make(cls, features: Subset, score: float, tiebreak: float) -> "Entry":
         return cls(-rounded(score), len(features), -rounded(tiebreak), features, score + 0.0)
 
 
@@ -46,8 +49,12 @@ class Leaderboard:
         return [entry for entries in self.lists.values() for entry in entries]
 
     def news_since(self, earlier: "Leaderboard") -> list[Entry]:
-        changed = (size for size, own in self.lists.items() if own is not earlier.lists.get(size))
-        return [entry for size in changed for entry in self.lists[size]]
+        news = []
+        for size, own in self.lists.items():
+            if own is not (old := earlier.lists.get(size, ())):
+                known = set(map(id, old))
+                news += [entry for entry in own if id(entry) not in known]
+        return news
 
     @property
     def best(self) -> Entry | None:
@@ -69,7 +76,33 @@ class Leaderboard:
         """Score padded, ascending subsets on the host, and keep the best."""
         padding = criterion.dataset.n_features
         if len(subsets := self._unlisted(subsets, padding)) > 0:
-            self.merge(best_entries(subsets, criterion.score(subsets, n_bytes), padding, self.top))
+            self.merge(self._hopeful(subsets, criterion.score(subsets, n_bytes), padding))
+
+    def _hopeful(self, subsets: Integers, scores: Scores, padding: int) -> list[Entry]:
+        """The valid subsets that may enter their size's list."""
+        sizes = np.count_nonzero(subsets < padding, axis=1)
+        order = np.lexsort((-scores.values, sizes))
+        sizes, values = sizes[order], scores.values[order]
+        ends = np.minimum(
+            np.searchsorted(sizes, sizes) + self.top, np.searchsorted(sizes, sizes, "right")
+        )
+        listed = np.full(padding + 1, -np.inf)
+        for size, entry in self._lasts().items():
+            listed[size] = entry.score
+        floors = np.maximum(values[ends - 1], listed[sizes])
+        kept = np.isfinite(values) & (values >= floors - 1e-8 * np.abs(floors))
+        chosen = order[kept]
+        columns = (subsets[chosen], sizes[kept], values[kept], scores.tiebreaks[chosen])
+        return [
+            Entry.make(tuple(subset[:size]), score, tiebreak)
+            for subset, size, score, tiebreak in zip(
+                *(column.tolist() for column in columns), strict=True
+            )
+        ]
+
+    def _lasts(self) -> dict[int, Entry]:
+        """Of the full lists."""
+        return {size: own[-1] for size, own in self.lists.items() if len(own) == self.top}
 
     def _unlisted(self, subsets: Integers, padding: int) -> Integers:
         """A walk finds again the leaders that set its thresholds. In a short search they are half
@@ -86,7 +119,7 @@ class Leaderboard:
 
         With `overall`, only subsets that might beat the best of all sizes are wanted.
         """
-        floors = {size: own[-1] for size, own in self.lists.items() if len(own) == self.top}
+        floors = self._lasts()
         if overall and (best := self.best):
             floors = dict.fromkeys(self.sizes, best)
         ranks = np.array([(entry.rank, entry.tiebreak_rank) for entry in floors.values()])
@@ -97,21 +130,3 @@ class Leaderboard:
         wanted = thresholds[:, self.sizes.start : self.sizes.stop]
         np.fmax(wanted, OPEN, out=wanted)
         return thresholds
-
-
-def best_entries(subsets: Integers, scores: Scores, padding: int, count: int) -> list[Entry]:
-    """The valid subsets that can be among the best `count` of their size, as entries."""
-    sizes = np.count_nonzero(subsets < padding, axis=1)
-    order = np.lexsort((-scores.values, sizes))
-    sizes, values = sizes[order], scores.values[order]
-    last = np.minimum(np.searchsorted(sizes, sizes) + count, np.searchsorted(sizes, sizes, "right"))
-    floors = values[last - 1]
-    kept = np.isfinite(values) & (values >= floors - 1e-8 * np.abs(floors))
-    chosen = order[kept]
-    columns = (subsets[chosen], sizes[kept], values[kept], scores.tiebreaks[chosen])
-    return [
-        Entry.make(tuple(subset[:size]), score, tiebreak)
-        for subset, size, score, tiebreak in zip(
-            *(column.tolist() for column in columns), strict=True
-        )
-    ]

@@ -2,23 +2,22 @@
 neighbours until none is new."""
 
 import math
-from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..scheduling import costs
-from ..scheduling.leaderboard import OPEN, Leaderboard
-from ..utils.arrays import padded
+from ..scheduling.leaderboard import OPEN, Leaderboard, Subset
+from ..utils.arrays import Integers, padded
 from .exhaustive import best_of_all
 from .greedy import greedy_subsets
-from .moves import Subset, block_moves, estimated_moves
+from .moves import Moves, block_moves, estimated_moves, joined
 from .run import Progress, Run
 
 WIDTH = 32
 # Sizes searched beyond the largest: some subsets are found only by dropping from larger ones.
 _OVERSHOOT = 2
-# More alternatives than this are left to the exact methods.
-_MOST_KEPT = 2000
+_WIDEST = 2000
 _STEP_NANOSECONDS = 1e8
 _WIDENING = 3
 _QUICK_SIZES = 32
@@ -28,33 +27,50 @@ class Beam:
     def __init__(self, run: Run, width: int, largest: int, kept: int = 1) -> None:
         """Expands `width` subsets of each size up to `largest`, and remembers at least `kept`."""
         self.run, self.width = run, width
-        largest = min(largest, run.criterion.dataset.n_features)
+        self._padding = n_features = run.criterion.dataset.n_features
+        largest = min(largest, n_features)
         sizes = range(max(1, len(run.space.included)), largest + 1)
-        self.pool = Leaderboard(max(width, kept, min(run.state.board.top, _MOST_KEPT)), sizes)
+        self.pool = Leaderboard(max(width, kept, run.state.board.top), sizes)
         self.nanoseconds = 0.0
-        self._scored: set[Subset] = set()
+        # A subset's key is the exclusive or of its features' marks, so a move's takes two steps.
+        # If two keys ever agreed, the beam would merely pass over a subset.
+        self._marks = np.append(np.random.default_rng(0).integers(2**63, size=n_features), 0)
+        self._scored: set[int] = set()
         self._expanded: set[Subset] = set()
-        subsets = greedy_subsets(
-            run.job.worker(), largest, self.pool.top, run.plan.local.worker_memory
-        )
-        blocks = block_moves(run.job.worker(), run.space.included)
-        self.score([*subsets, *(move.subset() for move in blocks)])
+        worker, included = run.job.worker(), padded([run.space.included], n_features)
+        self.score(greedy_subsets(worker, largest, self.pool.top, run.plan.local.worker_memory))
+        self._score(block_moves(worker, included).subsets(included, n_features))
 
-    def score(self, subsets: list[Subset]) -> None:
-        run, before = self.run, self.pool.copy()
-        new = [
-            s for s in dict.fromkeys(subsets) if s not in self._scored and len(s) in self.pool.sizes
-        ]
-        self._scored.update(new)
-        rows = run.space.allowed(padded(new, run.criterion.dataset.n_features))
+    def score(self, subsets: Sequence[Subset]) -> None:
+        self._score(padded(subsets, self._padding))
+
+    def _score(self, rows: Integers) -> None:
+        run, before, wanted = self.run, self.pool.copy(), self.pool.sizes
+        keys, sizes = self._keys(rows), self._sizes(rows)
+        new = self._unscored(keys)
+        new = new[(sizes[new] >= wanted.start) & (sizes[new] < wanted.stop)]
+        if len(new) == 0:
+            return
+        self._scored.update(keys[new].tolist())
+        rows = run.space.allowed(rows[new, : sizes[new].max()])
         try:
             run.job.worker().confirm(self.pool, rows)
         finally:
             run.state.board.merge(self.pool.news_since(before))
         widths = run.criterion.dataset.blocks.widths_of(rows)
         self.nanoseconds += float(costs.solve_nanoseconds(run.criterion.statistic, widths).sum())
-        sizes = np.count_nonzero(rows < run.criterion.dataset.n_features, axis=1).tolist()
-        run.n_sampled.update(size for size in sizes if size in run.space.sizes)
+        run.n_sampled.update(size for size in self._sizes(rows).tolist() if size in run.space.sizes)
+
+    def _keys(self, rows: Integers) -> Integers:
+        return np.asarray(np.bitwise_xor.reduce(self._marks[rows], axis=1))
+
+    def _sizes(self, rows: Integers) -> Integers:
+        return np.asarray(np.count_nonzero(rows < self._padding, axis=1))
+
+    def _unscored(self, keys: Integers) -> Integers:
+        """Where each new key first stands, ascending."""
+        distinct, firsts = np.unique(keys, return_index=True)
+        return np.sort(firsts[[key not in self._scored for key in distinct.tolist()]])
 
     def improve(self, at_once: int, budget_seconds: float) -> None:
         """Expand `at_once` subsets at a time, the smallest first."""
@@ -95,21 +111,28 @@ class Beam:
         if not criterion.statistic.has_exact_moves:
             # The estimates are D², a rough guide only, so more of them get a real score.
             floors, most = np.minimum(floors, OPEN), 4 * most
-        taken: Counter[int] = Counter()
-        chosen: dict[Subset, None] = {}
-        for move in sorted(
-            estimated_moves(worker, parents, floors, most), key=lambda m: -m.quality
-        ):
-            if taken[move.size] < most:
-                subset = move.subset()
-                if subset not in chosen and subset not in self._scored:
-                    chosen[subset] = None
-                    taken[move.size] += 1
-        blocks = [move.subset() for parent in parents for move in block_moves(worker, parent)]
-        self.score([*chosen, *blocks])
+        held = padded(parents, self._padding)
+        moves, *later = (
+            self._best_new(held, batch, most)
+            for batch in estimated_moves(worker, held, floors, most)
+        )
+        if later:
+            moves = self._best_new(held, joined([moves, *later]), most)
+        self._score(joined([moves, block_moves(worker, held)]).subsets(held, self._padding))
         self.nanoseconds += costs.expansion_nanoseconds(
             criterion.statistic, list(map(len, parents))
         )
+
+    def _best_new(self, held: Integers, moves: Moves, most: int) -> Moves:
+        """Those to the `most` best subsets of each size that have no score yet."""
+        moves = moves.take(np.argsort(-moves.qualities, kind="stable"))
+        changes = self._marks[moves.dropped] ^ self._marks[moves.added]
+        moves = moves.take(self._unscored(self._keys(held)[moves.parents] ^ changes))
+        sizes = self._sizes(held)[moves.parents] + (moves.added < self._padding)
+        sizes -= moves.dropped < self._padding
+        order = np.argsort(sizes, kind="stable")
+        ranks = np.arange(len(order)) - np.searchsorted(sizes[order], sizes[order])
+        return moves.take(order[ranks < most])
 
 
 def find_quick_answer(run: Run) -> None:
@@ -126,12 +149,12 @@ def seed_thresholds(run: Run) -> None:
     """Spend a small share of an exact search's work, so that few subsets will need confirming."""
     if "seeded" not in run.state.steps:
         # A subset has only so many good neighbours, so a long list needs more of them expanded.
-        top = min(run.state.board.top, _MOST_KEPT)
+        top = run.state.board.top
         beam = Beam(run, width=1 + top // 16, largest=run.space.sizes[-1])
         core_seconds = run.plan.core_seconds(run.space.sizes, True) / min(1.0, run.plan.host.speed)
         if core_seconds > 0.001:
             beam.improve(
-                at_once=64,
+                at_once=max(64, beam.width),
                 budget_seconds=min(1.0, 0.01 + core_seconds / 60)
                 + min(1.0, run.plan.options.effort) * top / 1000,
             )
@@ -159,8 +182,8 @@ def search_beam(run: Run, budget: float = math.inf) -> float:
 def widen_beam(run: Run, budget: float) -> None:
     """Ever wider beams, until the budget is spent or one improves no size's leader."""
     width, board = _usual_width(run), run.state.board
-    while budget > 0 and width < _MOST_KEPT:
-        width = min(_WIDENING * width, _MOST_KEPT)
+    while budget > 0 and width < _WIDEST:
+        width = min(_WIDENING * width, _WIDEST)
         if (name := f"beam {width}") not in run.state.steps:
             # Noted, so that a resumed beam does not start from its own finds.
             seeds, before = run.state.steps.setdefault(
@@ -180,4 +203,4 @@ def _leaders(board: Leaderboard) -> list[list[int]]:
 
 
 def _usual_width(run: Run) -> int:
-    return min(max(1, round(WIDTH * math.sqrt(run.plan.options.effort))), _MOST_KEPT)
+    return min(max(1, round(WIDTH * math.sqrt(run.plan.options.effort))), _WIDEST)

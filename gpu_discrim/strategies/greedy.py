@@ -6,9 +6,9 @@ import numpy as np
 
 from ..criteria.criterion import Criterion
 from ..criteria.elimination import Elimination
+from ..scheduling.leaderboard import Subset
 from ..scheduling.space import Space
 from ..scheduling.worker import Worker
-from .moves import Subset
 
 # Confirming a subset costs the cube of its size, so larger ones are offered more sparingly.
 _LARGEST_WITH_ALTERNATIVES, _LARGEST_ALWAYS_OFFERED, _LARGEST_SAMPLED = 40, 100, 400
