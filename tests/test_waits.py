@@ -13,7 +13,7 @@ import gpu_discrim as gd
 from gpu_discrim.backends import cuda
 from gpu_discrim.kernels import numba_route
 from gpu_discrim.kernels.marks import allocates_nothing
-from gpu_discrim.scheduling import costs, plan
+from gpu_discrim.scheduling import costs
 
 from . import bic
 from .tables import correlated, lists
@@ -35,7 +35,6 @@ def opened(monkeypatch):
 
 @pytest.fixture
 def everything_is_long(monkeypatch):
-    monkeypatch.setattr(plan, "GPU_START_SECONDS", 1e-9)
     monkeypatch.setattr(costs, "GPU_START_SECONDS", 1e-9)
 
 

@@ -1,10 +1,10 @@
-"""A search's plan: what will be searched, where, and at about what cost."""
+"""A search's plan as its user reads it: what will be searched, how, and in about what time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
+
+import numpy as np
 
 from ..criteria.statistic import Monotone
 from ..errors import InputError
@@ -18,210 +18,109 @@ from ..utils.wording import (
     option_text,
     sizes_text,
 )
+from . import costs
 from .checkpoint import Identity
-from .cluster import cluster_hardware
-from .costs import (
-    BOUND_SHARE_OF_A_VISIT,
-    GPU_START_SECONDS,
-    GPU_WAIT_SECONDS,
-    HEURISTIC_SHARE,
-    TRIVIAL_SECONDS,
-    VISITING_SHARE,
-    ridge_form_seconds,
-)
-from .hardware import Hardware, choose_hardware, has_gpus
 from .problem import Problem
 from .recipes import Tuning, as_json, recipe_of, recipe_text
-from .stages import Stage, core_seconds, most_work, plan_stages, runs_in_single
+from .stages import Stage, most_work
+from .workload import LARGEST_RIDGE_SIZE, Workload, hardware_at_hand
 
-MAX_BOUNDED_COLUMNS, MAX_SUPERSET_COLUMNS = 256, 128
-# The ridge tree takes each size on its own, and its pool must hold several times as many columns.
-LARGEST_RIDGE_SIZE = 256
-LARGEST_READ_SIZE = 64
-"""Lists of larger subsets are proven only near the best one's size."""
-# No card comes near this speed. An H100's is estimated at under 200 cores.
-_UNREACHED_SPEED_CORES = 4000
+# For each place in a list, several subsets are solved and ranked before the last one stays.
+_SOLVES_FOR_A_PLACE, _RANKING_NANOSECONDS, _MOST_FILLED_LISTS = 4, 2.5e4, 100
+# Over their counted work: a tree's last round runs on, and a heuristic sorts what it has solved.
+_MARGIN = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """`print` it, or pass it to `gpu_discrim.run`."""
+class Plan(Workload):
+    """A search that is checked, tuned and ready to start.
 
-    problem: Problem
-    options: Options
-    at_hand: Hardware
-    may_take_gpus: bool
-    """Whether `auto` has left that choice until they would get work. The host is then at hand."""
-    identity: Identity | None
-    """What a checkpoint must match, if there is one."""
-    tuning: Tuning | None = None
-    """How `options` came about, unless the user gave them all."""
+    `print` it to see its size, its hardware and its likely time. Pass it to `run` to carry it out.
+    """
+
+    identity: Identity | None = None  # what a checkpoint must match, if there is one
+    tuning: Tuning | None = None  # how `options` came about, unless the user gave them all
     tuning_seconds: float = 0.0
 
     @property
-    def was_tuned(self) -> bool:
-        """Not where tuning had to give up."""
-        return self.tuning is not None and self.tuning.has_signal is not None
-
-    @property
     def recipe(self) -> dict[str, Any]:
+        """The options that repeat this search on the same rows without tuning."""
         return recipe_of(self.options, self.tuning)
 
     @property
     def recipe_text(self) -> str:
+        """The recipe's main choices, in words."""
         return recipe_text(self.options, self.problem.prepared)
 
     @property
+    def effort_share(self) -> float:
+        """The part of the given `effort` that the search gets: less than 1 after tuning."""
+        return self.tuning.effort_share if self.tuning else 1.0
+
+    @property
     def n_subsets(self) -> int:
+        """How many subsets the sizes hold, counting those that a budget or a spacing rules out."""
         return self.problem.space.count(self.problem.space.sizes)
-
-    @cached_property
-    def hardware(self) -> Hardware:
-        """For long work. Asking may open the GPUs, which takes time and some of their memory."""
-        return _best_hardware(self.problem, self.options) if self.may_take_gpus else self.at_hand
-
-    @property
-    def unannounced_fault(self) -> str:
-        """Why GPUs that the driver listed could not be opened, if that has been tried."""
-        fault = self.hardware.gpu_fault if "hardware" in vars(self) else ""
-        return fault if fault and self._has_idle_gpus else ""
-
-    @cached_property
-    def _has_idle_gpus(self) -> bool:
-        return self.may_take_gpus and self._is_long(self.problem.space.sizes) and has_gpus()
-
-    def _is_long(self, sizes: range) -> bool:
-        seconds = self.core_seconds(sizes, on_host=True) / self.at_hand.speed
-        return bool(seconds >= GPU_START_SECONDS)
-
-    def opens_gpus_for(self, sizes: range) -> bool:
-        """Whether visiting these sizes is long enough for `auto` to look at the GPUs."""
-        return self._has_idle_gpus and self._is_long(sizes)
-
-    def opens_gpus_to_charge(self, sizes: range) -> bool:
-        """Not for a visit that no card could afford."""
-        most = _UNREACHED_SPEED_CORES * GPU_WAIT_SECONDS * self.options.effort
-        return self.opens_gpus_for(sizes) and self.core_seconds(sizes, on_host=True) <= most
-
-    def hardware_for(self, sizes: range) -> Hardware:
-        """Where every subset of these sizes would be visited."""
-        return self.hardware if self.opens_gpus_for(sizes) else self.at_hand
-
-    def without_opening_gpus(self) -> "Plan":
-        return replace(self, may_take_gpus=False)
-
-    def stages(self, sizes: range) -> list[Stage]:
-        return _stages(self.problem, self.options, sizes, self.hardware_for(sizes).worker_memory)
-
-    def core_seconds(self, sizes: range, on_host: bool = False) -> float:
-        """The counted work of visiting every subset of these sizes."""
-        slowness = 1.0 if on_host else self.hardware_for(sizes).slowness
-        stages = _stages(self.problem, self.options, sizes, memory=0)
-        return core_seconds(self.problem.criterion, self.problem.space, stages, slowness)
-
-    def charge(self, sizes: range) -> float:
-        """That work, as the same share of the host's budget as it is of its own hardware's."""
-        if self.may_take_gpus and not self.opens_gpus_to_charge(sizes):
-            return self.core_seconds(sizes, on_host=True)
-        share = self.host.budget_seconds / self.hardware.budget_seconds
-        return self.core_seconds(sizes) * share
-
-    def seconds(self, sizes: range) -> float:
-        """A rough estimate for visiting every subset of these sizes on this hardware."""
-        hardware = self.hardware_for(sizes)
-        on_host_arrays = self.options.strategy == "batched" and not hardware.devices
-        speed = hardware.n_workers if on_host_arrays else hardware.speed
-        return self.core_seconds(sizes) / speed
-
-    def sizes_costing(self, seconds: float, cost: Callable[[range], float] | None = None) -> range:
-        """The longest run of sizes, from the smallest, whose visit costs no more: by default in
-        counted work."""
-        sizes, cost = self.problem.space.sizes, cost or self.core_seconds
-        n_sizes = 0
-        while n_sizes < len(sizes) and cost(sizes[: n_sizes + 1]) <= seconds:
-            n_sizes += 1
-        return sizes[:n_sizes]
-
-    @cached_property
-    def host(self) -> Hardware:
-        """Where the trees branch, which is no work for a GPU."""
-        if not self.at_hand.devices:
-            return self.at_hand
-        return _find_hardware(replace(self.options, backend="auto", devices=None), 0.0)
-
-    @property
-    def local(self) -> Hardware:
-        """Where the heuristics run: their batches are too small for a GPU or a cluster."""
-        if self.options.client is None:
-            return self.host
-        return choose_hardware("numpy", 1, self.options.memory_bytes)
-
-    @property
-    def budget_seconds(self) -> float:
-        """The counted work that `auto` may spend, as the time of one CPU core."""
-        return _budget(self.hardware, self.options)
-
-    @property
-    def host_budget_seconds(self) -> float:
-        return _budget(self.host, self.options)
-
-    @property
-    def can_delete(self) -> bool:
-        """The deletion tree bounds only below a non-singular set, which on wide data is too far
-        down."""
-        criterion = self.problem.criterion
-        bounding, n_columns = criterion.statistic.bounding(), criterion.dataset.n_columns
-        if bounding is None or n_columns > MAX_BOUNDED_COLUMNS:
-            return False
-        return bounding.moments.least_ridge > 0 or n_columns <= bounding.moments.freedom + 24
-
-    @property
-    def can_bound_by_supersets(self) -> bool:
-        """That tree too needs a non-singular set near its root."""
-        criterion = self.problem.criterion
-        most = min(MAX_SUPERSET_COLUMNS, criterion.statistic.rank + 12)
-        return isinstance(criterion.statistic, Monotone) and criterion.dataset.n_columns <= most
-
-    @property
-    def can_ridge(self) -> bool:
-        criterion, most = self.problem.criterion, max(0.3, self.host_budget_seconds / 8)
-        return ridge_form_seconds(criterion.statistic) <= most and criterion.diagonal is not None
-
-    @property
-    def can_bound(self) -> bool:
-        return self.can_delete or self.can_bound_by_supersets or self.can_ridge
-
-    @property
-    def wants_lists(self) -> bool:
-        """Where the best subset is merely the largest, the lists are what is read."""
-        sizes, chooser = self.problem.space.sizes, self.problem.criterion.definition.size_chooser
-        return (len(sizes) == 1 or chooser is not None) and sizes[-1] <= LARGEST_READ_SIZE
 
     @property
     def expected_seconds(self) -> float | None:
-        """At most about this long; None if it cannot be foreseen."""
-        strategy, sizes = self.options.strategy, self.problem.space.sizes
-        visiting = self.seconds(sizes)
-        if strategy in ("exhaustive", "batched"):
-            return visiting
-        if strategy != "auto":
+        """Roughly how long `run` takes, or under the strategy `auto` at most.
+
+        It leaves out the compilation on first use. It is `None` for `bound`, `beam` and `adaptive`.
+        """
+        options, sizes = self.options, self.problem.space.sizes
+        if options.strategy in ("exhaustive", "batched"):
+            return self.seconds(sizes) + self._further_seconds()
+        if options.strategy != "auto":
             return None
-        if self.core_seconds(sizes) <= self.budget_seconds:
-            return visiting * (1 + BOUND_SHARE_OF_A_VISIT * self.can_bound)
-        # The heuristics have one thread.
-        heuristics = HEURISTIC_SHARE * self.host_budget_seconds / min(1.0, self.host.speed)
-        return heuristics + (1 - HEURISTIC_SHARE) * self.host_budget_seconds / self.host.speed
+        if self._can_visit_all:
+            seconds = self.seconds(sizes) * (1 + costs.BOUND_SHARE_OF_A_VISIT * self.can_bound)
+        else:
+            seconds = _MARGIN * self._whole_budget_seconds()
+        return min(seconds + self._further_seconds(), options.time_limit or np.inf)
+
+    @property
+    def _can_visit_all(self) -> bool:
+        return self.core_seconds(self.problem.space.sizes) <= self.budget_seconds
+
+    @property
+    def _expects_at_most(self) -> bool:
+        return self.options.strategy == "auto" or self.options.average
+
+    def _whole_budget_seconds(self) -> float:
+        """The heuristics have one thread, and the trees that NumPy runs gain little from more."""
+        is_serial = self.can_ridge or self.can_bound_by_supersets
+        serial, speed = 1.0 if is_serial else costs.HEURISTIC_SHARE, self.host.speed
+        budget = self.host_budget_seconds
+        return serial * budget / min(1.0, speed) + (1 - serial) * budget / speed
+
+    def _further_seconds(self) -> float:
+        """For filling the lists, and at most for averaging."""
+        space, statistic, options = (
+            self.problem.space,
+            self.problem.criterion.statistic,
+            self.options,
+        )
+        sizes = space.sizes[:_MOST_FILLED_LISTS]
+        places = [min(options.top, space.count(range(size, size + 1))) for size in sizes]
+        each = _SOLVES_FOR_A_PLACE * costs.solve_nanoseconds(statistic, np.array(sizes))
+        seconds = 1e-9 * float(np.dot(places, each + _RANKING_NANOSECONDS))
+        if options.average:
+            each = costs.averaged_nanoseconds(statistic, space.sizes.stop // 2, len(space.free))
+            most = costs.AVERAGING_BUDGET_SECONDS * options.effort
+            seconds += min(self.n_subsets, 1e9 * most / each) * 1e-9 * each
+        return seconds
 
     def course(self) -> str:
-        """What the strategy will do."""
+        """What the strategy will do, in words."""
         if self.options.strategy != "auto":
             return self.options.strategy
-        if self.core_seconds(self.problem.space.sizes) <= self.budget_seconds:
+        if self._can_visit_all:
             by_bound = "by a bound if that is quicker, otherwise " * self.can_bound
             return f"auto: prove every size, {by_bound}by visiting every subset"
         first = "a bound to prove the best subset and then the sizes near it"
         if not self.can_bound:
-            affordable = self.sizes_costing(VISITING_SHARE * self.budget_seconds)
+            affordable = self.sizes_costing(self.share_for_small_sizes * self.budget_seconds)
             first = f"all subsets of sizes {sizes_text(affordable)}" if affordable else "no proof"
         opening = "a bound on all sizes; if that is slow, " * (self.can_bound and self.wants_lists)
         return f"auto: {opening}a beam search, {first}, and wider beams while the best is unproven"
@@ -234,9 +133,7 @@ class Plan:
         where, seconds, outlook = str(known.hardware), known.expected_seconds, ""
         if seconds is not None:
             verb = (
-                "taking at most"
-                if self.options.strategy == "auto" and seconds >= 1
-                else "expected to take"
+                "taking at most" if self._expects_at_most and seconds >= 1 else "expected to take"
             )
             outlook = f", {verb} {estimate_text(seconds)}"
         if is_undecided:
@@ -248,6 +145,7 @@ class Plan:
         return f"Searching {count_text(self.n_subsets)} subsets{outlook} ({where})."
 
     def summary(self) -> dict[str, object]:
+        """The plan as JSON values, as `--dry-run --json` prints it."""
         problem, space = self.problem, self.problem.space
         stages = self.stages(space.sizes)
         return {
@@ -277,7 +175,11 @@ class Plan:
     def __str__(self) -> str:
         problem, space, facts = self.problem, self.problem.space, self.summary()
         visiting, seconds = estimate_text(self.seconds(space.sizes)), self.expected_seconds
-        own = "" if seconds is None else f"{estimate_text(seconds)} at most; "
+        own = (
+            ""
+            if seconds is None
+            else f"{estimate_text(seconds)}{' at most' * self._expects_at_most}; "
+        )
         rows = {
             "Data": f"{problem.dataset.n_rows:,} rows, {len(problem.kept):,} features to search",
             "Criterion": self.options.criterion,
@@ -292,45 +194,9 @@ class Plan:
         return "\n".join(f"{name:<10} {text}" for name, text in rows.items())
 
 
-def _budget(hardware: Hardware, options: Options) -> float:
-    return hardware.budget_seconds * options.effort
-
-
-def _stages(problem: Problem, options: Options, sizes: range, memory: int) -> list[Stage]:
-    if not sizes:
-        return []
-    return plan_stages(
-        problem.criterion, problem.space, sizes, memory, options.strategy == "batched"
-    )
-
-
-def _find_hardware(options: Options, work: float, single: bool = False) -> Hardware:
-    if options.client is not None:
-        return cluster_hardware(
-            options.client, options.backend, options.memory_bytes, options.devices, work, single
-        )
-    return choose_hardware(
-        options.backend, options.threads, options.memory_bytes, options.devices, work, single=single
-    )
-
-
-def _best_hardware(problem: Problem, options: Options) -> Hardware:
-    stages = _stages(problem, options, problem.space.sizes, memory=0)
-    work = core_seconds(problem.criterion, problem.space, stages)
-    if options.strategy == "auto":
-        # Of a wide table it visits only the small sizes.
-        stages += _stages(problem, options, problem.space.sizes[:3], memory=0)
-    # It only decides for or against a GPU, and is not worth finding out for a trivial search.
-    single = work > TRIVIAL_SECONDS and any(
-        runs_in_single(problem.criterion, problem.space, stage.parts[0]) for stage in stages
-    )
-    return _find_hardware(options, work, single)
-
-
 def make_plan(problem: Problem, options: Options, identity: Identity | None) -> Plan:
-    is_local = options.client is None
-    at_hand = _find_hardware(options, 0.0) if is_local else _best_hardware(problem, options)
-    may_take_gpus = is_local and options.backend == "auto" and not at_hand.devices
+    at_hand = hardware_at_hand(problem, options)
+    may_take_gpus = options.client is None and options.backend == "auto" and not at_hand.devices
     plan = Plan(problem, options, at_hand, may_take_gpus, identity)
     statistic = problem.criterion.statistic
     has_bound = isinstance(statistic, Monotone) or statistic.bounding() is not None

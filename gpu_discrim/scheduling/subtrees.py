@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
+import numpy as np
+
+from ..utils.arrays import Reals
 from ..utils.combinatorics import n_subsets
 from .costs import LONE_SUBSET_SUBSETS
 
@@ -37,6 +41,19 @@ class Subtree:
             Subtree((*self.fixed, last), last, self.fewest - 1, self.most - 1, self.batched),
         )
         return [half for half in halves if half.n_subsets]
+
+
+@cache
+def leaf_counts(n_features: int) -> Reals:
+    """By free features and depth, the subsets under a tree's leaf; infinite where one root of a
+    walk cannot hold them."""
+    table = np.full((n_features + 1, n_features + 1), np.inf)
+    for n_free in range(n_features + 1):
+        for depth in range(n_free + 1):
+            if (count := n_subsets(n_free, 0, depth)) > 1 << 20:
+                break
+            table[n_free, depth] = count
+    return table
 
 
 def cut_subtrees(

@@ -5,19 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.classes import Classes
-from ..data.outcome import Weights
 from ..data.target import EXACT_FIT, Target
 from ..errors import InputError
 from ..scheduling.leaderboard import Entry
-from ..scheduling.problem import Problem, remedy_for_singular
-from ..strategies.averaging import Average, Sums, average_lists
+from ..scheduling.problem import remedy_for_singular
+from ..strategies.averaging import Average, average_lists
 from ..strategies.bound import highest_qualities
 from ..strategies.run import Run
-from ..utils.arrays import Reals
 from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, option_text, sizes_text
 from .candidates import Candidate, as_candidate
-from .fitting import fit_some, fit_weights, make_model
+from .fitting import fit_averaged, fit_some, fit_weights, make_model
 from .result import RegressionResult, SearchResult, Selection
 
 # Up to this share of the target's variance, a residual is the data's own rounding.
@@ -89,6 +86,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         notices.append(f"No GPU could be used: {fault}.")
     if not exact:
         notices.append(_how_to_prove(run, stopped))
+    was_tuned = plan.tuning is not None and plan.tuning.has_signal is not None
     return {
         "best": best,
         "by_size": dict(sorted(by_size.items())),
@@ -99,7 +97,7 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "n_subsets": plan.n_subsets if all_covered else _n_covered(run),
         "criterion": options.criterion,
         "recipe": plan.recipe,
-        "recipe_text": f"Recipe{', by cross-validation' * plan.was_tuned}: {plan.recipe_text}.",
+        "recipe_text": f"Recipe{', by cross-validation' * was_tuned}: {plan.recipe_text}.",
         "strategy": "+".join(run.methods) or options.strategy,
         "backend": "cuda" if plan.tuning and plan.tuning.used_a_gpu else run.backend,
         "seconds": seconds,
@@ -133,7 +131,7 @@ def conclude(ending: Ending) -> Selection:
     features, inclusion = problem.menu.weighted(parts["best"].indices), None
     if options.average and not problem.perfect:
         averaged = averaged or average_lists(run.criterion, run.state.board)
-        inclusion, features, weights = _averaged_rule(problem, averaged.sums)
+        inclusion, features, weights = fit_averaged(problem, averaged.sums)
         if averaged.is_approximate:
             parts["notices"] += (
                 f"The average is approximate: it covers the {averaged.sums.n_subsets:,} best "
@@ -176,24 +174,6 @@ def _unless_too_close(parts: dict[str, Any], unexplained: float) -> dict[str, An
         "proven_sizes": (),
         "notices": (*parts["notices"], notice),
     }
-
-
-def _averaged_rule(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weights]:
-    """Inclusion probabilities, the features that have any, and their weights."""
-    dataset, statistic = problem.dataset, problem.criterion.statistic
-    assert isinstance(problem.outcome, Classes)
-    inclusion = np.zeros(dataset.n_features)
-    inclusion[problem.kept] = np.minimum(sums.inclusions[:-1] / sums.weight, 1.0)
-    for first, members in problem.menu.groups.items():
-        inclusion[list(members)] = inclusion[first]
-    features = problem.menu.weighted(np.flatnonzero(inclusion).tolist())
-    used = np.flatnonzero(sums.inclusions[:-1]).tolist()
-    in_table = np.concatenate(problem.menu.columns(dataset, [problem.kept[own] for own in used]))
-    searched = statistic.dataset.blocks.columns(used)[np.argsort(in_table)]
-    directions = (sums.directions / (sums.weight * statistic.moments.scales))[:, searched]
-    columns = dataset.blocks.columns(features)
-    weights = problem.outcome.from_directions(dataset, problem.pooled, columns, directions)
-    return inclusion, features, weights
 
 
 def _upper_bound(run: Run, best_score: float) -> float:
@@ -245,8 +225,9 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
             "cannot be foreseen"
         )
     if plan.options.strategy == "auto":
-        share = plan.tuning.effort_share if plan.tuning else 1.0
-        harder = option_text("effort", math.ceil(10 * plan.options.effort / share - 1e-9))
+        harder = option_text(
+            "effort", math.ceil(10 * plan.options.effort / plan.effort_share - 1e-9)
+        )
         ways.append(f"{harder} works ten times as hard")
     advice = "; ".join(ways) or f"a smaller {option_text('max_size')} would allow one"
     return f"Not proven: a better subset may exist. To prove it, or find that one: {advice}."

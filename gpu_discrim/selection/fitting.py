@@ -11,6 +11,7 @@ from ..models.linear import LinearModel
 from ..models.products import product_sums
 from ..models.training import Numbers, Training, learn_profiles
 from ..scheduling.problem import Problem
+from ..strategies.averaging import Sums
 from ..tables.encoding import features_of
 from ..utils.arrays import Integers, Reals
 
@@ -48,6 +49,24 @@ def fit_some(
     coefficients = np.zeros((len(fitted), len(columns)))
     coefficients[:, np.searchsorted(columns, own)] = fitted
     return Weights(columns, coefficients, intercepts)
+
+
+def fit_averaged(problem: Problem, sums: Sums) -> tuple[Reals, list[int], Weights]:
+    """Inclusion probabilities, the features that have any, and their weights."""
+    dataset, statistic = problem.dataset, problem.criterion.statistic
+    assert isinstance(problem.outcome, Classes)
+    inclusion = np.zeros(dataset.n_features)
+    inclusion[problem.kept] = np.minimum(sums.inclusions[:-1] / sums.weight, 1.0)
+    for first, members in problem.menu.groups.items():
+        inclusion[list(members)] = inclusion[first]
+    features = problem.menu.weighted(np.flatnonzero(inclusion).tolist())
+    used = np.flatnonzero(sums.inclusions[:-1]).tolist()
+    in_table = np.concatenate(problem.menu.columns(dataset, [problem.kept[own] for own in used]))
+    searched = statistic.dataset.blocks.columns(used)[np.argsort(in_table)]
+    directions = (sums.directions / (sums.weight * statistic.moments.scales))[:, searched]
+    columns = dataset.blocks.columns(features)
+    weights = problem.outcome.from_directions(dataset, problem.pooled, columns, directions)
+    return inclusion, features, weights
 
 
 def neutral_values(problem: Problem, columns: Integers) -> Reals:

@@ -83,11 +83,7 @@ def _descend(
     """The best within ever lower budgets, and whether each is proven."""
     problem, options = plan.problem, plan.options
     whole, blocks = problem.space, problem.criterion.dataset.blocks
-    left = (
-        costs.PRICES_SHARE
-        * plan.host_budget_seconds
-        / (plan.tuning.effort_share if plan.tuning else 1)
-    )
+    left = costs.PRICES_SHARE * plan.host_budget_seconds / plan.effort_share
     if options.strategy in ("exhaustive", "batched"):
         left = max(left, 2 * plan.core_seconds(whole.sizes) / _SHARE_FOR_A_PRICE)
     deadline = time.monotonic() + (options.time_limit or math.inf)

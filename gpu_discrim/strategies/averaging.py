@@ -144,8 +144,7 @@ def average_subsets(run: Run) -> Average:
         on_host = count * each * 1e-9 * plan.host.n_workers > walking * walker.n_workers
         hardware = plan.host if on_host else walker
         # In the chunks' order, so that threads do not alter the rounding.
-        numbered = enumerate(tasks(best.score - window, high, hardware))
-        for _, sums in sorted(run.execute(numbered, hardware), key=lambda pair: pair[0]):
+        for sums in run.execute_in_order(tasks(best.score - window, high, hardware), hardware):
             total.add(sums)
         added = total.weight - weight
         change = np.abs(total.inclusions / total.weight - before)[:-1].max()

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..scheduling import costs
 from ..scheduling.leaderboard import Entry, Leaderboard
-from ..scheduling.plan import LARGEST_RIDGE_SIZE
 from ..scheduling.worker import Findings, Worker
+from ..scheduling.workload import LARGEST_RIDGE_SIZE
 from ..utils.arrays import Array, Reals, stacked
 from ..utils.wording import sizes_text
 from . import deletion, supersets
@@ -159,9 +159,7 @@ def _run_round(
         (Worker.within, (allowance, explore, own, state.board, thresholds, overall))
         for own in shares
     )
-    done = [
-        own for _, own in sorted(run.execute(enumerate(tasks), hardware), key=lambda own: own[0])
-    ]
+    done = run.execute_in_order(tasks, hardware)
     # A task that could not afford its confirmations leaves its nodes as they were.
     findings = [
         found or Findings([], own, 0.0) for (found, _), own in zip(done, shares, strict=True)
@@ -189,7 +187,7 @@ def _walk_leaves(
     work = leaves.n_subsets(padding) * costs.walk_nanoseconds(statistic)
     task = Worker.within, (allowance, deletion.walk_leaves, leaves, floors, board)
     hardware = run.plan.host if work < costs.SHORTEST_LAUNCH_NANOSECONDS else run.plan.hardware
-    ((_, (entries, confirming)),) = run.execute([(0, task)], hardware)
+    ((entries, confirming),) = run.execute_in_order([task], hardware)
     return entries, confirming
 
 

@@ -1,6 +1,5 @@
 """One task of the deletion tree: it prunes, and the lockstep walk finishes its small nodes."""
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +16,9 @@ from ..kernels.tree_records import DEPTH, MEMBERS, N_FIXED, N_MEMBERS, Standings
 from ..scheduling import costs
 from ..scheduling.leaderboard import OPEN, Entry, Leaderboard
 from ..scheduling.space import Space
+from ..scheduling.subtrees import leaf_counts
 from ..scheduling.worker import Findings, Leaders, Worker
 from ..utils.arrays import Reals
-from ..utils.combinatorics import n_subsets
 
 # A node is walked if it has up to this many subsets times its squared number of free features.
 # A loose bound prunes less, so its leaves are larger.
@@ -196,17 +195,10 @@ def _standings(criterion: Criterion, thresholds: Reals, n_leaders: int, overall:
     return Standings(values, offsets, slopes, np.full(shape, -np.inf), np.full(shape, -1), overall)
 
 
-@lru_cache(maxsize=64)
 def _walk_costs(n_features: int, nanoseconds: float, leaf_subsets: int) -> Reals:
     """By free features and depth, a leaf's cost; infinite where branching is cheaper."""
-    table = np.full((n_features + 1, n_features + 1), np.inf)
-    for n_free in range(n_features + 1):
-        most = min(1 + leaf_subsets * n_free**2, 1 << 20)
-        for depth in range(n_free + 1):
-            if (count := n_subsets(n_free, 0, depth)) > most:
-                break
-            table[n_free, depth] = count * nanoseconds
-    return table
+    counts, n_free = leaf_counts(n_features), np.arange(n_features + 1)[:, None]
+    return np.where(counts <= 1 + leaf_subsets * n_free**2, counts * nanoseconds, np.inf)
 
 
 def _as_roots(leaves: Any, padding: int) -> Roots:

@@ -6,15 +6,15 @@ They decide by the steps' own records, so that a resumed search decides the same
 import math
 
 from ..scheduling import costs
-from ..scheduling.plan import LARGEST_READ_SIZE, refuse_if_hopeless
+from ..scheduling.plan import refuse_if_hopeless
+from ..scheduling.workload import LARGEST_READ_SIZE, SHARE_FOR_LISTS
 from .beam import search_beam, seed_thresholds, widen_beam
 from .bound import DELETION, search_bounded, trees_for
 from .exhaustive import search_exhaustively
 from .run import Run
 
-# Shares of the budget: for a bound before the beam has run, for the best subset after it, and for
-# the lists once the best is proven.
-_FIRST_SHARE, _SHARE_FOR_THE_BEST, _SHARE_FOR_LISTS = 0.05, 0.5, 0.1
+# Shares of the budget: for a bound before the beam has run, and for the best subset after it.
+_FIRST_SHARE, _SHARE_FOR_THE_BEST = 0.05, 0.5
 _NEAR_SIZES = 3
 _LONG_SECONDS = 1.0
 
@@ -41,7 +41,7 @@ def search_by_bound(run: Run) -> None:
         refuse_if_hopeless(plan)
         search_all(run)
     elif overall:
-        _prove_lists(run, _SHARE_FOR_LISTS * plan.host_budget_seconds, is_asked_for=False)
+        _prove_lists(run, SHARE_FOR_LISTS * plan.host_budget_seconds, is_asked_for=False)
 
 
 def search_automatically(run: Run) -> None:
@@ -72,9 +72,9 @@ def search_automatically(run: Run) -> None:
         left -= search_bounded(run, sizes, len(sizes) > 1, _SHARE_FOR_THE_BEST * left).seconds
     if run.state.best_is_proven:
         is_asked_for = wants_lists and plan.options.max_size is not None
-        _prove_lists(run, left if is_asked_for else _SHARE_FOR_LISTS * budget, is_asked_for)
+        _prove_lists(run, left if is_asked_for else SHARE_FOR_LISTS * budget, is_asked_for)
         return
-    left -= _prove_lists(run, min(left, costs.VISITING_SHARE * budget))
+    left -= _prove_lists(run, min(left, plan.share_for_small_sizes * budget))
     if not run.state.proven_sizes.issuperset(sizes):
         widen_beam(run, min(left, costs.HEURISTIC_SHARE * budget - run.state.steps["beam"]))
 

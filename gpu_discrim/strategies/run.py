@@ -18,10 +18,17 @@ Label = TypeVar("Label")
 
 
 class Progress(NamedTuple):
+    """How far a search has come. A `progress` function is called with one as the work advances.
+
+    Attributes:
+        step: What is being done, such as `"all subsets of sizes 1-3"`.
+        done: How much of this step is done.
+        total: How much there is to do in this step, or `None` if that cannot be known.
+    """
+
     step: str
     done: float
     total: float | None
-    """None when the amount of work cannot be known beforehand."""
 
 
 class TimeLimitError(Exception):
@@ -96,6 +103,10 @@ class Run(ExitStack):
             # Leaving waits for the workers, so first tell them that their time is up.
             self.callback(setattr, self._deadline, "moment", 0.0)
         return self._executors[hardware].run(tasks, self.advance)
+
+    def execute_in_order(self, tasks: Iterable[Task], hardware: Hardware) -> list[Any]:
+        results = dict(self.execute(enumerate(tasks), hardware))
+        return [results[number] for number in range(len(results))]
 
     def offer(self, subsets: Integers) -> None:
         self.state.board.offer(self.criterion, self.space.allowed(subsets), self.batch_bytes)

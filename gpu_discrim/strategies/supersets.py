@@ -8,7 +8,6 @@ the lockstep walk finishes the small ones.
 A node is a row: its bound, then OUT, FREE or FIXED for each feature.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,9 @@ from ..data.constraints import Constraints
 from ..scheduling import costs
 from ..scheduling.leaderboard import OPEN, Leaderboard
 from ..scheduling.space import Space
+from ..scheduling.subtrees import leaf_counts
 from ..scheduling.worker import Findings, Leaders, Worker
 from ..utils.arrays import Integers, Mask, Reals, listed
-from ..utils.combinatorics import n_subsets
 
 OUT, FREE, FIXED = range(3)
 UNBOUNDED = -OPEN
@@ -151,18 +150,6 @@ def _children(criterion: Criterion, parents: Reals) -> Reals:
     return np.column_stack([bounds[parent, dropped], own_states])
 
 
-@cache
-def _subset_counts(n_features: int) -> Reals:
-    """By free features and depth; infinite where one root cannot hold them."""
-    table = np.full((n_features + 1, n_features + 1), np.inf)
-    for n_free in range(n_features + 1):
-        for depth in range(n_free + 1):
-            if (count := n_subsets(n_free, 0, depth)) > 1 << 20:
-                break
-            table[n_free, depth] = count
-    return table
-
-
 def _leaf_nanoseconds(criterion: Criterion, nodes: Reals, depths: Integers) -> Reals:
     """Infinite where no walk can take them."""
     statistic, is_free = criterion.statistic, nodes[:, 1:] == FREE
@@ -174,7 +161,7 @@ def _leaf_nanoseconds(criterion: Criterion, nodes: Reals, depths: Integers) -> R
         costs.block_walk_nanoseconds(statistic, widest, n_free, depths),
         costs.walk_nanoseconds(statistic),
     )
-    walking = _subset_counts(is_free.shape[1])[n_free, depths] * each
+    walking = leaf_counts(is_free.shape[1])[n_free, depths] * each
     building = costs.root_nanoseconds(statistic, _widths(criterion, nodes, FIXED), n_columns)
     return np.asarray(np.where(statistic.can_walk, walking + building, np.inf))
 
