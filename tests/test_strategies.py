@@ -8,6 +8,7 @@ import pytest
 
 import gpu_discrim as gd
 from gpu_discrim.scheduling.leaderboard import Leaderboard
+from gpu_discrim.strategies import beam, bound, proofs
 
 from . import bic, textbook
 from .tables import correlated, lists, subsets, with_categories
@@ -194,3 +195,72 @@ def test_categories_are_screened_with_their_whole_penalty(strategy, monkeypatch)
     )
     assert lists(bic.search(frame, y, strategy=strategy, top=2)) == lists(expected)
     assert sum(confirmed) < 2**18 / 8
+
+
+def test_the_best_of_all_sizes_does_not_bound_a_named_size():
+    X, y = noise(0, 150, 70)
+    X[:, :3] += y[:, None]
+    result = bic.search(X, y, size=14, gamma=1, effort=0.004, backend="cpu")
+    assert not result.exact
+    # Subsets of that size are still open, although none can beat the best of size 3.
+    assert result.upper_bound > result.best.score + 1
+
+
+@pytest.mark.parametrize("tree", ["DELETION", "RIDGE"])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_bound_proves_a_named_size_that_others_beat(tree, seed, monkeypatch):
+    X, y = correlated(seed, 60, 14, n_classes=2 + seed % 2)
+    table = with_categories(X, {1: 3, 4: 4})[0] if seed % 3 == 0 else X
+    options = {"size": [1, 9, 12][seed // 2], "max_size": 13, "shrinkage": 0.2, "backend": "cpu"}
+    expected = bic.search(table, y, strategy="batched", **options)
+    assert expected.best.score < max(own[0].score for own in expected.by_size.values())
+    monkeypatch.setattr(bound, "trees_for", lambda *_: [getattr(bound, tree)])
+    monkeypatch.setattr(proofs, "seed_thresholds", lambda run: None)
+    monkeypatch.setattr(proofs, "_prove_lists", lambda *_, **__: None)
+    result = bic.search(table, y, strategy="bound", **options)
+    assert (result.best, result.exact, result.proven_sizes) == (expected.best, True, ())
+    assert result.n_subsets < expected.n_subsets
+
+
+def test_a_bound_proves_the_size_that_stands_in_for_one_without_a_valid_subset():
+    X, y = correlated(1, 16, 9)
+    frame = with_categories(X, dict.fromkeys(range(9), 4))[0]
+    expected, result = (bic.search(frame, y, size=7, strategy=own) for own in ("batched", "bound"))
+    assert len(expected.best.indices) < max(expected.plan.problem.space.sizes)
+    assert (result.best, result.exact) == (expected.best, True)
+
+
+def test_small_sizes_get_little_work_beside_an_unproven_named_size():
+    table, options = noise(11, 60, 900), {"criterion": "mahalanobis", "effort": 0.003}
+    named, ranged = (
+        gd.search(*table, backend="cpu", **{own: 9}, **options) for own in ("size", "max_size")
+    )
+    assert (named.proven_sizes, ranged.proven_sizes) == ((1, 2), (1, 2, 3))
+
+
+def test_the_longest_lists_have_thresholds_before_the_walk(monkeypatch):
+    lengths = []
+    monkeypatch.setattr(
+        proofs,
+        "search_exhaustively",
+        lambda run, sizes: lengths.append(len(run.state.board.lists[8])),
+    )
+    bic.search(*correlated(13, 80, 20), strategy="exhaustive", min_size=8, max_size=8, top=3000)
+    assert lengths == [3000]
+
+
+def test_the_estimate_counts_long_lists_and_averaging_and_stops_at_the_time_limit():
+    def estimate(n_features=22, **options):
+        return bic.plan(*noise(14, 80, n_features), backend="cpu", **options).expected_seconds
+
+    assert estimate() < 0.2 < 2 < min(estimate(top=10_000), estimate(average=True))
+    assert estimate(60, time_limit=3) <= 3 < estimate(60)
+    assert "at most" not in str(bic.plan(*noise(14, 80, 38), strategy="exhaustive"))
+
+
+def test_a_stopped_search_does_not_wait_for_a_long_forward_pass(monkeypatch):
+    options = {"criterion": "mahalanobis", "min_size": 3, "time_limit": 1e-9}
+    assert len(gd.search(*noise(15, 80, 200), **options).best.indices) > 3
+    monkeypatch.setattr(beam, "_QUICK_SECONDS", -1.0)
+    result = gd.search(*noise(15, 80, 200), **options)
+    assert (len(result.best.indices), result.stopped) == (3, "time_limit")

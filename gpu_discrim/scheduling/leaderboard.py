@@ -40,9 +40,10 @@ class Leaderboard:
         self.top, self.sizes = top, sizes
         self.lists: dict[int, tuple[Entry, ...]] = {}
 
-    def copy(self) -> "Leaderboard":
-        board = Leaderboard(self.top, self.sizes)
-        board.lists = dict(self.lists)
+    def copy(self, sizes: range | None = None) -> "Leaderboard":
+        """Of all its sizes, or only of these."""
+        board = Leaderboard(self.top, self.sizes if sizes is None else sizes)
+        board.lists = {size: own for size, own in self.lists.items() if size in board.sizes}
         return board
 
     def entries(self) -> list[Entry]:

@@ -126,7 +126,7 @@ class Plan(Workload):
         return f"auto: {opening}a beam search, {first}, and wider beams while the best is unproven"
 
     def announcement(self) -> str:
-        """One line to show before the work starts."""
+        """One line on the size, the time and the hardware, to show before the work starts."""
         visits_all = self.options.strategy in ("exhaustive", "batched")
         is_undecided = not visits_all and self.opens_gpus_for(self.problem.space.sizes)
         known = self.without_opening_gpus() if is_undecided else self

@@ -27,16 +27,14 @@ class Tuning(NamedTuple):
     """Of the user's `effort`, for the search that follows."""
     used_a_gpu: bool = False
 
-    def applied_to(self, options: Options, seconds: float) -> Options:
-        """After tuning has taken these `seconds`. What the user has set stays."""
+    def applied_to(self, options: Options) -> Options:
+        """What the user has set stays."""
         chosen = {"boundary": "linear", "criterion": "bic"} | self.chosen
         changes: dict[str, Any] = {
             name: own for name, own in chosen.items() if options.is_open(name)
         }
         if changes.get("boundary") == "linear":
             changes["pooling"] = None
-        if limit := options.time_limit:
-            changes["time_limit"] = max(limit - seconds, limit / 100)
         return replace(options, **changes, effort=options.effort * self.effort_share)
 
 

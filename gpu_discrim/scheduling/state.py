@@ -11,7 +11,7 @@ class State:
     board: Leaderboard
     proven_sizes: set[int] = field(default_factory=set)
     best_is_proven: bool = False
-    """Set when a bound has proven the best subset without proving every size's list."""
+    """Set when a bound has proven the search's answer without proving every size's list."""
     n_sampled: dict[int, int] = field(default_factory=dict)
     """By size, the subsets that heuristics have scored."""
     seconds: float = 0.0

@@ -15,17 +15,24 @@ _MOST_RIVALS, _NEAR_SIZES = 3, 2
 
 @dataclass(frozen=True)
 class Candidate:
+    """A subset of features with its score.
+
+    Attributes:
+        indices: The positions of its columns in X, ascending.
+        features: The names of its features. A group of columns has one name here, and all its
+            columns in `indices`.
+        score: Its value under the search's criterion; higher is better. It was maximised over many
+            subsets, so it is no estimate of accuracy on new rows.
+        price: The total of its features' prices, or `None` without `feature_costs`.
+    """
+
     indices: tuple[int, ...]
-    """Ascending column positions in X."""
     features: tuple[str, ...]
-    """A group has one name here, and all its columns in `indices`."""
     score: float
-    """Higher is better. It was maximised over many subsets, so it is no estimate of accuracy."""
     price: float | None = None
-    """The total, if prices were given."""
 
     def to_dict(self) -> dict[str, Any]:
-        # JSON has no infinity, which is a perfect separator's score.
+        """The fields as JSON values. A perfect separator's infinite score becomes `None`."""
         score = self.score if math.isfinite(self.score) else None
         own = {"indices": list(self.indices), "features": list(self.features), "score": score}
         return own if self.price is None else own | {"price": self.price}

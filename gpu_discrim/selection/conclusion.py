@@ -12,6 +12,7 @@ from ..scheduling.problem import remedy_for_singular
 from ..strategies.averaging import Average, average_lists
 from ..strategies.bound import highest_qualities
 from ..strategies.run import Run
+from ..utils.arrays import Integers
 from ..utils.wording import SECONDS_IN_A_YEAR, count_text, estimate_text, option_text, sizes_text
 from .candidates import Candidate, as_candidate
 from .fitting import fit_averaged, fit_some, fit_weights, make_model
@@ -61,19 +62,15 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         ]
         best, size = perfect[0], len(perfect[0].features)
         by_size[size] = [*perfect, *by_size.get(size, [])][: options.top]
-    elif leader := _leader(run):
+    elif leader := run.answer:
         best = found(leader)
     else:
         remedy = f" {cause} {remedy_for_singular()}" * bool(cause)
         raise InputError(
             f"No subset of size {sizes_text(space.sizes)} was found that {wanted}.{remedy}"
         )
-    all_covered = state.best_is_proven or len(proven) == len(space.sizes)
-    exact = all_covered or bool(problem.perfect)
-    if options.size is not None and not problem.perfect:
-        is_highest = state.best_is_proven and leader == state.board.best
-        rivals = range(len(best.features), min(options.size, space.sizes[-1]) + 1)
-        exact = is_highest or state.proven_sizes.issuperset(rivals)
+    rivals = [] if problem.perfect or state.best_is_proven else _open_rivals(run, best)
+    exact = not rivals
     if len(proven) == len(space.sizes) and stopped == "time_limit" and not options.average:
         stopped = None  # the limit passed during the last chunk
     sibling = problem.criterion.definition.size_chooser
@@ -92,9 +89,9 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "by_size": dict(sorted(by_size.items())),
         "beats_no_features": _beats_no_features(run, best),
         "exact": exact,
-        "upper_bound": best.score if exact else _upper_bound(run, best.score),
+        "upper_bound": best.score if exact else _upper_bound(run, np.array(rivals), best.score),
         "proven_sizes": tuple(proven),
-        "n_subsets": plan.n_subsets if all_covered else _n_covered(run),
+        "n_subsets": _n_covered(run),
         "criterion": options.criterion,
         "recipe": plan.recipe,
         "recipe_text": f"Recipe{', by cross-validation' * was_tuned}: {plan.recipe_text}.",
@@ -105,14 +102,6 @@ def _selection_parts(ending: Ending) -> dict[str, Any]:
         "notices": tuple(notices),
         "plan": plan,
     }
-
-
-def _leader(run: Run) -> Entry | None:
-    """If no subset of the named size is valid, the nearest smaller size stands in."""
-    board, size = run.state.board, run.plan.options.size
-    if size is None or not (sizes := [own for own in board.lists if own <= size]):
-        return board.best
-    return board.lists[max(sizes)][0]
 
 
 def _beats_no_features(run: Run, best: Candidate) -> bool:
@@ -176,10 +165,15 @@ def _unless_too_close(parts: dict[str, Any], unexplained: float) -> dict[str, An
     }
 
 
-def _upper_bound(run: Run, best_score: float) -> float:
-    sizes = np.array([size for size in run.space.sizes if size not in run.state.proven_sizes])
-    if (named := run.plan.options.size) in sizes:
-        sizes = np.array([named])
+def _open_rivals(run: Run, best: Candidate) -> list[int]:
+    """The unproven sizes whose subsets might replace the best."""
+    sizes, named = run.space.sizes, run.plan.options.size
+    if named is not None:
+        sizes = range(min(len(best.features), named), min(named, sizes[-1]) + 1)
+    return [size for size in sizes if size not in run.state.proven_sizes]
+
+
+def _upper_bound(run: Run, sizes: Integers, best_score: float) -> float:
     qualities = highest_qualities(run)[sizes]
     if np.isposinf(qualities).any():
         return math.inf
@@ -190,7 +184,11 @@ def _upper_bound(run: Run, best_score: float) -> float:
 
 def _n_covered(run: Run) -> int:
     """A lower limit: what an unfinished bound has ruled out is not counted."""
-    proven = run.state.proven_sizes
+    proven, is_named = run.state.proven_sizes, run.plan.options.size is not None
+    if run.state.best_is_proven and is_named and run.answer:
+        proven = proven | {run.answer.size}
+    elif run.state.best_is_proven or len(proven) == len(run.space.sizes):
+        return run.plan.n_subsets
     sampled = sum(count for size, count in run.n_sampled.items() if size not in proven)
     whole = sum(run.space.count(range(size, size + 1)) for size in proven)
     return whole + max(sampled, run.n_partly_covered)
@@ -225,9 +223,7 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
             "cannot be foreseen"
         )
     if plan.options.strategy == "auto":
-        harder = option_text(
-            "effort", math.ceil(10 * plan.options.effort / plan.effort_share - 1e-9)
-        )
-        ways.append(f"{harder} works ten times as hard")
+        harder = math.ceil(10 * plan.options.effort / plan.effort_share - 1e-9)
+        ways.append(f"{option_text('effort', harder)} works ten times as hard")
     advice = "; ".join(ways) or f"a smaller {option_text('max_size')} would allow one"
     return f"Not proven: a better subset may exist. To prove it, or find that one: {advice}."

@@ -15,6 +15,13 @@ MAX_RUNS, _MOST_CELLS = 1_000_000, 10**8
 
 
 class Detection(NamedTuple):
+    """What `detection_probability` returns.
+
+    Attributes:
+        probability: The share of simulated tables on which exactly the true subset was chosen.
+        standard_error: The binomial standard error of that share.
+    """
+
     probability: float
     standard_error: float
 
@@ -30,8 +37,19 @@ def detection_probability(
 ) -> Detection:
     """Simulate how often `regress` picks exactly the regressors whose coefficient is not zero.
 
-    The candidates are independent and standard normal, one for each coefficient, and `noise` is the
-    standard deviation of the normal error. `options` go to `regress`, here under bic by default.
+    The candidate regressors are independent and standard normal, and so is the error but for its
+    scale.
+
+    Args:
+        coefficients: The true coefficient of each candidate; 0 for a useless one.
+        n_rows: The rows of each simulated table.
+        noise: The standard deviation of the error.
+        n_runs: How many tables to simulate.
+        random_state: Seeds the tables.
+        **options: Passed to `regress`. The criterion is `"bic"` unless another is named.
+
+    Returns:
+        The probability and its standard error.
     """
     weights = np.array([value if isinstance(value, Real) else np.nan for value in coefficients])
     if not np.isfinite(weights).all() or not weights.any():

@@ -28,18 +28,24 @@ _SHARE_FOR_A_PRICE = 0.25
 
 @dataclass(frozen=True)
 class Offer:
-    """A subset that beats every cheaper one that was found."""
+    """A row of `by_price`: a subset that beats every cheaper one that was found.
+
+    Attributes:
+        candidate: The subset and its score.
+        proven: Whether it is certain that no subset at this price or less scores higher.
+    """
 
     candidate: Candidate
     proven: bool
-    """Whether no subset at this price or less scores higher."""
 
     @property
     def price(self) -> float:
+        """The subset's total price."""
         assert self.candidate.price is not None
         return self.candidate.price
 
     def to_dict(self) -> dict[str, Any]:
+        """The candidate's fields and `proven`, as JSON values."""
         return self.candidate.to_dict() | {"proven": self.proven}
 
 

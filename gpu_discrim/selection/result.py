@@ -30,35 +30,51 @@ _MOST_LISTED, _FIRST_SIZES = 30, 10
 
 @dataclass(frozen=True, eq=False)
 class Selection(Summarised):
-    """What any subset search finds."""
+    """What `search` and `regress` find. `print` it, or show it in a notebook, for a summary.
+
+    Attributes:
+        best: The subset with the highest score. If a `size` was given or tuned, the best of that
+            size, or of the nearest smaller size that has a valid subset.
+        by_size: For each size that has a valid subset, up to `top` candidates, best first.
+        beats_no_features: Whether `best` does better than using no feature at all. If not, and
+            no features or size were asked for, the rule or equation gives it no weight.
+        exact: Whether it is proven that no subset that could take the place of `best` scores
+            higher on this table. That promises nothing about new rows.
+        upper_bound: A score that no such subset exceeds. It equals `best.score` if `exact`, and
+            is infinite where no bound is known.
+        proven_sizes: The sizes whose whole list in `by_size` is proven. `best` can be proven
+            without its size's list, and the reverse.
+        n_subsets: How many subsets were scored or ruled out. What an unfinished branch and bound
+            ruled out is not counted.
+        criterion: The name of the score. Under `criterion="auto"`, the one that tuning chose.
+        recipe: The options that repeat this search on the same rows and groups without tuning,
+            as in `search(X, y, **result.recipe)`.
+        recipe_text: The recipe's main choices, in a sentence.
+        strategy: The methods that ran, joined by `+`, such as `"beam+bound"`.
+        backend: Where they ran: `"cuda"`, `"cpu"` or `"numpy"`.
+        seconds: The time taken, with tuning and the earlier runs of a checkpoint.
+        stopped: `"time_limit"`, `"interrupt"` or `"cluster_lost"` if the search ended early,
+            otherwise `None`.
+        notices: What was left out and why, doubts about the data, and how to get a missing proof.
+        plan: The prepared data and the options. It is `None` in a fitted estimator.
+    """
 
     best: Candidate
     by_size: dict[int, list[Candidate]]
-    """Up to `top` candidates of each size that has any, best first."""
     beats_no_features: bool
-    """If not, and no features were asked for, the rule or equation gives `best` no weight."""
     exact: bool
-    """True only when `best` is proven over the sizes asked for, or among those of `size`."""
     upper_bound: float
-    """A score that no subset of the sizes asked for exceeds; infinite where nothing is known."""
     proven_sizes: tuple[int, ...]
-    """The sizes whose whole list is proven."""
     n_subsets: int
-    """Subsets covered: scored, or ruled out by a bound."""
     criterion: str
-    """What `best` maximises: never 'auto'."""
     recipe: dict[str, Any]
-    """The options that repeat the search on the same rows and groups, without tuning."""
     recipe_text: str
     strategy: str
-    """The methods that ran, joined by '+'."""
     backend: str
     seconds: float
     stopped: str | None
-    """'time_limit', 'interrupt' or 'cluster_lost' if the search ended early."""
     notices: tuple[str, ...]
     plan: Plan | None
-    """The prepared data and the options. A fitted estimator drops it."""
 
     @property
     @abstractmethod
@@ -67,13 +83,15 @@ class Selection(Summarised):
 
     @property
     def chooses_size(self) -> bool:
+        """False if `best` is merely the largest subset, as the score rises with every feature."""
         return "size" in self.recipe or not find_definition(self.criterion, Classes).size_chooser
 
     @cached_property
     def by_price(self) -> list[Offer]:
         """The best subset at each total price, cheapest first; empty without `feature_costs`.
 
-        The first use takes further searches, unless this one was stopped or has no `plan`.
+        Its first use, which includes printing the result, runs up to 60 brief searches at lower
+        budgets. If the search was stopped, or `plan` is `None`, it draws only on `by_size`.
         """
         if self.best.price is None:
             return []
@@ -87,7 +105,7 @@ class Selection(Summarised):
         return min(self.n_subsets, 10**300) / self.seconds
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON values under the fields' names."""
+        """Everything but `plan` as JSON values, under the attributes' names."""
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "plan"} | {
             "best": self.best.to_dict(),
             "by_size": {
@@ -104,7 +122,12 @@ class Selection(Summarised):
         }
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row for each candidate."""
+        """The candidates of `by_size` as a pandas data frame.
+
+        Returns:
+            One row for each candidate. The columns are `size`, `rank`, `score`, `proven` (its
+            size's list), `best`, `features` (joined by semicolons) and, with prices, `price`.
+        """
         import pandas as pd
 
         rows = [
@@ -201,14 +224,23 @@ class Selection(Summarised):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchResult(Selection):
+    """What `search` returns. It also has every attribute and method of `Selection`.
+
+    Attributes:
+        rule: The discriminant rule of `best`, fitted on all rows. With `average`, the rule
+            averaged over subsets.
+        inclusion_probabilities: With `average`, for each column of X the total weight of the
+            subsets that hold it, where weights are proportional to exp(bic / 2). Otherwise `None`.
+        average_is_approximate: Whether subsets that matter may be missing from the average.
+    """
+
     rule: Rule
-    """Of `best`, or with `average` the averaged one."""
     inclusion_probabilities: Reals | None
-    """With `average`, one for each column of X."""
     average_is_approximate: bool
 
     @property
     def model(self) -> Rule:
+        """The same as `rule`."""
         return self.rule
 
     def to_dict(self) -> dict[str, Any]:
@@ -219,7 +251,17 @@ class SearchResult(Selection):
         }
 
     def inclusion_by_name(self, with_included: bool = True) -> dict[str, float]:
-        """The probabilities of what the averaged rule uses, highest first. A group has one."""
+        """The inclusion probabilities of the features that the averaged rule uses.
+
+        Args:
+            with_included: Whether to list the features of `include`, whose probability is 1.
+
+        Returns:
+            A probability for each feature or group, by name, highest first.
+
+        Raises:
+            InputError: The search was made without `average=True`.
+        """
         if (inclusion := self.inclusion_probabilities) is None:
             raise InputError("Inclusion probabilities need a search with average=True.")
         names = dict(zip(self.rule.indices, self.rule.features, strict=True))
@@ -251,13 +293,19 @@ class SearchResult(Selection):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionResult(Selection):
+    """What `regress` returns. It also has every attribute and method of `Selection`.
+
+    Attributes:
+        equation: The regression equation of `best`, fitted on all rows.
+        r_squared: R² of that equation on the same rows, so it is optimistic.
+    """
+
     equation: Equation
-    """Of `best`, fitted on all rows."""
     r_squared: float
-    """Of that fit on the same rows, so it is optimistic."""
 
     @property
     def model(self) -> Equation:
+        """The same as `equation`."""
         return self.equation
 
     def to_dict(self) -> dict[str, Any]:

@@ -31,11 +31,25 @@ def score(
     backend: str = Options.backend,
     **search_options: Any,
 ) -> Reals:
-    """Score subsets of column positions or names. Their sizes may differ.
+    """Score subsets of your own choice, as `search` would.
 
-    Higher is better. An empty or singular subset gets −inf, and one that holds a perfect separator
-    gets the highest score there is. It takes those of `search`'s options that shape the
-    data or the criterion.
+    Args:
+        X: An array or data frame, one row for each sample.
+        y: One class label for each row.
+        subsets: Lists of column names or positions, such as `[[0, 2], ["age"]]`. Their sizes may
+            differ.
+        criterion: Any criterion of `search` but `"auto"`.
+        check: For `"split"`, a boolean mask of the rows that are held out.
+        backend: `"auto"`, `"cuda"`, `"cpu"` or `"numpy"`.
+        **search_options: Those of `search`'s options that shape the data or the criterion, such
+            as `log`, `shrinkage` and `groups`. The others are refused.
+
+    Returns:
+        One score for each subset; higher is better. An empty or singular subset gets −inf. One
+        that holds a perfect separator gets the highest score that the criterion has.
+
+    Raises:
+        InputError: The data, the subsets or the options cannot be used.
     """
     options = Options(criterion=criterion, check=check, backend=backend, **search_options)
     check_options(options, Classes, only_scores=True)

@@ -2,6 +2,7 @@
 neighbours until none is new."""
 
 import math
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,12 +21,15 @@ _OVERSHOOT = 2
 _WIDEST = 2000
 _STEP_NANOSECONDS = 1e8
 _WIDENING = 3
-_QUICK_SIZES = 32
+_QUICK_SIZES, _QUICK_SECONDS = 32, 0.5
 
 
 class Beam:
-    def __init__(self, run: Run, width: int, largest: int, kept: int = 1) -> None:
-        """Expands `width` subsets of each size up to `largest`, and remembers at least `kept`."""
+    def __init__(
+        self, run: Run, width: int, largest: int, kept: int = 1, until: float = math.inf
+    ) -> None:
+        """Expands `width` subsets of each size up to `largest`, and remembers at least `kept`. It
+        starts from a forward pass, which may end early at the moment `until`."""
         self.run, self.width = run, width
         self._padding = n_features = run.criterion.dataset.n_features
         largest = min(largest, n_features)
@@ -38,7 +42,8 @@ class Beam:
         self._scored: set[int] = set()
         self._expanded: set[Subset] = set()
         worker, included = run.job.worker(), padded([run.space.included], n_features)
-        self.score(greedy_subsets(worker, largest, self.pool.top, run.plan.local.worker_memory))
+        memory = run.plan.local.worker_memory
+        self.score(greedy_subsets(worker, largest, self.pool.top, memory, until))
         self._score(block_moves(worker, included).subsets(included, n_features))
 
     def score(self, subsets: Sequence[Subset]) -> None:
@@ -139,10 +144,16 @@ def find_quick_answer(run: Run) -> None:
     """For a search that was stopped before it had one: a short forward pass alone."""
     run.uses("beam")
     run.lift_time_limit()
-    beam = Beam(run, width=1, largest=run.space.sizes[:_QUICK_SIZES][-1])
+    until = time.monotonic() + _QUICK_SECONDS
+    beam = Beam(run, width=1, largest=run.space.sizes[:_QUICK_SIZES][-1], until=until)
     # With wide blocks alone there is no forward pass, and the smallest size may be some steps away.
     while not run.state.board.lists and beam.step(at_once=1):
         pass
+
+
+def pass_forward(run: Run) -> float:
+    """Returns the seconds of counted work that it took."""
+    return 1e-9 * Beam(run, width=1, largest=run.space.sizes[-1]).nanoseconds
 
 
 def seed_thresholds(run: Run) -> None:

@@ -50,8 +50,8 @@ class Attempt(NamedTuple):
 
 
 def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.inf) -> Attempt:
-    """Prove these sizes' lists, or with `overall` only the best subset, within `budget` seconds of
-    one core's counted work. A second call with a larger budget carries on."""
+    """Prove these sizes' lists, or with `overall` only the best among them, within `budget` seconds
+    of one core's counted work. A second call with a larger budget carries on."""
     state, progress = run.state, Progress(f"branch and bound on sizes {sizes_text(sizes)}", 0, None)
     # In each tree's notes, `nodes` are still to be explored.
     notes = {}
@@ -62,24 +62,22 @@ def search_bounded(run: Run, sizes: range, overall: bool, budget: float = math.i
             notes[tree]["nodes"] = _roots(run, tree, sizes, overall)
         notes[tree]["sizes"] = [sizes.start, sizes.stop]
         run.uses("bound")
-    running = list(notes)
-    if running == [RIDGE] and _is_long_shot(run, sizes, overall):
+    trees = list(notes)
+    if trees == [RIDGE] and _is_long_shot(run, sizes, overall):
         budget *= _SHARE_FOR_A_LONG_SHOT
     while True:
         seconds = sum(own["seconds"] for own in notes.values())
-        if any(len(notes[tree]["nodes"]) == 0 for tree in running):
+        if any(len(own["nodes"]) == 0 for own in notes.values()):
             break
-        if seconds >= budget or not running:
+        if seconds >= budget or not trees:
             return Attempt(seconds, False)
         run.advance(progress)
-        lead = notes[running[0]]["seconds"] - _HEAD_START_SECONDS
-        tree = running[-1] if notes[running[-1]]["seconds"] < _OUTSIDER_SHARE * lead else running[0]
-        _run_round(
-            run, tree, notes[tree], _thresholds(run, sizes, overall), overall, budget - seconds
-        )
-    for tree in running:
-        notes[tree]["nodes"] = []
-    if overall:
+        lead = notes[trees[0]]["seconds"] - _HEAD_START_SECONDS
+        tree = trees[-1] if notes[trees[-1]]["seconds"] < _OUTSIDER_SHARE * lead else trees[0]
+        _run_round(run, tree, notes[tree], sizes, overall, budget - seconds)
+    for own in notes.values():
+        own["nodes"] = []
+    if overall and any(size in state.board.lists for size in sizes):
         state.best_is_proven = True
     else:
         state.proven_sizes.update(sizes)
@@ -113,16 +111,11 @@ def _is_long_shot(run: Run, sizes: range, overall: bool) -> bool:
     return bool(largest - len(run.space.included) > _MOST_ON_A_FAINT_DIAGONAL)
 
 
-def _thresholds(run: Run, sizes: range, overall: bool) -> Reals:
-    thresholds = run.state.board.thresholds(run.criterion, overall)
-    thresholds[:, : sizes.start] = thresholds[:, sizes.stop :] = np.nan
-    return thresholds
-
-
 def _open_sizes(run: Run, sizes: range, overall: bool) -> Array:
     """Those that the ridge bound cannot rule out without a search."""
     values = ridge.opening_values(run.criterion.ridge_form, run.space)
-    return np.flatnonzero(values - 1.0 > _thresholds(run, sizes, overall)[0])
+    thresholds = run.state.board.copy(sizes).thresholds(run.criterion, overall)
+    return np.flatnonzero(values - 1.0 > thresholds[0])
 
 
 def _roots(run: Run, tree: Tree, sizes: range, overall: bool) -> Any:
@@ -136,9 +129,10 @@ def _roots(run: Run, tree: Tree, sizes: range, overall: bool) -> Any:
 
 
 def _run_round(
-    run: Run, tree: Tree, notes: dict[str, Any], thresholds: Reals, overall: bool, left: float
+    run: Run, tree: Tree, notes: dict[str, Any], sizes: range, overall: bool, left: float
 ) -> None:
-    state = run.state
+    rivals = run.state.board.copy(sizes)
+    thresholds = rivals.thresholds(run.criterion, overall)
     nodes: Array = np.asarray(notes["nodes"], dtype=tree.dtype)
     waiting, taken = np.split(
         nodes, [max(0, len(nodes) - tree.most_tasks * tree.nodes_in_a_task[-1])]
@@ -156,25 +150,24 @@ def _run_round(
         other = plan.hardware if is_long else plan.at_hand
         hardware = other if other.speed / other.slowness >= hardware.speed else hardware
     tasks = (
-        (Worker.within, (allowance, explore, own, state.board, thresholds, overall))
-        for own in shares
+        (Worker.within, (allowance, explore, own, rivals, thresholds, overall)) for own in shares
     )
     done = run.execute_in_order(tasks, hardware)
     # A task that could not afford its confirmations leaves its nodes as they were.
     findings = [
         found or Findings([], own, 0.0) for (found, _), own in zip(done, shares, strict=True)
     ]
-    board = state.board.copy()
+    board = run.state.board.copy()
     board.merge(entry for found in findings for entry in found.entries)
     nanoseconds = sum(found.nanoseconds for found in findings) + sum(own for _, own in done)
     nodes = stacked([waiting, *(found.nodes for found in findings)])
     if leaves := [found.leaves for found in findings if found.leaves]:
-        entries, confirming = _walk_leaves(run, leaves, board, n_tasks * allowance)
+        entries, confirming = _walk_leaves(run, leaves, board.copy(sizes), n_tasks * allowance)
         board.merge(entries or [])
         nanoseconds += confirming
         if entries is None:
             nodes = stacked([waiting, taken])
-    state.board = board
+    run.state.board = board
     notes.update(nodes=nodes, seconds=notes["seconds"] + 1e-9 * nanoseconds)
 
 

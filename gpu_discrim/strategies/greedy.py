@@ -1,6 +1,7 @@
 """Forward passes, which give every other method something to start from."""
 
 import math
+import time
 
 import numpy as np
 
@@ -19,13 +20,18 @@ _WIDEST_BLOCK = 12
 _MOST_SWAPPED = 20
 
 
-def greedy_subsets(worker: Worker, largest: int, n_alternatives: int, memory: int) -> list[Subset]:
+def greedy_subsets(
+    worker: Worker, largest: int, n_alternatives: int, memory: int, until: float
+) -> list[Subset]:
     """Under a budget a second pass goes by gain for the price, as the first may spend it all at
-    once. Where both end early, the cheapest features or the lowest bands make up each size."""
+    once. Where both end early, the cheapest features or the lowest bands make up each size.
+
+    Past the moment `until`, a pass goes no further than the smallest size.
+    """
     space, constraints = worker.space, worker.space.constraints
-    subsets = _forward_pass(worker, largest, n_alternatives, memory, is_thrifty=False)
+    subsets = _forward_pass(worker, largest, n_alternatives, memory, until, is_thrifty=False)
     if constraints.is_priced:
-        subsets += _forward_pass(worker, largest, n_alternatives, memory, is_thrifty=True)
+        subsets += _forward_pass(worker, largest, n_alternatives, memory, until, is_thrifty=True)
     if constraints.binds:
         size = min(largest, space.sizes[-1], max(space.sizes[0], _LARGEST_ALWAYS_OFFERED))
         for queue in constraints.queues(space.free):
@@ -35,7 +41,7 @@ def greedy_subsets(worker: Worker, largest: int, n_alternatives: int, memory: in
 
 
 def _forward_pass(
-    worker: Worker, largest: int, n_alternatives: int, memory: int, is_thrifty: bool
+    worker: Worker, largest: int, n_alternatives: int, memory: int, until: float, is_thrifty: bool
 ) -> list[Subset]:
     """At each step, the best few ways to extend the subset; the pass follows the best one."""
     criterion, space, blocks = worker.criterion, worker.space, worker.criterion.dataset.blocks
@@ -58,6 +64,8 @@ def _forward_pass(
         state.take(included[None, :])
         for _ in range(n_steps):
             worker.check_in()
+            if len(members) >= space.sizes[0] and time.monotonic() > until:
+                break
             qualities = merits = state.additions()[0, singles]
             if len(narrow):
                 with_blocks = state.with_blocks(blocks.columns_of(narrow[:, None]))[0]
@@ -95,9 +103,10 @@ def _forward_pass(
                 state.take(blocks.columns(members[-1:])[None, :])
     if len(path) == len(features) <= _MOST_SWAPPED and n_alternatives > 1:
         subsets += _swaps(members, path, n_alternatives)
-    return subsets + [
+    # The path comes first, in case time is up before all are scored.
+    return [
         tuple(sorted(members[:own])) for own in _sizes_to_offer(criterion, space, path)
-    ]
+    ] + subsets
 
 
 @np.errstate(all="ignore")

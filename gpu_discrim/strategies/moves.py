@@ -22,7 +22,7 @@ class Moves(NamedTuple):
     """By the recurrence. For a leave-one-out criterion that is only D²."""
 
     def take(self, places: Integers) -> "Moves":
-        return Moves(*(array[places] for array in self))
+        return Moves._make(array[places] for array in self)
 
     def subsets(self, held: Integers, padding: int) -> Integers:
         rows = held[self.parents]

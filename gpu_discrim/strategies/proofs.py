@@ -8,15 +8,16 @@ import math
 from ..scheduling import costs
 from ..scheduling.plan import refuse_if_hopeless
 from ..scheduling.workload import LARGEST_READ_SIZE, SHARE_FOR_LISTS
-from .beam import search_beam, seed_thresholds, widen_beam
-from .bound import DELETION, search_bounded, trees_for
+from .beam import pass_forward, search_beam, seed_thresholds, widen_beam
+from .bound import DELETION, Attempt, search_bounded, trees_for
 from .exhaustive import search_exhaustively
 from .run import Run
 
 # Shares of the budget: for a bound before the beam has run, and for the best subset after it.
 _FIRST_SHARE, _SHARE_FOR_THE_BEST = 0.05, 0.5
 _NEAR_SIZES = 3
-_LONG_SECONDS = 1.0
+# Of visiting every subset: what no bound can shorten, and what is worth a second attempt.
+_SHORTEST_SECONDS, _LONG_SECONDS = 0.002, 1.0
 
 
 def search_all(run: Run) -> None:
@@ -36,7 +37,7 @@ def search_by_bound(run: Run) -> None:
     if plan.can_bound and not is_done:
         if not _finds_own_thresholds(run, overall):
             search_beam(run)
-        is_done = search_bounded(run, sizes, overall, most).succeeded
+        is_done = _bound(run, overall, most).succeeded
     if not is_done:
         refuse_if_hopeless(plan)
         search_all(run)
@@ -69,7 +70,7 @@ def search_automatically(run: Run) -> None:
     left = budget * (1 - _FIRST_SHARE * (plan.can_bound and wants_lists))
     left -= search_beam(run, costs.HEURISTIC_SHARE * budget / min(1.0, 4 * plan.host.speed))
     if plan.can_bound:
-        left -= search_bounded(run, sizes, len(sizes) > 1, _SHARE_FOR_THE_BEST * left).seconds
+        left -= _bound(run, len(sizes) > 1, _SHARE_FOR_THE_BEST * left).seconds
     if run.state.best_is_proven:
         is_asked_for = wants_lists and plan.options.max_size is not None
         _prove_lists(run, left if is_asked_for else SHARE_FOR_LISTS * budget, is_asked_for)
@@ -79,35 +80,28 @@ def search_automatically(run: Run) -> None:
         widen_beam(run, min(left, costs.HEURISTIC_SHARE * budget - run.state.steps["beam"]))
 
 
-def prove_named_size(run: Run) -> None:
-    """The other steps aim at the highest score, which may belong to another size than `size`."""
-    plan, state, size = run.plan, run.state, run.plan.options.size
-    if size is None or size not in run.space.sizes or size in state.proven_sizes:
-        return
-    is_highest = state.board.best is not None and state.board.best.size == size
-    budgets = {"auto": _SHARE_FOR_THE_BEST * plan.host_budget_seconds, "bound": math.inf}
-    if plan.can_bound and plan.options.strategy in budgets and not is_highest:
-        search_bounded(run, range(size, size + 1), False, budgets[plan.options.strategy])
-
-
 def find_best(run: Run, budget: float) -> float:
     """Prove the best subset if the budget allows. Returns the seconds of counted work."""
     plan, sizes = run.plan, run.space.sizes
+    spent = bounding = 0.0
+    if plan.can_bound and budget > 0 and plan.core_seconds(sizes, True) > _SHORTEST_SECONDS:
+        # One subset of any size is wanted, so a bound mostly ends before a beam would.
+        spent = pass_forward(run)
+        share = max(min(costs.TRIVIAL_SECONDS, budget), _share_before_gpus(run, budget))
+        bounding, is_proven = search_bounded(run, sizes, True, share)
+        if is_proven:
+            return spent + bounding
     seed_thresholds(run)
-    spent = float(run.state.steps["seeded"])
-    if share := _share_before_gpus(run, budget):
-        attempt = search_bounded(run, sizes, True, share)
-        if attempt.succeeded:
-            return spent + attempt.seconds
+    spent += float(run.state.steps["seeded"])
     visiting = plan.charge(sizes)
     can_visit = visiting <= max(budget, costs.TRIVIAL_SECONDS)
     if plan.can_bound and visiting > costs.TRIVIAL_SECONDS and budget > 0:
         share = costs.BOUND_SHARE_OF_A_VISIT * visiting if can_visit else budget
-        spent += search_bounded(run, sizes, True, share).seconds
+        bounding = search_bounded(run, sizes, True, share).seconds
     if can_visit and not run.state.best_is_proven:
         spent += visiting + _visit_unproven(run, sizes, budget)
         run.state.best_is_proven = run.state.proven_sizes.issuperset(sizes)
-    return spent
+    return spent + bounding
 
 
 def _share_before_gpus(run: Run, budget: float) -> float:
@@ -123,7 +117,21 @@ def _share_before_gpus(run: Run, budget: float) -> float:
 def _try_bound_first(run: Run, overall: bool, budget: float) -> bool:
     if not _finds_own_thresholds(run, overall):
         seed_thresholds(run)
-    return search_bounded(run, run.space.sizes, overall, budget).succeeded
+    return _bound(run, overall, budget).succeeded
+
+
+def _bound(run: Run, overall: bool, budget: float) -> Attempt:
+    """Prove every size's list, or with `overall` only the answer."""
+    sizes, named, seconds = run.space.sizes, run.plan.options.size, 0.0
+    if named is None or not overall:
+        return search_bounded(run, sizes, overall, budget)
+    # Where a size turns out to have no valid subset, the next smaller one stands in.
+    for size in reversed(range(sizes.start, min(sizes.stop, named + 1))):
+        attempt = search_bounded(run, range(size, size + 1), True, budget - seconds)
+        seconds += attempt.seconds
+        if not attempt.succeeded or size in run.state.board.lists:
+            return Attempt(seconds, attempt.succeeded)
+    return Attempt(seconds, True)
 
 
 def _finds_own_thresholds(run: Run, overall: bool) -> bool:
@@ -142,7 +150,7 @@ def _prove_lists(run: Run, budget: float, is_asked_for: bool = True) -> float:
     """Prove the lists of as many sizes as the budget allows: from the best subset's outwards if
     that is proven, otherwise from the smallest. Returns the seconds of counted work."""
     plan, sizes, state = run.plan, run.space.sizes, run.state
-    centre = state.board.best.size if state.best_is_proven and state.board.best else sizes[0]
+    centre = run.answer.size if state.best_is_proven and run.answer else sizes[0]
     if state.best_is_proven and state.board.top == 1:
         state.proven_sizes.add(centre)
     if not plan.can_bound:

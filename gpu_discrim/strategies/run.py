@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from ..criteria.criterion import host_batch_bytes
 from ..scheduling.executors import Executor, Job, Task, open_executor
 from ..scheduling.hardware import Hardware
+from ..scheduling.leaderboard import Entry
 from ..scheduling.plan import Plan
 from ..scheduling.state import State
 from ..utils.arrays import Integers
@@ -67,6 +68,14 @@ class Run(ExitStack):
         """Subsets visited in sizes that are not yet proven."""
         self._executors: dict[Hardware, Executor] = {}
         self._on_progress, self._progress = on_progress, Progress("starting", 0, None)
+
+    @property
+    def answer(self) -> Entry | None:
+        """The best so far. If none has the named size, the nearest smaller size stands in."""
+        board, size = self.state.board, self.plan.options.size
+        if size is None or not (sizes := [own for own in board.lists if own <= size]):
+            return board.best
+        return board.lists[max(sizes)][0]
 
     def uses(self, method: str) -> None:
         if method not in self.methods:
