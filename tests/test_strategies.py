@@ -245,7 +245,7 @@ def test_the_longest_lists_have_thresholds_before_the_walk(monkeypatch):
         "search_exhaustively",
         lambda run, sizes: lengths.append(len(run.state.board.lists[8])),
     )
-    bic.search(*correlated(13, 80, 20), strategy="exhaustive", min_size=8, max_size=8, top=3000)
+    bic.search(*correlated(13, 80, 24), strategy="exhaustive", min_size=8, max_size=8, top=3000)
     assert lengths == [3000]
 
 

@@ -20,6 +20,9 @@ WIDTH = 32
 _OVERSHOOT = 2
 _WIDEST = 2000
 _STEP_NANOSECONDS = 1e8
+# A forward pass alone sets no threshold for a longer list, so even a brief walk would have to
+# confirm most subsets. From this many for each place, a beam is cheaper.
+_SHORT_LIST, _FLOOD = 50, 150
 _WIDENING = 3
 _QUICK_SIZES, _QUICK_SECONDS = 32, 0.5
 
@@ -163,7 +166,8 @@ def seed_thresholds(run: Run) -> None:
         top = run.state.board.top
         beam = Beam(run, width=1 + top // 16, largest=run.space.sizes[-1])
         core_seconds = run.plan.core_seconds(run.space.sizes, True) / min(1.0, run.plan.host.speed)
-        if core_seconds > 0.001:
+        is_flooded = top > _SHORT_LIST and run.plan.n_subsets > _FLOOD * top
+        if core_seconds > 0.001 or is_flooded:
             beam.improve(
                 at_once=max(64, beam.width),
                 budget_seconds=min(1.0, 0.01 + core_seconds / 60)
