@@ -204,6 +204,7 @@ def test_the_best_of_all_sizes_does_not_bound_a_named_size():
     assert not result.exact
     # Subsets of that size are still open, although none can beat the best of size 3.
     assert result.upper_bound > result.best.score + 1
+    assert "max_size" not in result.notices[-1]  # one below the size would be refused
 
 
 @pytest.mark.parametrize("tree", ["DELETION", "RIDGE"])

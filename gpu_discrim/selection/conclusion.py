@@ -205,8 +205,10 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
         )
         return f"Not proven: the search was stopped {cause}, and this is the best so far. {remedy}"
     next_size = next(size for size in sizes if size not in proven)
+    # A max_size below a named size would be refused.
+    fewer = range(sizes[0], next_size + 1) if plan.options.size is None else sizes
     ways = []
-    for wanted in dict.fromkeys([range(sizes[0], next_size + 1), sizes]):
+    for wanted in dict.fromkeys([fewer, sizes]):
         # An estimate is no reason to open a GPU.
         is_for_host = run.backend != "cuda" and plan.opens_gpus_for(wanted)
         seconds = (plan.without_opening_gpus() if is_for_host else plan).seconds(wanted)
@@ -225,5 +227,6 @@ def _how_to_prove(run: Run, stopped: str | None) -> str:
     if plan.options.strategy == "auto":
         harder = math.ceil(10 * plan.options.effort / plan.effort_share - 1e-9)
         ways.append(f"{option_text('effort', harder)} works ten times as hard")
-    advice = "; ".join(ways) or f"a smaller {option_text('max_size')} would allow one"
+    limiting = option_text("max_size" if plan.options.size is None else "size")
+    advice = "; ".join(ways) or f"a smaller {limiting} would allow one"
     return f"Not proven: a better subset may exist. To prove it, or find that one: {advice}."
