@@ -27,7 +27,7 @@ from .workload import LARGEST_RIDGE_SIZE, Workload, hardware_at_hand
 
 # For each place in a list, several subsets are solved and ranked before the last one stays.
 _SOLVES_FOR_A_PLACE, _RANKING_NANOSECONDS, _MOST_FILLED_LISTS = 4, 2.5e4, 100
-# Over their counted work: a tree's last round runs on, and a heuristic sorts what it has solved.
+# Over a budget of counted work: the last step runs on, and what is solved must also be sorted.
 _MARGIN = 1.5
 
 
@@ -96,11 +96,8 @@ class Plan(Workload):
 
     def _further_seconds(self) -> float:
         """For filling the lists, and at most for averaging."""
-        space, statistic, options = (
-            self.problem.space,
-            self.problem.criterion.statistic,
-            self.options,
-        )
+        space, options = self.problem.space, self.options
+        statistic = self.problem.criterion.statistic
         sizes = space.sizes[:_MOST_FILLED_LISTS]
         places = [min(options.top, space.count(range(size, size + 1))) for size in sizes]
         each = _SOLVES_FOR_A_PLACE * costs.solve_nanoseconds(statistic, np.array(sizes))
@@ -108,7 +105,7 @@ class Plan(Workload):
         if options.average:
             each = costs.averaged_nanoseconds(statistic, space.sizes.stop // 2, len(space.free))
             most = costs.AVERAGING_BUDGET_SECONDS * options.effort
-            seconds += min(self.n_subsets, 1e9 * most / each) * 1e-9 * each
+            seconds += _MARGIN * 1e-9 * each * min(self.n_subsets, 1e9 * most / each)
         return seconds
 
     def course(self) -> str:
