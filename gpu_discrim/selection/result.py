@@ -30,51 +30,48 @@ _MOST_LISTED, _FIRST_SIZES = 30, 10
 
 @dataclass(frozen=True, eq=False)
 class Selection(Summarised):
-    """What `search` and `regress` find. `print` it, or show it in a notebook, for a summary.
-
-    Attributes:
-        best: The subset with the highest score. If a `size` was given or tuned, the best of that
-            size, or of the nearest smaller size that has a valid subset.
-        by_size: For each size that has a valid subset, up to `top` candidates, best first.
-        beats_no_features: Whether `best` does better than using no feature at all. If not, and
-            no features or size were asked for, the rule or equation gives it no weight.
-        exact: Whether it is proven that no subset that could take the place of `best` scores
-            higher on this table. That promises nothing about new rows.
-        upper_bound: A score that no such subset exceeds. It equals `best.score` if `exact`, and
-            is infinite where no bound is known.
-        proven_sizes: The sizes whose whole list in `by_size` is proven. `best` can be proven
-            without its size's list, and the reverse.
-        n_subsets: How many subsets were scored or ruled out. What an unfinished branch and bound
-            ruled out is not counted.
-        criterion: The name of the score. Under `criterion="auto"`, the one that tuning chose.
-        recipe: The options that repeat this search on the same rows and groups without tuning,
-            as in `search(X, y, **result.recipe)`.
-        recipe_text: The recipe's main choices, in a sentence.
-        strategy: The methods that ran, joined by `+`, such as `"beam+bound"`.
-        backend: Where they ran: `"cuda"`, `"cpu"` or `"numpy"`.
-        seconds: The time taken, with tuning and the earlier runs of a checkpoint.
-        stopped: `"time_limit"`, `"interrupt"` or `"cluster_lost"` if the search ended early,
-            otherwise `None`.
-        notices: What was left out and why, doubts about the data, and how to get a missing proof.
-        plan: The prepared data and the options. It is `None` in a fitted estimator.
-    """
+    """What the results of `search` and `regress` have in common."""
 
     best: Candidate
+    """The subset with the highest score. If a `size` was given or tuned, the best of that size, or
+    of the nearest smaller size that has a valid subset."""
     by_size: dict[int, list[Candidate]]
+    """For each size that has a valid subset, up to `top` candidates, best first."""
     beats_no_features: bool
+    """Whether `best` does better than using no feature at all. If not, and no features or size were
+    asked for, the rule or equation gives it no weight."""
     exact: bool
+    """Whether it is proven that no subset that could take the place of `best` scores higher on this
+    table. That promises nothing about new rows."""
     upper_bound: float
+    """A score that no such subset exceeds. It equals `best.score` if `exact`, and is infinite where
+    no bound is known."""
     proven_sizes: tuple[int, ...]
+    """The sizes whose whole list in `by_size` is proven. `best` can be proven without its size's
+    list, and the reverse."""
     n_subsets: int
+    """How many subsets were scored or ruled out. What an unfinished branch and bound ruled out is
+    not counted."""
     criterion: str
+    """The name of the score. Under `criterion="auto"`, the one that tuning chose."""
     recipe: dict[str, Any]
+    """The options that repeat this search on the same rows and groups without tuning, as in
+    `search(X, y, **result.recipe)`."""
     recipe_text: str
+    """The recipe's main choices, in a sentence."""
     strategy: str
+    """The methods that ran, joined by `+`, such as `"beam+bound"`."""
     backend: str
+    """Where they ran: `"cuda"`, `"cpu"` or `"numpy"`."""
     seconds: float
+    """The time taken, with tuning and the earlier runs of a checkpoint."""
     stopped: str | None
+    """`"time_limit"`, `"interrupt"` or `"cluster_lost"` if the search ended early, otherwise
+    `None`."""
     notices: tuple[str, ...]
+    """What was left out and why, doubts about the data, and how to get a missing proof."""
     plan: Plan | None
+    """The prepared data and the options. It is `None` in a fitted estimator."""
 
     @property
     @abstractmethod
@@ -224,19 +221,16 @@ class Selection(Summarised):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchResult(Selection):
-    """What `search` returns. It also has every attribute and method of `Selection`.
-
-    Attributes:
-        rule: The discriminant rule of `best`, fitted on all rows. With `average`, the rule
-            averaged over subsets.
-        inclusion_probabilities: With `average`, for each column of X the total weight of the
-            subsets that hold it, where weights are proportional to exp(bic / 2). Otherwise `None`.
-        average_is_approximate: Whether subsets that matter may be missing from the average.
-    """
+    """What `search` returns. `print` it, or show it in a notebook, for a summary."""
 
     rule: Rule
+    """The discriminant rule of `best`, fitted on all rows. With `average`, the rule averaged over
+    subsets."""
     inclusion_probabilities: Reals | None
+    """With `average`, for each column of X the total weight of the subsets that hold it, where
+    weights are proportional to exp(bic / 2). Otherwise `None`."""
     average_is_approximate: bool
+    """Whether subsets that matter may be missing from the average."""
 
     @property
     def model(self) -> Rule:
@@ -293,15 +287,12 @@ class SearchResult(Selection):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionResult(Selection):
-    """What `regress` returns. It also has every attribute and method of `Selection`.
-
-    Attributes:
-        equation: The regression equation of `best`, fitted on all rows.
-        r_squared: R² of that equation on the same rows, so it is optimistic.
-    """
+    """What `regress` returns. `print` it, or show it in a notebook, for a summary."""
 
     equation: Equation
+    """The regression equation of `best`, fitted on all rows."""
     r_squared: float
+    """R² of that equation on the same rows, so it is optimistic."""
 
     @property
     def model(self) -> Equation:
