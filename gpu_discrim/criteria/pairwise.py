@@ -24,8 +24,6 @@ from .pair_ridge_form import PairRidgeForm
 from .solves import MAX_INFLATION, Solution, solve
 from .statistic import ROOM, Monotone, Scales, Scores, Statistic
 
-# Up to so many classes, a walk has its full speed.
-MOST_WALKED_LINEAR = PairDistances.most_in_registers
 # With more classes, a kernel takes over five seconds to compile.
 _MOST_COMPILED_LINEAR, _MOST_COMPILED_QUADRATIC = 24, 8
 # Each class's eigenvalues would cost more than a tighter slack saves.

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ...criteria.pairwise import MOST_WALKED_LINEAR
 from ...data.classes import Classes
 from ...data.menu import make_menu
 from ...data.prepared import Prepared, prepare
@@ -30,6 +29,8 @@ from .trials import Grid, Posed, Trials, pose_quickly, tuning_rows
 SHRINKAGES, POOLINGS = (0.0, 0.03, 0.15, 0.4, 0.7, 0.9), (0.1, 0.5, 0.9)
 SIZES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25)
 """Beyond the included features."""
+# With more, `pairwise`, logistic fits and quadratic boundaries cost too much to try unasked.
+_MOST_CLASSES = 7
 _SHARE_OF_THE_TIME = 0.5
 # A proof that takes longer than this share of the usual budget seldom comes at all.
 _SHARE_OF_THE_EFFORT = 0.1
@@ -111,7 +112,7 @@ class _Tuner:
         # Only bic charges for a category's columns, with which it could fit anything.
         if self.bic.dataset.blocks.widths.max() > 2:
             return "bic"
-        return "pairwise" if 2 <= self.n_classes <= MOST_WALKED_LINEAR else "wilks"
+        return "pairwise" if 2 <= self.n_classes <= _MOST_CLASSES else "wilks"
 
     def _sizes(self, least: int, most: int) -> Integers:
         """A number's fits are so cheap that it gets every size."""
@@ -124,7 +125,7 @@ class _Tuner:
     def _grid(self) -> Grid:
         options, forms = self.options, []
         if options.boundary != "quadratic":
-            can_choose = self.tunes_all and 2 <= self.n_classes <= MOST_WALKED_LINEAR
+            can_choose = self.tunes_all and 2 <= self.n_classes <= _MOST_CLASSES
             fits = [options.fit] if options.fit else ["fisher", "logistic"][: 1 + can_choose]
             forms += [Form(fit) for fit in fits]
         if options.boundary != "linear":
@@ -249,7 +250,7 @@ class _Tuner:
 
     def _glance_at_quadratic(self, judged: Judged, grid: Grid, choice: Choice) -> list[str]:
         options = self.options
-        if options.boundary != "linear" or not 2 <= self.n_classes <= MOST_WALKED_LINEAR:
+        if options.boundary != "linear" or not 2 <= self.n_classes <= _MOST_CLASSES:
             return []
         # A class's own covariance needs rows.
         if np.bincount(self.sample.outcome.strata).min() < 20:
