@@ -24,6 +24,8 @@ PROOF_BUDGET_SECONDS = {"cpu": 40.0, "numpy": 40.0 / 40}
 GPU_WAIT_SECONDS = 20.0
 # Shares of that budget: the most for the beams, and the most for visiting small sizes.
 HEURISTIC_SHARE, VISITING_SHARE = 0.5, 0.8
+SHARE_FOR_LISTS = 0.1
+"""For lists that nobody asked for."""
 PRICES_SHARE = 0.2
 """For the table of the best score at each price."""
 BOUND_SHARE_OF_A_VISIT = 0.2
@@ -202,6 +204,8 @@ def solve_nanoseconds(statistic: Statistic, n_columns: Array) -> Array:
         factorising = recurrence.n_matrices * factorising + recurrence.node_width * (
             40 + 5 * n_columns
         )
+    else:
+        factorising = factorising + 2.7 * (len(statistic.moments.contrasts) - 1) * n_columns**2
     return factorising + n_rows * (15 + n_columns)
 
 

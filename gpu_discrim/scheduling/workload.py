@@ -18,8 +18,6 @@ _MOST_DELETION_COLUMNS, _MOST_SUPERSET_COLUMNS = 256, 128
 LARGEST_RIDGE_SIZE = 256
 LARGEST_READ_SIZE = 64
 """Lists of larger subsets are proven only near the best one's size."""
-SHARE_FOR_LISTS = 0.1
-"""Of the budget, for lists that nobody asked for."""
 # No card comes near this speed. An H100's is estimated at under 200 cores.
 _UNREACHED_SPEED_CORES = 4000
 
@@ -155,7 +153,7 @@ class Workload:
         """Of the budget, for their lists while the best subset is unproven. Those who name one
         size and no range of them seldom read the others."""
         is_aside = self.options.size is not None and self.options.max_size is None
-        return SHARE_FOR_LISTS if is_aside else costs.VISITING_SHARE
+        return costs.SHARE_FOR_LISTS if is_aside else costs.VISITING_SHARE
 
     @property
     def wants_lists(self) -> bool:

@@ -7,7 +7,7 @@ import math
 
 from ..scheduling import costs
 from ..scheduling.plan import refuse_if_hopeless
-from ..scheduling.workload import LARGEST_READ_SIZE, SHARE_FOR_LISTS
+from ..scheduling.workload import LARGEST_READ_SIZE
 from .beam import pass_forward, search_beam, seed_thresholds, widen_beam
 from .bound import DELETION, Attempt, search_bounded, trees_for
 from .exhaustive import search_exhaustively
@@ -42,7 +42,7 @@ def search_by_bound(run: Run) -> None:
         refuse_if_hopeless(plan)
         search_all(run)
     elif overall:
-        _prove_lists(run, SHARE_FOR_LISTS * plan.host_budget_seconds, is_asked_for=False)
+        _prove_lists(run, costs.SHARE_FOR_LISTS * plan.host_budget_seconds, is_asked_for=False)
 
 
 def search_automatically(run: Run) -> None:
@@ -73,7 +73,7 @@ def search_automatically(run: Run) -> None:
         left -= _bound(run, len(sizes) > 1, _SHARE_FOR_THE_BEST * left).seconds
     if run.state.best_is_proven:
         is_asked_for = wants_lists and plan.options.max_size is not None
-        _prove_lists(run, left if is_asked_for else SHARE_FOR_LISTS * budget, is_asked_for)
+        _prove_lists(run, left if is_asked_for else costs.SHARE_FOR_LISTS * budget, is_asked_for)
         return
     left -= _prove_lists(run, min(left, plan.share_for_small_sizes * budget))
     if not run.state.proven_sizes.issuperset(sizes):
