@@ -42,7 +42,7 @@ def flags_of(command):
 def test_search_has_and_describes_every_option():
     assert defaults_of(gd.search) == DEFAULTS
     described = set(re.findall(r"^ {8}(\w+): ", gd.search.__doc__, re.MULTILINE))
-    assert described == {*DEFAULTS, "X", "y", "progress", "InputError"}
+    assert described == {*DEFAULTS, "X", "y", "progress", "InputError", "BackendError"}
 
 
 @pytest.mark.parametrize(
