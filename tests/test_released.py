@@ -29,7 +29,7 @@ def test_a_released_model_gives_its_predictions(path):
         invoke_as_typed("predict", path, path.with_name("new_rows.csv"), "--json").stdout
     )
     for column, expected in beside(path, "predictions").items():
-        assert found[column] == (pytest.approx(expected) if "(" in column else expected)
+        assert found[column] == pytest.approx(expected)
 
 
 @stored("checkpoint")

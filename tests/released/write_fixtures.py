@@ -21,12 +21,14 @@ import gpu_discrim as gd
 from gpu_discrim.cli import app
 
 MODELS = {
-    "two_classes": "clinic.csv --label sick --exclude site,smoker,stage --costs yes=3",
-    "three_classes": "clinic.csv --label stage --exclude site,smoker,sick --min-size 3",
-    "categories": "clinic.csv --label stage --exclude sick --include site,smoker,m1",
-    "logarithms": "clinic.csv --label sick --exclude stage --include m0,m1 --log",
-    "averaged": "clinic.csv --label sick --exclude stage --average",
-    "dropping": "clinic.csv --label sick --exclude stage --include m1 --missing drop",
+    "two_classes": "search clinic.csv --label sick --exclude site,smoker,stage --costs yes=3",
+    "three_classes": "search clinic.csv --label stage --exclude site,smoker,sick --min-size 3",
+    "categories": "search clinic.csv --label stage --exclude sick --include site,smoker,m1",
+    "logarithms": "search clinic.csv --label sick --exclude stage --include m0,m1 --log",
+    "averaged": "search clinic.csv --label sick --exclude stage --average",
+    "dropping": "search clinic.csv --label sick --exclude stage --include m1 --missing drop",
+    "quadratic": "search clinic.csv --label stage --exclude site,smoker,sick --boundary quadratic",
+    "equation": "regress clinic.csv --target m0 --exclude stage,sick --include site,m1",
 }
 CHECKPOINTS = {
     "exhaustive": "search narrow.csv --label y --criterion split --strategy exhaustive "
@@ -40,6 +42,8 @@ CHECKPOINTS = {
     "auto": "search narrow.csv --label y --exclude t",
     "auto_wide": "search wide.csv --label y --max-size 4 --shrinkage 0.2",
     "regression": "regress narrow.csv --target t --criterion bic --strategy bound --exclude y",
+    "spaced": "search wide.csv --label y --criterion pairwise --strategy bound --size 6 "
+    "--shrinkage 0.3 --min-spacing 4",
 }
 
 
@@ -80,7 +84,7 @@ def stop_half_way(text, path):
         if left[0] == 0:
             raise KeyboardInterrupt
 
-    with patch("gpu_discrim.cli.delivery.show_progress") as shown:
+    with patch("gpu_discrim.report.progress.show_progress") as shown:
         shown.return_value.__enter__.return_value = progress
         shown.return_value.__exit__.return_value = False
         result = json.loads(command(f"{text} --threads 1"))
@@ -109,7 +113,7 @@ def main():
     narrow.assign(t=target).to_csv("narrow.csv", index=False)
     correlated(generator, 50, 300).to_csv("wide.csv", index=False)
     for name, text in MODELS.items():
-        command(f"search {text} --save {name}.model.json")
+        command(f"{text} --save {name}.model.json")
         Path(f"{name}.predictions.json").write_text(
             command(f"predict {name}.model.json new_rows.csv")
         )
