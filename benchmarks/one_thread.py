@@ -48,6 +48,10 @@ def walks(folder):
         ">= 1.5e9/s",
         rate >= 1.5e9,
     )
+    if (spectra := load("mayonnaise_nir", folder)) is not None:
+        bands = spectra[0][:, 3::11][:, :30], 1 * (spectra[1] == 1)
+        rate, solve = _rate(bands, criterion="split"), _fastest_solve(*bands, "split")
+        report("30 bands of mayonnaise, split", f"{rate:.2e}/s", f"batched solve {solve:.2e}/s")
     for criterion in ("loo", "sliding"):
         closed = max(baselines.closed_form_rate(X, y, criterion, 15, n) for n in (8, 16, 32, 100))
         rate = _rate((X[:, :24], y), 1, criterion=criterion)
