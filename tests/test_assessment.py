@@ -1,4 +1,6 @@
 import os
+import signal
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -202,3 +204,24 @@ def test_a_refusal_in_another_process_is_worded_for_its_reader(shared_out):
     jobs = [partial(_refuse_elsewhere, os.getpid())] * 3
     with spelling_flags(), pytest.raises(gd.InputError, match=r"^--max-size$"):
         list(processes.run_jobs(jobs, 3, Options(), 0))
+
+
+def _interrupt_elsewhere(home, options):
+    with suppress(KeyboardInterrupt):
+        if os.getpid() != home:
+            signal.raise_signal(signal.SIGINT)
+        return "done"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows passes on no ignored signal")
+@pytest.mark.filterwarnings("error")
+def test_only_the_caller_answers_to_ctrl_c_and_stops_quietly(shared_out):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        jobs = [partial(_interrupt_elsewhere, os.getpid())] * 50
+        found = processes.run_jobs(jobs, 50, Options(), 0)
+        assert [next(found), next(found)] == ["done"] * 2
+        found.close()
+    finally:
+        handler = signal.signal(signal.SIGINT, before)
+    assert handler is signal.default_int_handler

@@ -5,11 +5,15 @@ Tuning is mostly short NumPy calls, which hold the interpreter lock, so threads 
 
 import math
 import multiprocessing
+import os
+import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from ..options import Options
@@ -64,9 +68,36 @@ def _side_by_side(jobs: Iterator[Job[Found]], count: int, options: Options) -> I
     spells_flags = option_text("cv") == flag("cv")
     # Arrays mapped from a file would be read-only, which Numba compiles anew for.
     parallel = Parallel(count, backend="loky", return_as="generator", max_nbytes=None)
-    yield from parallel(delayed(_run)(job, options, spells_flags) for job in jobs)
+    # Ctrl-C reaches every process of a terminal. New ones inherit ignoring it, and so print no
+    # traceback; this one ends them.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        results = parallel(delayed(_run)(job, options, spells_flags) for job in jobs)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_DFL if handler is None else handler)
+    try:
+        for found in results:  # noqa: UP028 (`yield from` would close them, with the warning)
+            yield found
+    finally:
+        # joblib warns of cancelled jobs, but a caller who stops early wants just that.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            results.close()
 
 
 def _run(job: Job[Found], options: Options, spells_flags: bool) -> Found:
+    _end_with_parent()
     with single_threaded_blas(), spelling_flags() if spells_flags else nullcontext():
         return job(options)
+
+
+@cache
+def _end_with_parent() -> None:
+    """If that is killed, joblib's workers would go on with their jobs and then wait for more."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if multiprocessing.parent_process() is not None:
+        threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
