@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gpu_discrim as gd
+from gpu_discrim.reading import read_table
 from gpu_discrim.rules import LogicalRules
 from gpu_discrim.tables.table import as_table
 
@@ -145,3 +146,30 @@ def test_predictions_can_be_joined_by_identifier(tmp_path, command, name, form):
     assert dict(zip(columns[name], columns["observed"], strict=True)) == expected
     written = pd.read_csv(tmp_path / "rows.csv", dtype={name: str})
     pd.testing.assert_frame_equal(written, pd.DataFrame(columns))
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("patient_id", [f"{number:03}" for number in range(599, -1, -1)]),
+        ("sample_id", [f"{number // 20}.{number % 20 + 1}" for number in range(60)]),
+        ("barcode", [None, *(str(10**17 + number) for number in range(59))]),
+        ("", [f"{number:04}" for number in range(60)]),
+    ],
+)
+def test_identifiers_keep_their_spelling_and_stay_apart(tmp_path, name, ids):
+    table, rows = tmp_path / "table.csv", tmp_path / "rows.json"
+    x = np.random.default_rng(0).standard_normal(len(ids))
+    pd.DataFrame({name: ids, "x": x, "y": np.arange(len(ids)) % 2}).to_csv(table, index=False)
+    found = run("assess", table, "--label", "y", "--criterion", "bic", "--predictions", rows)
+    assert json.loads(rows.read_text())[name or "sample"] == ids
+    assert "groups" not in str(found["notices"])
+
+
+@pytest.mark.parametrize(("n_values", "include"), [(4, []), (N, ["batch_id"])])
+def test_leading_zeros_do_not_turn_a_feature_into_categories(tmp_path, n_values, include):
+    codes = np.arange(N) % n_values
+    NOISE.assign(batch_id=[f"{code:03}" for code in codes]).to_csv(tmp_path / "t.csv", index=False)
+    table = as_table(read_table(tmp_path / "t.csv")[0], include)
+    assert not table.levels
+    assert_array_equal(table.numbers[:, -1], codes)

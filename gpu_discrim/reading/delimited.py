@@ -13,15 +13,18 @@ import pandas as pd
 from ..errors import InputError
 from ..tables.cells import Column, distinct_texts, position_of, quoted
 from ..tables.columns import infer_content
-from ..tables.identifiers import may_name_rows
+from ..tables.identifiers import IDENTIFIER, may_name_rows, numeric_identifiers
 from ..tables.limits import refuse_oversize
 from ..tables.names import Names
+from ..utils.arrays import Reals
 from ..utils.wording import list_text
 from .layout import Hints, Layout, find_layout
 from .notation import decimal_mark, respell
 from .text import Record, TextFile
 
-_PADDED_NUMBER = re.compile(r"0\d+")
+_PLAIN_NUMBER = re.compile(r"0|[1-9]\d*")
+# A float holds every whole number of so many digits.
+_EXACT_DIGITS = 15
 # Enough of a column to tell categories from numbers.
 _TELLING_ROWS = 10_000
 # Checkpoints hold a digest of the values, and pandas 2 rounds long decimals wrongly unless asked.
@@ -41,8 +44,17 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
         frame = _parse(file, layout, texts, mark, hints.missing)
     except pd.errors.ParserError:
         # Either a row is wrong, or one far down has more trailing separators.
-        width = max(len(row.cells) for row in _checked_rows(file, layout))
-        frame = _parse(file, layout._replace(width=width), texts, mark, hints.missing)
+        layout = layout._replace(width=max(len(row.cells) for row in _checked_rows(file, layout)))
+        frame = _parse(file, layout, texts, mark, hints.missing)
+    if altered := _altered_identifiers(frame, layout, hints):
+        del frame
+        frame = _parse(file, layout, texts | altered, mark, hints.missing)
+    # As plain text, not categories, identifiers still count as numbers if they are included.
+    for at in altered:
+        cells = frame[at].str.strip()
+        frame[at] = cells.mask(cells == "")
+    for at in texts:
+        frame.isetitem(at, as_categorical(frame[at]))
     # pandas pads comments and empty or short rows, which then look like samples with gaps.
     last, beyond = frame.iloc[:, len(names) - 1], frame.iloc[:, len(names) :]
     may_be_padded = last.isna().any() and not file.is_even(layout.n_skipped, frame.shape[1])
@@ -52,7 +64,9 @@ def read_delimited(file: TextFile, hints: Hints, notices: list[str]) -> pd.DataF
         frame = frame[is_sample] if len(is_sample) == len(frame) else frame.dropna(how="all")
         frame.index = pd.RangeIndex(len(frame))
     frame = frame if frame.shape[1] == len(names) else frame.iloc[:, : len(names)].copy(deep=False)
-    _respell_numbers(frame, names, texts, mark, hints.is_transposed, notices)
+    # The identifiers have been parsed as numbers once, so only a decimal comma is left to respell.
+    settled = texts if mark == "," else texts | altered
+    _respell_numbers(frame, names, settled, mark, hints.is_transposed, notices)
     return _named(frame, names, hints.is_keyed, notices)
 
 
@@ -72,11 +86,32 @@ def _text_columns(layout: Layout, hints: Hints) -> set[int]:
     texts = {position for position in found if position is not None}
     for text in filter(names.is_for_several, hints.as_text):
         texts.update(at for at in names.matching(text) if names[at] not in hints.names)
-    # An identifier such as 007 is copied to the predictions, and must keep its zeros.
-    for at, (name, *cells) in enumerate(zip(names, *layout.sample, strict=False)):
-        if may_name_rows(name) and any(map(_PADDED_NUMBER.fullmatch, cells)):
-            texts.add(at)
     return texts
+
+
+def _altered_identifiers(frame: pd.DataFrame, layout: Layout, hints: Hints) -> set[int]:
+    """Those that lose something as numbers, such as 007 and 12.10. Text is slower to parse."""
+    found = set()
+    for at, (name, *cells) in enumerate(zip(layout.names, *layout.sample, strict=False)):
+        is_named = may_name_rows(name) and name not in hints.names and not hints.is_transposed
+        if not (is_named or (at, name) == (0, "")) or frame[at].dtype.kind not in "iuf":
+            continue
+        numbers = frame[at].to_numpy(np.float64)
+        if _are_plain([cell.strip() for cell in cells if cell not in hints.missing], numbers):
+            continue
+        kinds = numeric_identifiers(numbers[:, None], [name], ()) if name else {}
+        if IDENTIFIER in kinds.values() or (not name and _are_row_names(frame[at])):
+            found.add(at)
+    return found
+
+
+def _are_plain(first_cells: list[str], numbers: Reals) -> bool:
+    """Whether a column's cells are whole numbers that would be written back as they were."""
+    widths = set(map(len, first_cells))
+    # Where the first cells have one width, smaller numbers further down may be padded to it.
+    least = 10 ** (min(widths) - 1) if len(widths) == 1 else 0
+    in_range = not ((numbers < least) | (numbers >= 10**_EXACT_DIGITS)).any()
+    return in_range and all(map(_PLAIN_NUMBER.fullmatch, first_cells))
 
 
 def _parse(
@@ -87,7 +122,7 @@ def _parse(
     # for every row.
     way = "converters" if layout.width > file.n_lines / 100 else "dtype"
     gaps: Any = list(missing)
-    # Text keeps a word such as NA. A space hides it from pandas, and is tidied away below.
+    # Text keeps a word such as NA. A space hides it from pandas, and is tidied away later.
     as_text: dict[str, Any] = {way: dict.fromkeys(texts, str if way == "dtype" else " ".__add__)}
     if way == "dtype" and texts:
         gaps = {at: [""] if at in texts else gaps for at in range(layout.width)}
@@ -111,8 +146,6 @@ def _parse(
             **as_text,
             **_ROUNDING,
         )
-    for position in texts:
-        frame.isetitem(position, as_categorical(frame[position]))
     return frame
 
 
