@@ -49,4 +49,5 @@ class Equation(LinearModel):
         yield Grid(["Term", "Weight"], [[name, f"{weight:.10g}"] for name, weight in terms], (1,))
 
     def to_dict(self) -> dict[str, Any]:
+        """The equation as plain JSON values."""
         return {"target": self.target, **super().to_dict()}

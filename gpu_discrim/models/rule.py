@@ -123,5 +123,6 @@ class Rule(LinearModel):
             yield Grid(["Term", *(f"Weight ({label})" for label in others[own])], rows, (1, 2, 3))
 
     def to_dict(self) -> dict[str, Any]:
+        """The rule as plain JSON values."""
         classes = [own if isinstance(own, str | int | float) else str(own) for own in self.classes]
         return {"classes": classes, **super().to_dict(), "costs": self.costs.tolist()}

@@ -20,12 +20,14 @@ _LARGEST = np.finfo(np.float64).max
 
 
 class Numbers(NamedTuple):
-    """Of a numeric feature's values, in the table's own units."""
+    """A numeric feature's training values, in the table's own units."""
 
     missing: float
-    """The share of rows."""
+    """The share of rows that lack a value."""
     mean: float
+    """The mean of the others."""
     sd: float
+    """Their standard deviation."""
     quantiles: list[float]
     """The least value, the three quartiles and the greatest."""
     limits: list[float]
@@ -33,8 +35,10 @@ class Numbers(NamedTuple):
 
 
 class Levels(NamedTuple):
+    """A categorical feature's training values."""
+
     shares: list[float]
-    """Of the rows, for each of a category's levels."""
+    """Each level's share of the rows."""
 
 
 @dataclass(frozen=True, eq=False)
