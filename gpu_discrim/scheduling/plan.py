@@ -172,11 +172,10 @@ class Plan(Workload):
     def __str__(self) -> str:
         problem, space, facts = self.problem, self.problem.space, self.summary()
         visiting, seconds = estimate_text(self.seconds(space.sizes)), self.expected_seconds
-        own = (
-            ""
-            if seconds is None
-            else f"{estimate_text(seconds)}{' at most' * self._expects_at_most}; "
-        )
+        time = f"visiting every subset would take {visiting}"
+        if seconds is not None:
+            own = estimate_text(seconds) + " at most" * self._expects_at_most
+            time = own if own == visiting else f"{own}; {time}"
         rows = {
             "Data": f"{problem.dataset.n_rows:,} rows, {len(problem.kept):,} features to search",
             "Criterion": self.options.criterion,
@@ -186,7 +185,7 @@ class Plan(Workload):
             "Backend": str(self.hardware),
             "Chunks": f"up to {facts['chunk_subsets']:,} subsets, within "
             f"{self.hardware.worker_memory / 1e6:,.3g} MB a worker",
-            "Time": f"{own}visiting every subset would take {visiting}",
+            "Time": time,
         }
         return "\n".join(f"{name:<10} {text}" for name, text in rows.items())
 

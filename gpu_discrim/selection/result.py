@@ -238,6 +238,7 @@ class SearchResult(Selection):
         return self.rule
 
     def to_dict(self) -> dict[str, Any]:
+        """Everything but `plan` as JSON values, with the rule as `save` would write it."""
         inclusion = self.inclusion_probabilities
         return super().to_dict() | {
             "rule": self.rule.to_dict(),
@@ -300,6 +301,7 @@ class RegressionResult(Selection):
         return self.equation
 
     def to_dict(self) -> dict[str, Any]:
+        """Everything but `plan` as JSON values, with the equation's terms and coefficients."""
         equation = self.equation
         described = {
             "terms": list(equation.terms),
