@@ -416,6 +416,21 @@ def test_the_default_finds_a_pair_that_works_only_together(n_features):
     assert np.mean(result.rule.predict(new_rows, extrapolate=True) != labels) < 0.27
 
 
+@pytest.mark.parametrize("options", [{}, {"exclude": [0], "feature_groups": {"g": [1, 2]}}])
+def test_a_search_that_cannot_afford_all_pairs_keeps_the_hidden_one(options):
+    X, y = with_a_hidden_pair(1, 700)
+    result = gd.search(X, y, backend="numpy", effort=0.001, **options)
+    assert not result.exact
+    assert {7, 699} <= set(result.best.indices)
+
+
+def test_a_hidden_pair_that_shrinkage_erases_is_no_signal():
+    X, y = with_a_hidden_pair(1, 120)
+    result = gd.search(X, y, shrinkage=0.9)
+    assert not {7, 119} <= set(result.best.indices)
+    assert not result.beats_no_features
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -1,5 +1,6 @@
 """A search's recipe: the options that repeat it without tuning."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -26,6 +27,8 @@ class Tuning(NamedTuple):
     effort_share: float = 1.0
     """Of the user's `effort`, for the search that follows."""
     used_a_gpu: bool = False
+    start: Sequence[str] = ()
+    """The features of a subset that the recipe counts on, and that a beam alone would miss."""
 
     def applied_to(self, options: Options) -> Options:
         """What the user has set stays."""

@@ -188,6 +188,11 @@ def search_beam(run: Run, budget: float = math.inf) -> float:
         if is_affordable := pairing <= plan.host_budget_seconds / 2:
             leaders = best_of_all(run, pairs, beam.pool, plan.host_budget_seconds / 10)
             beam.score([entry.features for entry in leaders.entries()])
+        elif plan.tuning and plan.tuning.start:
+            names = run.criterion.dataset.names
+            # Tuning may have had fewer rows, and kept a feature that the search leaves out.
+            start = names.find(set(plan.tuning.start).intersection(names))
+            beam.score([tuple(sorted({*run.space.included, *start}))])
         beam.improve(beam.width, min(budget, costs.BEAM_BUDGET_SECONDS * plan.options.effort))
         pairing = pairing if is_affordable else 0.0
         run.finish_heuristic("beam", 1e-9 * beam.nanoseconds + pairing)

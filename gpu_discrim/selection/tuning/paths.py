@@ -134,10 +134,8 @@ def _select_forward(
     are_valid = [~np.isnan(qualities[0])]
     is_open, widths = np.ones((len(batch), len(features)), bool), blocks.widths[features]
     is_promising = np.full(blocks.n_columns + 1, blocks.n_columns <= _MOST_FOR_ALL_SWAPS)
-    is_start = np.isin(
-        features,
-        criterion.dataset.names.find([own for own in start if own in criterion.dataset.names]),
-    )
+    names = criterion.dataset.names
+    is_start = np.isin(features, names.find(own for own in start if own in names))
     for step in range(n_steps):
         check_in()
         merits = gains = download(state.additions())[:, choices[: len(space.singles), 0]]

@@ -167,16 +167,17 @@ class _Tuner:
             grid, judged, choice = wider, again, self._choose(again, wider)
         needed = _SIGNAL * (1 + _FEW_ROWS / self.shape.n_rows)
         has_signal = bool(self._gain(judged, judged.null_loss, choice.loss) > needed)
-        has_signal = (
-            has_signal or bool(trials.start) or not self.tunes_all or self._bic_finds_a_signal()
-        )
+        # A given shrinkage, say, may leave the pair useless.
+        tried = self._tried_subset(grid, choice) if trials.start else ()
+        start = tried if set(tried).issuperset(trials.start) else ()
+        has_signal = has_signal or bool(start) or not self.tunes_all or self._bic_finds_a_signal()
         notices = self._glance_at_quadratic(judged, grid, choice)
         if trials.was_cut_short:
             notices.append("Tuning was cut short by the time limit, so the recipe may not repeat.")
         is_brief = self.tunes_all and self.options.strategy == "auto"
         share = _SHARE_OF_THE_EFFORT if is_brief else 1.0
         chosen = self._chosen(grid, choice, has_signal)
-        return Tuning(chosen, has_signal, notices, share, trials.offloader.used_a_gpu)
+        return Tuning(chosen, has_signal, notices, share, trials.offloader.used_a_gpu, start)
 
     def _has_a_separator(self) -> bool:
         """It is the answer under any recipe."""
@@ -299,14 +300,19 @@ class _Tuner:
         a search would have to give up its best members."""
         if not self.is_constrained:
             return choice.size
+        return max(self.smallest, len(self._tried_subset(grid, choice)))
+
+    def _tried_subset(self, grid: Grid, choice: Choice) -> tuple[str, ...]:
+        """The features that a fold would choose for this recipe if it had all the rows."""
         prepared = self._prepare(self.sample, grid.logs[choice.log])
         criterion, space, _ = self._pose(prepared, self.trials.criterion)
         sizes, shrinkages = np.array([choice.size]), grid.shrinkages[[choice.shrinkage]]
         subsets = find_subsets(
             criterion, space, sizes, shrinkages, self.trials.offloader, start=self.trials.start
         )
-        columns, blocks = subsets.columns[0], criterion.dataset.blocks
-        return max(self.smallest, int(np.count_nonzero(blocks.heads[columns] < blocks.n_features)))
+        dataset = criterion.dataset
+        features = dataset.blocks.heads[subsets.columns[0]]
+        return tuple(dataset.names[own] for own in features[features < dataset.n_features])
 
     def _logged_columns(self) -> bool | list[str]:
         """Beyond the rows that were drawn, a column may have a negative value."""
