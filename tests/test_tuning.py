@@ -194,6 +194,11 @@ def test_skewed_noise_is_no_signal():
     assert sum(gd.regress(X[:, 1:], X[:, 0], top=1).beats_no_features for X in tables) <= 1
 
 
+def test_rare_values_beside_a_rare_class_are_no_signal():
+    tables, y = [noise(seed, 60, 100)[0] > 1.65 for seed in range(8)], np.arange(60) < 4
+    assert sum(gd.search(X, y, top=1, effort=0.01).beats_no_features for X in tables) <= 1
+
+
 def test_a_feature_that_leaves_no_doubt_gets_no_company():
     X, y = markers()
     assert gd.search(X.assign(gap=12 * y + noise(1, 90)[0][:, 0]), y).best.features == ("gap",)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import NormalDist
@@ -16,7 +17,9 @@ from ...data.sample import Sample
 from ...data.target import Target
 from ...options import Options
 from ...scheduling.checkpoint import Checkpoint
+from ...scheduling.leaderboard import rounded
 from ...scheduling.recipes import Tuning
+from ...strategies.run import TimeLimitError
 from ...utils.arrays import Integers, padded
 from ...utils.wording import option_text
 from .choosing import Choice, Shape, choose
@@ -40,6 +43,10 @@ _SIGNAL, _CLEAR_GAIN = 10.0, 20.0
 _FEW_ROWS = 5
 # Over the rows: the margin by which bic must beat using no feature, for the same reason.
 _BIC_MARGIN_ROWS = 70
+# Noise beats so many shuffles one time in twenty. A large table gets fewer.
+_N_SHUFFLES, _MOST_SHUFFLED_CELLS = 19, 20_000_000
+# Of a normal table's shuffles, seldom more pass for a signal.
+_MOST_PASSING_SHUFFLES = 3
 # A clear gain also leaves at most this share of the loss.
 _CLEAR_RATIO = 0.92
 # A factor this near 1 is left out, and a table with a signal keeps at least the second.
@@ -242,12 +249,32 @@ class _Tuner:
         return replace(prepared, settings=prepared.settings._replace(gamma=1.0, shrinkage=0.0))
 
     def _bic_finds_a_signal(self) -> bool:
-        """Among small subsets, on all rows."""
-        criterion, space, _ = pose_quickly(self._for_a_test(self.whole), "bic", self.options, [])
-        if not len(space.free):
+        """Among small subsets, on all rows.
+
+        Rare values meet a rare class far more often than normal theory allows. Where shuffled
+        outcomes often pass too, none of theirs may be higher.
+        """
+        prepared = self._for_a_test(self.whole)
+        if (score := self._best_small_score(prepared)) <= self.bic_margin:
             return False
+        dataset, generator = prepared.dataset, np.random.default_rng(self.options.random_state)
+        n_affordable = _MOST_SHUFFLED_CELLS // (dataset.n_rows * dataset.n_columns)
+        by_chance = []
+        with suppress(TimeLimitError):
+            for _ in range(min(_N_SHUFFLES, n_affordable)):
+                self.trials.check_in()
+                shuffled = prepared.outcome.rows(generator.permutation(dataset.n_rows))
+                by_chance.append(self._best_small_score(replace(prepared, outcome=shuffled)))
+        n_passed = sum(own > self.bic_margin for own in by_chance)
+        # Among few rows, a shuffle may give the classes again under other names.
+        return n_passed <= _MOST_PASSING_SHUFFLES or rounded(score) >= rounded(max(by_chance))
+
+    def _best_small_score(self, prepared: Prepared) -> float:
+        criterion, space, _ = pose_quickly(prepared, "bic", self.options, [])
+        if not len(space.free):
+            return -math.inf
         sizes = np.arange(1, 5)[: criterion.penalty.size_cap]
-        return best_forward_score(criterion, space, sizes, self.trials.offloader) > self.bic_margin
+        return best_forward_score(criterion, space, sizes, self.trials.offloader)
 
     def _glance_at_quadratic(self, judged: Judged, grid: Grid, choice: Choice) -> list[str]:
         options = self.options
