@@ -12,7 +12,7 @@ from .tables import load
 
 NOISE, N_DRAWS = 0.001, 50
 # Searches that are not told of the noise. The release's bic counted every replicate as a row.
-BLIND = {"0.1.0's": {"criterion": "bic", "groups": False}, "the default": {}}
+BLIND = {"bic, no groups": {"criterion": "bic", "groups": False}, "the default": {}}
 
 
 def cross_validate(X, y, **options):
