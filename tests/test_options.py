@@ -41,7 +41,7 @@ def flags_of(command):
 
 def test_search_has_and_describes_every_option():
     assert defaults_of(gd.search) == DEFAULTS
-    described = set(re.findall(r"^ {8}(\w+): ", gd.search.__doc__, re.MULTILINE))
+    described = set(re.findall(r"^ {4}(\w+): ", inspect.getdoc(gd.search), re.MULTILINE))
     assert described == {*DEFAULTS, "X", "y", "progress", "InputError", "BackendError"}
 
 
