@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.class_covariances import taken
 from ..data.dataset import Dataset
 from ..data.outcome import Outcome
 from ..data.prepared import Settings
-from ..utils.arrays import Array, Integers, Portable, Reals
+from ..utils.arrays import Array, Integers, Portable, Reals, taken
 from .conditioning import Conditioning, survey
 from .penalties import Penalty
 from .ridge_form import LEAST_DIAGONAL, RidgeForm, diagonal_part
@@ -130,9 +129,7 @@ class Criterion(Portable):
             )
             values = self.penalty.apply(values, sizes, widths)
         if (moments := self.statistic.moments).n_noisy:
-            widths = widths - xp.count_nonzero(
-                taken(xp, moments.noise[None, :], columns)[0, ...], axis=1
-            )
+            widths = widths - xp.count_nonzero(taken(xp, moments.noise, columns, axis=0), axis=1)
         valid = (widths <= self.statistic.rank_of_rows) & ~xp.isnan(values)
         return Scores(xp.where(valid, values, -xp.inf), xp.where(valid, tiebreaks, 0.0))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.machine import Values
 from ..kernels.recurrences import invert
-from ..utils.arrays import Array, Integers
+from ..utils.arrays import Array, Integers, taken
 from .statistic import Statistic
 
 
@@ -122,23 +122,20 @@ class Elimination:
         For all columns.
         """
         xp, recurrence, statistic = self.xp, self.recurrence, self.statistic
-        places = xp.asarray(blocks.ravel())
-
-        def gathered(value: Array) -> Array:
-            chosen = xp.take(value, places, axis=value.ndim - 1)
-            return xp.reshape(chosen, (*value.shape[:-1], *blocks.shape))
-
+        places = xp.asarray(blocks)
         if (key := blocks.tobytes()) not in self._within:
-            each = xp.unstack(xp.reshape(places, blocks.shape))
+            each = xp.unstack(places)
             within = zip(*(statistic.pairs(block, block) for block in each), strict=True)
             kept = 1.0 if self.kept is None else self.kept[:, None, None, None]
             self._within[key] = tuple(kept * xp.stack(own)[None, ...] for own in within)
-        links = tuple(xp.permute_dims(gathered(link), (0, 2, 1, 3)) for link in self.links)
+        links = tuple(
+            xp.permute_dims(taken(xp, link, places, axis=2), (0, 2, 1, 3)) for link in self.links
+        )
         pair = recurrence.pair(
             self._within[key], tuple(map(xp.matrix_transpose, links)), links, xp.matmul
         )
         node = tuple(value[:, :, None] for value in self.node)
-        features = tuple(map(gathered, self.features))
+        features = tuple(taken(xp, value, places, axis=1) for value in self.features)
         for place in range(blocks.shape[1]):
             own = tuple(value[:, :, place, None] for value in features)
             node, pivot = recurrence.pivot(self._ops, node, own, invert(self._ops, own[0]))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.class_covariances import ClassCovariances, taken
+from ..data.class_covariances import ClassCovariances
 from ..data.classes import Classes
 from ..data.dataset import Dataset
 from ..data.outcome import Outcome
@@ -16,7 +16,7 @@ from ..kernels.array_machine import ArrayArithmetic
 from ..kernels.class_pairs import Bhattacharyya, ClassPairs, PairDistances
 from ..kernels.machine import Values
 from ..kernels.normal_tail import FINE, ROUGH, scaled_tail
-from ..utils.arrays import Array, Integers, Mask, Reals, ordered_sum
+from ..utils.arrays import Array, Integers, Mask, Reals, ordered_sum, taken
 from ..utils.wording import option_text
 from .in_sample import Mahalanobis
 from .pair_errors import PairErrors
@@ -139,7 +139,7 @@ class Linear(SeveralDistances):
         return PairRidgeForm(self.errors, self.moments, self.dataset.blocks, diagonal)
 
     def features(self, columns: Array) -> tuple[Array, ...]:
-        offsets = self.xp.unstack(taken(self.xp, self.offsets, columns))
+        offsets = self.xp.unstack(taken(self.xp, self.offsets, columns, axis=1))
         return self.moments.variances[columns], *offsets[1:]
 
     def _matrices(self, columns: Array) -> Array:
@@ -147,7 +147,7 @@ class Linear(SeveralDistances):
 
     def _solved(self, columns: Array) -> tuple[Array, Solution]:
         xp = self.xp
-        sides = xp.permute_dims(taken(xp, self.offsets, columns), (1, 0, 2))
+        sides = xp.permute_dims(taken(xp, self.offsets, columns, axis=1), (1, 0, 2))
         solution = solve(xp, self.moments.submatrices(columns), sides)
         return sum(self.errors.gaps(means) ** 2 for means in xp.unstack(solution.sides)), solution
 
@@ -196,8 +196,8 @@ class Quadratic(SeveralDistances):
 
     def features(self, columns: Array) -> tuple[Array, ...]:
         xp = self.xp
-        variances = self._with_means(taken(xp, self.covariances.variances, columns))
-        return *xp.unstack(variances), *xp.unstack(taken(xp, self.gaps, columns))
+        variances = self._with_means(taken(xp, self.covariances.variances, columns, axis=1))
+        return *xp.unstack(variances), *xp.unstack(taken(xp, self.gaps, columns, axis=1))
 
     def pairs(self, rows: Array, columns: Array | None = None) -> tuple[Array, ...]:
         return tuple(self.xp.unstack(self._with_means(self.covariances.block(rows, columns))))
@@ -229,7 +229,9 @@ class Quadratic(SeveralDistances):
     def _solved(self, columns: Array) -> tuple[Array, Solution]:
         xp, (size, batch), n_classes = self.xp, columns.shape, self.n_classes
         matrices = self._with_means(self._matrices(columns))
-        sides = xp.concat([xp.zeros((n_classes, size, batch)), taken(xp, self.gaps, columns)])
+        sides = xp.concat(
+            [xp.zeros((n_classes, size, batch)), taken(xp, self.gaps, columns, axis=1)]
+        )
         solution = solve(
             xp,
             xp.reshape(xp.permute_dims(matrices, (1, 2, 0, 3)), (size, size, -1)),

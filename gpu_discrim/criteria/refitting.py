@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data.moments import Moments
 from ..kernels.recurrences import Refit
-from ..utils.arrays import Array, Integers, Namespace, Portable, ordered_sum
+from ..utils.arrays import Array, Integers, Namespace, Portable, ordered_sum, taken
 from .solves import solve
 
 # Of the systems that are solved together, which should stay in a CPU's cache.
@@ -90,7 +90,7 @@ class Refitter(Portable):
         step = max(1, _MOST_CELLS // (size * (size * self.firsts.shape[0] + self.moments.n_rows)))
         slices = (slice(start, min(start + step, batch)) for start in range(0, batch, step))
         parts = [
-            self._solved(own, places[:, part], _rows(xp, correlations, entries[:, :, part]))
+            self._solved(own, places[:, part], taken(xp, correlations, entries[:, :, part], axis=0))
             for part in slices
         ]
         distance, offset, blur = (xp.concat(part) for part in zip(*parts, strict=True))
@@ -179,22 +179,17 @@ class Refitter(Portable):
     def _solved(self, own: Columns, places: Array, matrices: Array) -> tuple[Array, Array, Array]:
         """(batch, rows) distances, offsets and blurs."""
         xp, (size, batch) = self.xp, places.shape
-        sides = _rows(xp, own.sides, places)
+        sides = taken(xp, own.sides, places, axis=0)
         for place in range(size):
             matrices[place, place, ...] = 1.0
         solution = solve(
             xp, xp.reshape(matrices, (size, size, -1)), xp.reshape(sides, (size, 1, -1))
         )
         direction = xp.reshape(solution.direction(), sides.shape)
-        offset = ordered_sum(self._by_row(direction) * _rows(xp, own.deviations, places))
-        blur = ordered_sum(direction**2 * _rows(xp, own.noise, places))
+        offset = ordered_sum(self._by_row(direction) * taken(xp, own.deviations, places, axis=0))
+        blur = ordered_sum(direction**2 * taken(xp, own.noise, places, axis=0))
         distance = xp.reshape(solution.distance(), (batch, -1))
         return self._by_row(distance), self.null_offsets + offset, self._by_row(blur)
 
     def _by_row(self, by_group: Array) -> Array:
         return self.xp.take(by_group, self.units, axis=-1)
-
-
-def _rows(xp: Namespace, table: Array, places: Array) -> Array:
-    """The table's rows, in the shape of `places`."""
-    return xp.reshape(xp.take(table, xp.reshape(places, (-1,)), axis=0), (*places.shape, -1))

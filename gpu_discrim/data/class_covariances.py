@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..utils.arrays import Array, Namespace, Portable
+from ..utils.arrays import Array, Portable, taken
 from .moments import MAX_DENSE_COLUMNS, Moments
 
 
@@ -56,11 +56,8 @@ class ClassCovariances(Portable):
             matrices = xp.permute_dims(self._covariances(deviations, deviations), (0, 2, 3, 1))
         else:
             places = columns[:, None, :] * self.dense.shape[1] + columns[None, :, :]
-            matrices = taken(xp, xp.reshape(self.dense, (len(self._rows), -1)), places)
+            matrices = taken(xp, xp.reshape(self.dense, (len(self._rows), -1)), places, axis=1)
         diagonal = xp.eye(columns.shape[0], dtype=xp.bool)[:, :, None]
-        return xp.where(diagonal, taken(xp, self.variances, columns)[:, None, :, :], matrices)
-
-
-def taken(xp: Namespace, table: Array, places: Array) -> Array:
-    """`table[:, places]`."""
-    return xp.reshape(xp.take(table, xp.reshape(places, (-1,)), axis=1), (-1, *places.shape))
+        return xp.where(
+            diagonal, taken(xp, self.variances, columns, axis=1)[:, None, :, :], matrices
+        )

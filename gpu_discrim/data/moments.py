@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..utils.arrays import Array, Integers, Portable, Reals
+from ..utils.arrays import Array, Integers, Portable, Reals, taken
 from .dataset import Dataset
 
 # Up to this many columns the whole covariance matrix is kept (8 MB); beyond, blocks are computed.
@@ -138,9 +138,7 @@ class Moments(Portable):
 
     def deviations_of(self, columns: Array) -> Array:
         """(size, batch) columns -> (batch, size, rows)."""
-        xp = self.xp
-        chosen = xp.take(self.deviations, xp.reshape(columns.T, (-1,)), axis=0)
-        return xp.reshape(chosen, (*columns.T.shape, self.n_rows))
+        return taken(self.xp, self.deviations, columns.T, axis=0)
 
     def submatrices(self, columns: Array) -> Array:
         """(size, batch) columns -> (size, size, batch) covariance matrices."""

@@ -23,6 +23,12 @@ def flat(xp: Namespace, array: Array) -> Array:
     return xp.reshape(array, (-1,), copy=True)
 
 
+def taken(xp: Namespace, table: Array, places: Array, axis: int) -> Array:
+    """`xp.take` for places of any shape, which stands in for that axis."""
+    chosen = xp.take(table, xp.reshape(places, (-1,)), axis=axis)
+    return xp.reshape(chosen, (*table.shape[:axis], *places.shape, *table.shape[axis + 1 :]))
+
+
 def ordered_sum(array: Array) -> Array:
     """Sum over the first axis strictly in order, so that the other axes cannot alter rounding."""
     total = array[0, ...]

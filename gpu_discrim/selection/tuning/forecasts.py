@@ -15,7 +15,7 @@ from ...data.class_covariances import ClassCovariances
 from ...data.classes import Classes
 from ...data.logistic import logistic_weights, noisy_copies
 from ...data.target import Target
-from ...utils.arrays import Array, Integers, Namespace, Reals
+from ...utils.arrays import Integers, Reals, taken
 from .judging import reach_of
 from .offloading import HOST_BATCH_CELLS, Offloader, batch_cells
 from .paths import Subsets
@@ -98,9 +98,13 @@ class Forecaster:
         xp, outcome, parts = backend.xp, cast(Classes, self.outcome), []
         values, held = xp.asarray(training), xp.asarray(self.held)
         for places, shrinkages in self.subsets.batches(training.shape[1], batch_cells(backend)):
-            own = _rows_at(xp, values, places)
+            own = taken(xp, values, xp.asarray(places), axis=0)
             slopes, levels = logistic_weights(xp, own, outcome, shrinkages, _TOLERANCE)
-            parts.append(backend.download(slopes @ _rows_at(xp, held, places) + levels[:, :, None]))
+            parts.append(
+                backend.download(
+                    slopes @ taken(xp, held, xp.asarray(places), axis=0) + levels[:, :, None]
+                )
+            )
         return np.concatenate(parts)
 
     def _quadratic(self, pooling: float, backend: Backend) -> Reals:
@@ -110,7 +114,9 @@ class Forecaster:
         held, cells = xp.asarray(self._scaled()), len(means) * self.held.shape[1]
         for places, shrinkages in self.subsets.batches(cells, batch_cells(backend)):
             matrices = self._shrunk(covariances, places, shrinkages)
-            offsets = _rows_at(xp, held, places) - xp.asarray(means[:, places, None])
+            offsets = taken(xp, held, xp.asarray(places), axis=0) - xp.asarray(
+                means[:, places, None]
+            )
             distances = xp.sum(offsets * (xp.asarray(np.linalg.inv(matrices)) @ offsets), axis=2)
             logs = -(distances + xp.asarray(np.linalg.slogdet(matrices)[1][:, :, None])) / 2
             logs = xp.maximum(logs, xp.max(logs, axis=0) - _LONGEST_LAG)
@@ -123,8 +129,3 @@ class Forecaster:
         kept = np.where(is_padding, 0.0, 1 - shrinkages[:, None, None])
         kept = np.where(np.eye(places.shape[1], dtype=bool), 1.0, kept)
         return np.asarray(covariances[..., places[:, :, None], places[:, None, :]] * kept)
-
-
-def _rows_at(xp: Namespace, table: Array, places: Integers) -> Array:
-    """`table[places]`."""
-    return xp.reshape(xp.take(table, xp.asarray(places.ravel()), axis=0), (*places.shape, -1))
