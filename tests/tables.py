@@ -19,6 +19,11 @@ def correlated(seed, n_rows, n_features, n_classes=2):
     return X + (0.6 * shifts * (generator.random(n_features) < 0.5))[y], y
 
 
+def noise(seed, n_rows=60, n_features=12):
+    generator = np.random.default_rng(seed)
+    return generator.standard_normal((n_rows, n_features)), np.arange(n_rows) % 2
+
+
 def spectra(seed, n_rows, n_features, noise):
     """A few smooth peaks and a little noise: neighbouring columns are nearly collinear."""
     generator = np.random.default_rng(seed)

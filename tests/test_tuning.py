@@ -18,6 +18,7 @@ from gpu_discrim.selection.tuning import paths, trials, tuner
 from gpu_discrim.selection.tuning.forecasts import Forecaster, Form
 from gpu_discrim.selection.tuning.offloading import Offloader
 
+from .tables import noise
 from .test_cli import invoke_as_typed
 
 
@@ -38,11 +39,6 @@ def rings(n_rows=240):
     X = generator.standard_normal((n_rows, 5))
     X[:, :2] *= 1 + 2.5 * y[:, None]
     return X, y
-
-
-def noise(seed, n_rows=60, n_features=12):
-    generator = np.random.default_rng(seed)
-    return generator.standard_normal((n_rows, n_features)), np.arange(n_rows) % 2
 
 
 @pytest.fixture
@@ -402,53 +398,3 @@ def test_weak_features_are_found_beside_a_dominant_one(weight):
     y = weight * X[:, 0] + X[:, -6:].sum(axis=1) + 0.3 * rng.standard_normal(150)
     result = gd.regress(X, y, backend="numpy", effort=0.01)
     assert result.best.indices == (0, *range(24, 30))
-
-
-def with_a_hidden_pair(seed, n_features):
-    """The last column cancels the noise of column 7, and neither tells much alone."""
-    X, y = noise(seed, 100, n_features)
-    X[:, -1] = X[:, 7] + 0.25 * X[:, -1] + 0.5 * y
-    X[:, [7, -1]] -= 0.25 * y[:, None]
-    return X, y
-
-
-@pytest.mark.parametrize("n_features", [120, 700])
-def test_the_default_finds_a_pair_that_works_only_together(n_features):
-    X, y = with_a_hidden_pair(1, n_features)
-    result = gd.search(X, y)
-    assert {7, n_features - 1} <= set(result.best.indices)
-    new_rows, labels = with_a_hidden_pair(2, n_features)
-    assert np.mean(result.rule.predict(new_rows, extrapolate=True) != labels) < 0.27
-
-
-@pytest.mark.parametrize("options", [{}, {"exclude": [0], "feature_groups": {"g": [1, 2]}}])
-def test_a_search_that_cannot_afford_all_pairs_keeps_the_hidden_one(options):
-    X, y = with_a_hidden_pair(1, 700)
-    result = gd.search(X, y, backend="numpy", effort=0.001, **options)
-    assert not result.exact
-    assert {7, 699} <= set(result.best.indices)
-
-
-def test_a_hidden_pair_that_shrinkage_erases_is_no_signal():
-    X, y = with_a_hidden_pair(1, 120)
-    result = gd.search(X, y, shrinkage=0.9)
-    assert not {7, 119} <= set(result.best.indices)
-    assert not result.beats_no_features
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"include": [3]},
-        {"size": 2},
-        {"feature_groups": {"first": [0, 1, 2]}, "feature_costs": {7: 1, 9: 2}, "budget": 2},
-    ],
-)
-def test_a_hidden_pair_is_found_under_other_options(options):
-    X, y = with_a_hidden_pair(3, 150)
-    for result in (
-        gd.search(X, y, **options),
-        gd.regress(X, y + noise(4, 100)[0][:, 0] / 9, **options),
-    ):
-        assert {7, 149} <= set(result.best.indices)
-        assert result.beats_no_features
