@@ -181,6 +181,13 @@ class Options:
             )
         object.__setattr__(self, "devices", tuple(map(int, listed)))
 
+    def for_a_side_search(self, **changes: Any) -> "Options":
+        """For the best subset under bic, with the same constraints and the host's resources."""
+        names = ("include", *CONSTRAINTS, "threads", "memory_limit")
+        kept = {name: getattr(self, name) for name in names}
+        kept["backend"] = "numpy" if self.backend == "numpy" else "auto"
+        return Options(criterion="bic", top=1, **kept | changes)
+
     def is_set(self, name: str) -> bool:
         """Whether it differs from its default."""
         value, default = getattr(self, name), getattr(Options, name)

@@ -13,7 +13,7 @@ from ..data.prepared import Prepared, Settings, prepare
 from ..data.sample import Sample, take_sample
 from ..data.target import Target
 from ..errors import InputError
-from ..options import CONSTRAINTS, Options
+from ..options import Options
 from ..scheduling.checkpoint import Checkpoint, identify
 from ..scheduling.cluster import ClusterLostError
 from ..scheduling.leaderboard import Leaderboard
@@ -232,17 +232,7 @@ def prepare_shrunk(sample: Sample, options: Options) -> Prepared:
     prepared = prepare(sample, options)
     if options.shrinkage != "auto":
         return prepared
-    quick = Options(
-        criterion="bic",
-        strategy="beam",
-        top=1,
-        effort=min(options.effort, 1.0) / 20,
-        include=options.include,
-        **{name: getattr(options, name) for name in CONSTRAINTS},
-        backend="numpy" if options.backend == "numpy" else "auto",
-        threads=options.threads,
-        memory_limit=options.memory_limit,
-    )
+    quick = options.for_a_side_search(strategy="beam", effort=min(options.effort, 1.0) / 20)
     try:
         problem = pose(replace(prepared, settings=Settings()), quick)
         result = run(make_plan(problem, quick, None))

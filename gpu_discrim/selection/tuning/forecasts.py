@@ -49,14 +49,15 @@ class Forecaster:
         """Those that the subsets hold, and the padding. All else is indexed by places in these."""
         self.subsets = subsets._replace(columns=np.searchsorted(self.columns, subsets.columns))
         used = self.columns[:-1]
+        training = dataset.values[used]
         values = np.nan_to_num((held[:, used] - dataset.centres[used]) / dataset.scales[used])
         if isinstance(self.outcome, Classes):
             # Or one slip of the pen would outweigh all other rows. A number may truly follow a far
             # value, so `judge` looks at its prediction instead.
-            (low, high), noise = reach_of(dataset.values[used]), 4 * np.sqrt(dataset.noise[used])
+            (low, high), noise = reach_of(training), 4 * np.sqrt(dataset.noise[used])
             values = np.clip(values, low - noise, high + noise)
         self.held: Reals = np.vstack([values.T, np.zeros(len(held))])
-        self.training: Reals = np.vstack([dataset.values[used], np.zeros(dataset.n_rows)])
+        self.training: Reals = np.vstack([training, np.zeros(dataset.n_rows)])
         self.noise: Reals = np.append(dataset.noise[used], 0.0)
 
     def evidence(self, form: Form) -> Reals:
@@ -98,13 +99,9 @@ class Forecaster:
         xp, outcome, parts = backend.xp, cast(Classes, self.outcome), []
         values, held = xp.asarray(training), xp.asarray(self.held)
         for places, shrinkages in self.subsets.batches(training.shape[1], batch_cells(backend)):
-            own = taken(xp, values, xp.asarray(places), axis=0)
+            own, own_held = (taken(xp, rows, xp.asarray(places), axis=0) for rows in (values, held))
             slopes, levels = logistic_weights(xp, own, outcome, shrinkages, _TOLERANCE)
-            parts.append(
-                backend.download(
-                    slopes @ taken(xp, held, xp.asarray(places), axis=0) + levels[:, :, None]
-                )
-            )
+            parts.append(backend.download(slopes @ own_held + levels[:, :, None]))
         return np.concatenate(parts)
 
     def _quadratic(self, pooling: float, backend: Backend) -> Reals:
@@ -114,9 +111,8 @@ class Forecaster:
         held, cells = xp.asarray(self._scaled()), len(means) * self.held.shape[1]
         for places, shrinkages in self.subsets.batches(cells, batch_cells(backend)):
             matrices = self._shrunk(covariances, places, shrinkages)
-            offsets = taken(xp, held, xp.asarray(places), axis=0) - xp.asarray(
-                means[:, places, None]
-            )
+            own_held = taken(xp, held, xp.asarray(places), axis=0)
+            offsets = own_held - xp.asarray(means[:, places, None])
             distances = xp.sum(offsets * (xp.asarray(np.linalg.inv(matrices)) @ offsets), axis=2)
             logs = -(distances + xp.asarray(np.linalg.slogdet(matrices)[1][:, :, None])) / 2
             logs = xp.maximum(logs, xp.max(logs, axis=0) - _LONGEST_LAG)

@@ -11,7 +11,7 @@ from ...scheduling import costs
 from ...scheduling.hardware import HOST_WORKER_MEMORY, choose_hardware
 
 Found = TypeVar("Found")
-# Twice the 15 µs or so that one call into CuPy takes, which leaves room for the copies.
+# For one call into CuPy and its share of the copies. An estimate: no device has been timed.
 _CALL_NANOSECONDS = 3e4
 # They stay in a core's cache.
 HOST_BATCH_CELLS = 60_000

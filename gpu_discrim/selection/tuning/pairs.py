@@ -8,7 +8,6 @@ import numpy as np
 
 from ...data.prepared import Prepared
 from ...errors import InputError
-from ...options import CONSTRAINTS, Options
 from ...scheduling.leaderboard import Leaderboard
 from ...scheduling.plan import make_plan
 from ...scheduling.problem import pose
@@ -20,7 +19,7 @@ from .trials import Trials
 
 # In bic, over forward selection. Chance seldom gives so much, so the folds may be told of the pair.
 _CLEAR_LEAD = 10.0
-# Of counted work. It covers the pairs of some 30,000 columns.
+# Of counted work. It covers the pairs of some 35,000 columns of 100 rows.
 _MOST_SECONDS = 4.0
 # Fewer columns do not repay loading a kernel.
 _FEWEST_FOR_A_KERNEL = 300
@@ -29,16 +28,9 @@ _FEWEST_FOR_A_KERNEL = 300
 def hidden_pair(prepared: Prepared, trials: Trials, margin: float) -> tuple[str, ...]:
     """The best pair, by name, if it adds `margin` to bic and clearly leads forward selection."""
     options, is_small = trials.options, prepared.dataset.n_columns < _FEWEST_FOR_A_KERNEL
-    quick = Options(
-        criterion="bic",
-        top=1,
-        include=options.include,
-        **{name: getattr(options, name) for name in CONSTRAINTS},
-        backend="numpy" if is_small or options.backend == "numpy" else "auto",
-        threads=1 if is_small else options.threads,
-        memory_limit=options.memory_limit,
-        time_limit=options.time_limit and max(trials.deadline - time.monotonic(), 1e-3),
-    )
+    limit = options.time_limit and max(trials.deadline - time.monotonic(), 1e-3)
+    uncompiled = {"backend": "numpy", "threads": 1} if is_small else {}
+    quick = options.for_a_side_search(time_limit=limit, **uncompiled)
     # The search proper will name what is wrong with the table.
     with suppress(InputError):
         problem = pose(prepared, quick)

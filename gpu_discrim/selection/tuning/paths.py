@@ -92,14 +92,14 @@ def best_forward_score(
     criterion: Criterion, space: Space, sizes: Integers, offloader: Offloader
 ) -> float:
     """Among the subsets that `find_subsets` gives without shrinkage."""
-    subsets, blocks = (
-        find_subsets(criterion, space, sizes, np.zeros(1), offloader),
-        criterion.dataset.blocks,
-    )
-    found = [blocks.owners(own[:width]) for own, width in zip(*subsets[::2], strict=True) if width]
-    return (
-        float(criterion.score(padded(found, blocks.n_features)).values.max()) if found else -np.inf
-    )
+    columns, _, widths = find_subsets(criterion, space, sizes, np.zeros(1), offloader)
+    blocks = criterion.dataset.blocks
+    found = [
+        blocks.owners(own[:width]) for own, width in zip(columns, widths, strict=True) if width
+    ]
+    if not found:
+        return -np.inf
+    return float(criterion.score(padded(found, blocks.n_features)).values.max())
 
 
 def _select_forward(
